@@ -1,0 +1,13 @@
+//! Inlining. A [`Site`] decides which targets a call has and how each is guarded; a [`Candidate`] decides
+//! whether one target fits; [`Callee`] says which methods are exempt from the size limits.
+
+mod size;
+mod targets;
+mod worth;
+
+pub use size::{Candidate, Fit, Verdict, block_frequency, scale};
+pub use targets::{
+    Guard, Implementation, Miss, Reason, Receiver, ReceiverProfile, Site, SiteClass, SiteKind, Target,
+    Targets,
+};
+pub use worth::Callee;

@@ -1,0 +1,340 @@
+//! The targets of a call site and their guards: I1 to I30, I44 and I45.
+//!
+//! `C` and `M` are the caller's ids of classes and methods.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use crate::settings::Inlining;
+use crate::{Decision, Level, Settings};
+
+/// I1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum SiteKind {
+    /// Not dispatched: static, special, private or final.
+    Direct,
+    Virtual,
+    Interface,
+    /// A call on a constant method handle; the callee is its lambda form's method.
+    MethodHandle,
+    /// A call on the target of a constant `MutableCallSite`; the callee is the lambda form's method of
+    /// its current handle, if there is one.
+    MutableCallSite,
+}
+
+/// The narrowest class known of the receiver (I7, I9, I26).
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct SiteClass<C> {
+    pub class: C,
+    pub is_interface: bool,
+    pub is_abstract: bool,
+    /// No subclass is loaded.
+    pub is_leaf: bool,
+}
+
+/// The method that a call selects.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Implementation<C, M> {
+    pub method: M,
+    /// The class that defines it.
+    pub holder: C,
+    /// No subclass of the holder is loaded.
+    pub holder_is_leaf: bool,
+    /// At an interface site: the holder is a class that implements the interface.
+    pub holder_implements: bool,
+}
+
+/// A class that the receiver has, or had in the profile.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Receiver<C, M> {
+    pub class: C,
+    pub count: u32,
+    /// It is a subtype of the site class.
+    pub is_subtype: bool,
+    /// It was unloaded or redefined.
+    pub obsolete: bool,
+    /// Its name begins with `java/lang/ThreadLocal`.
+    pub is_thread_local: bool,
+    pub implementation: Option<Implementation<C, M>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ReceiverProfile<C, M> {
+    /// All calls seen, including those whose class found no row.
+    pub total: u32,
+    pub rows: Vec<Receiver<C, M>>,
+}
+
+/// What is known of a call site. Start from [`Site::new`]; leaving a field as it is there is always safe.
+#[derive(Clone, Debug, Serialize)]
+pub struct Site<C, M> {
+    pub kind: SiteKind,
+    pub level: Level,
+    /// The resolved method.
+    pub callee: Option<M>,
+    pub class: Option<SiteClass<C>>,
+    /// I5: the receiver's exact class.
+    pub exact: Option<Receiver<C, M>>,
+    /// R34: the compilation may rely on the classes loaded so far.
+    pub may_assume: bool,
+    /// I12: no loaded class overrides the callee.
+    pub never_overridden: bool,
+    /// I13, I14, I17: what every loaded concrete subtype of the site class selects, if that is one method.
+    pub single: Option<Implementation<C, M>>,
+    /// I15: the one implementation that has been compiled, if there is exactly one.
+    pub only_compiled: Option<Implementation<C, M>>,
+    pub profile: Option<ReceiverProfile<C, M>>,
+    /// I30: the compiler can emit a [`Guard::MethodTest`] here.
+    pub method_tests: bool,
+    /// I45: a guard at this site has not yet failed too often, and there is a frame state to leave by.
+    pub may_deoptimize: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Guard<C> {
+    None,
+    /// No test. The code is invalidated when a class is loaded that selects another method.
+    Hierarchy,
+    /// No test. The code is invalidated when the call site's target changes.
+    MutableCallSite,
+    /// The receiver's class is this one.
+    ClassTest(C),
+    /// The receiver's dispatch-table entry is the target.
+    MethodTest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Target<C, M> {
+    pub method: M,
+    pub guard: Guard<C>,
+    pub probability: f32,
+}
+
+/// What happens when every test fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Miss {
+    Call,
+    Deoptimize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Reason {
+    Unresolved,
+    Direct,
+    MethodHandle,
+    MutableCallSite,
+    SwitchedOff,
+    ExactClass,
+    Conflict,
+    NeverOverridden,
+    NotOverriddenBelow,
+    SingleImplementer,
+    OnlyCompiled,
+    NoProfile,
+    ProfiledClasses,
+    ProfiledMethod,
+    Megamorphic,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Targets<C, M> {
+    /// In the order in which to test them.
+    pub targets: Vec<Target<C, M>>,
+    pub miss: Miss,
+    pub reason: Reason,
+}
+
+impl<C, M> Targets<C, M> {
+    fn none(reason: Reason) -> Self {
+        Targets { targets: Vec::new(), miss: Miss::Call, reason }
+    }
+
+    fn one(method: M, guard: Guard<C>, reason: Reason) -> Self {
+        Targets { targets: vec![Target { method, guard, probability: 1.0 }], miss: Miss::Call, reason }
+    }
+}
+
+impl<C: Copy + Serialize, M: Copy + Eq + Serialize> Decision for Site<C, M> {
+    const NAME: &'static str = "inlineTargets";
+    type Outcome = Targets<C, M>;
+
+    fn decide(&self, settings: &Settings) -> Targets<C, M> {
+        let options = &settings.inlining;
+        let proven = match (self.kind, self.callee) {
+            (SiteKind::Interface, _) if options.inline_minimized => Some(Targets::none(Reason::SwitchedOff)),
+            (SiteKind::Interface, _) => self.by_exact_class().or_else(|| self.by_interface(options)),
+            (_, None) => Some(Targets::none(Reason::Unresolved)),
+            (SiteKind::Direct, Some(callee)) => Some(Targets::one(callee, Guard::None, Reason::Direct)),
+            (SiteKind::MethodHandle, Some(callee)) => {
+                Some(Targets::one(callee, Guard::None, Reason::MethodHandle))
+            }
+            (SiteKind::MutableCallSite, _)
+                if options.disable_mutable_call_site_guards || !self.may_assume =>
+            {
+                Some(Targets::none(Reason::SwitchedOff))
+            }
+            (SiteKind::MutableCallSite, Some(callee)) => {
+                Some(Targets::one(callee, Guard::MutableCallSite, Reason::MutableCallSite))
+            }
+            (SiteKind::Virtual, Some(callee)) => {
+                self.by_exact_class().or_else(|| self.by_hierarchy(callee, options))
+            }
+        };
+        proven.unwrap_or_else(|| self.by_profile(options))
+    }
+}
+
+impl<C: Copy, M: Copy + Eq> Site<C, M> {
+    pub fn new(kind: SiteKind, level: Level, callee: Option<M>) -> Self {
+        Site {
+            kind,
+            level,
+            callee,
+            class: None,
+            exact: None,
+            may_assume: true,
+            never_overridden: false,
+            single: None,
+            only_compiled: None,
+            profile: None,
+            method_tests: false,
+            may_deoptimize: false,
+        }
+    }
+
+    /// I5, I6.
+    fn by_exact_class(&self) -> Option<Targets<C, M>> {
+        let exact = self.exact?;
+        if !exact.is_subtype {
+            return Some(Targets::none(Reason::Conflict));
+        }
+        Some(Targets::one(exact.implementation?.method, Guard::ClassTest(exact.class), Reason::ExactClass))
+    }
+
+    /// I11 to I15.
+    fn by_hierarchy(&self, callee: M, options: &Inlining) -> Option<Targets<C, M>> {
+        if self.may_assume && self.never_overridden {
+            return Some(Targets::one(callee, Guard::Hierarchy, Reason::NeverOverridden));
+        }
+        let class = self.class?;
+        if let Some(single) = self.single.filter(|_| self.may_assume && !class.is_interface) {
+            if (single.method == callee || !class.is_abstract) && !options.disable_hierarchy_inlining {
+                return Some(Targets::one(single.method, Guard::Hierarchy, Reason::NotOverriddenBelow));
+            }
+            if class.is_abstract && !options.disable_abstract_inlining {
+                return Some(Targets::one(single.method, Guard::Hierarchy, Reason::SingleImplementer));
+            }
+        }
+        let compiled = self.only_compiled.filter(|_| self.level >= Level::Hot)?;
+        let guard = self.test_for(class.class, class.is_leaf)?;
+        Some(Targets::one(compiled.method, guard, Reason::OnlyCompiled))
+    }
+
+    /// I17, I18.
+    fn by_interface(&self, options: &Inlining) -> Option<Targets<C, M>> {
+        let single = self.single?;
+        if self.may_assume && self.class.is_some_and(|bound| !bound.is_interface) {
+            return Some(Targets::one(single.method, Guard::Hierarchy, Reason::SingleImplementer));
+        }
+        let guard =
+            self.test_for(single.holder, single.holder_is_leaf).filter(|_| single.holder_implements)?;
+        Some(Targets {
+            miss: self.miss(options),
+            ..Targets::one(single.method, guard, Reason::SingleImplementer)
+        })
+    }
+
+    /// I45: the miss of a site whose targets cover every receiver known.
+    fn miss(&self, options: &Inlining) -> Miss {
+        if self.may_deoptimize && !options.disable_guard_deoptimization {
+            Miss::Deoptimize
+        } else {
+            Miss::Call
+        }
+    }
+
+    fn test_for(&self, class: C, is_leaf: bool) -> Option<Guard<C>> {
+        if is_leaf { Some(Guard::ClassTest(class)) } else { self.method_tests.then_some(Guard::MethodTest) }
+    }
+
+    /// I23, I45.
+    fn by_profile(&self, options: &Inlining) -> Targets<C, M> {
+        if options.disable_profiled_inlining {
+            return Targets::none(Reason::SwitchedOff);
+        }
+        let Some(profile) = self.profile.as_ref().filter(|profile| profile.total > 0) else {
+            return Targets::none(Reason::NoProfile);
+        };
+        let (targets, covered, reason) = match self.profiled_classes(profile, options) {
+            (targets, covered) if !targets.is_empty() => (targets, covered, Reason::ProfiledClasses),
+            _ => match self.profiled_method(profile, options) {
+                Some((target, covered)) => (vec![target], covered, Reason::ProfiledMethod),
+                None => return Targets::none(Reason::Megamorphic),
+            },
+        };
+        let miss = if covered >= profile.total.into() { self.miss(options) } else { Miss::Call };
+        Targets { targets, miss, reason }
+    }
+
+    /// I26: whether receivers can be judged against the site class at all.
+    fn class_is_usable(&self) -> bool {
+        self.class.is_some_and(|class| !(class.is_interface && self.kind == SiteKind::Virtual))
+    }
+
+    /// I25 to I29, I44. Also returns how many calls the targets account for.
+    fn profiled_classes(
+        &self,
+        profile: &ReceiverProfile<C, M>,
+        options: &Inlining,
+    ) -> (Vec<Target<C, M>>, u64) {
+        let (default_minimum, most) = if options.disable_multi_target_inlining {
+            (options.min_single_share, options.max_targets.min(1))
+        } else {
+            (options.min_receiver_share, options.max_targets)
+        };
+        let mut minimum = options.min_profiled_call_frequency.unwrap_or(default_minimum);
+        let mut rows: Vec<_> = profile.rows.iter().collect();
+        rows.sort_by_key(|row| Reverse(row.count));
+        let (mut targets, mut covered) = (Vec::new(), 0);
+        for row in rows {
+            let probability = row.count as f32 / profile.total as f32;
+            if probability < minimum || row.obsolete || targets.len() >= most as usize {
+                break;
+            }
+            if !row.is_subtype || !self.class_is_usable() {
+                minimum = minimum.min(options.second_best_share);
+            } else if let Some(implementation) = row.implementation {
+                let by_method = self.method_tests && self.kind == SiteKind::Virtual && row.is_thread_local;
+                let guard = if by_method { Guard::MethodTest } else { Guard::ClassTest(row.class) };
+                targets.push(Target { method: implementation.method, guard, probability });
+                covered += u64::from(row.count);
+            }
+        }
+        (targets, covered)
+    }
+
+    /// I30. Also returns how many calls the target accounts for.
+    fn profiled_method(
+        &self,
+        profile: &ReceiverProfile<C, M>,
+        options: &Inlining,
+    ) -> Option<(Target<C, M>, u64)> {
+        let possible = self.kind == SiteKind::Virtual && self.method_tests && self.class_is_usable();
+        if !possible || profile.rows.iter().any(|row| row.obsolete) {
+            return None;
+        }
+        let mut sums: Vec<(M, u64)> = Vec::new();
+        for row in profile.rows.iter().filter(|row| row.is_subtype) {
+            let Some(implementation) = row.implementation else { continue };
+            match sums.iter_mut().find(|(method, _)| *method == implementation.method) {
+                Some((_, sum)) => *sum += u64::from(row.count),
+                None => sums.push((implementation.method, row.count.into())),
+            }
+        }
+        let (method, sum) = sums.into_iter().min_by_key(|&(_, sum)| Reverse(sum))?;
+        let probability = sum as f32 / profile.total as f32;
+        (probability >= options.min_profiled_call_frequency.unwrap_or(options.min_single_share))
+            .then_some((Target { method, guard: Guard::MethodTest, probability }, sum))
+    }
+}

@@ -1,0 +1,17 @@
+//! The JIT's settings and decisions.
+//!
+//! A decision is a function from a plain input to a plain outcome that carries its reason. Callers fill
+//! in an input and hand it to [`Policy::decide`], which also writes it to the `-Xjit:vlog` file. The
+//! `model` crate states each rule in words and recomputes every record of that file.
+#![forbid(unsafe_code)]
+
+pub mod atomics;
+pub mod inlining;
+mod level;
+mod record;
+pub mod settings;
+pub mod strategy;
+
+pub use level::{Level, ProfilingMode};
+pub use record::{Decision, LogSink, Policy};
+pub use settings::{OptionError, Settings};

@@ -1,0 +1,213 @@
+//! Every setting of the JIT, with Scorch's default and its value under `preset=openj9`.
+//!
+//! A field `foo_bar` of any group is spelled `-Xjit:fooBar=VALUE`, or `-Xjit:fooBar` to turn a switch on.
+
+mod parse;
+mod pattern;
+mod stress;
+
+pub use parse::OptionError;
+pub use pattern::MethodPattern;
+use serde::{Deserialize, Serialize};
+
+use crate::Level;
+
+/// Declares a group of settings. A field reads `name: Type = default`, followed by `=> value` where the
+/// OpenJ9 preset differs.
+macro_rules! group {
+    ($(#[$doc:meta])* $group:ident {
+        $($(#[$meta:meta])* $field:ident: $type:ty = $default:expr $(=> $openj9:expr)?,)*
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        pub struct $group {
+            $($(#[$meta])* pub $field: $type,)*
+        }
+
+        impl Default for $group {
+            fn default() -> Self {
+                $group { $($field: $default,)* }
+            }
+        }
+
+        impl $group {
+            #[allow(clippy::needless_update, reason = "the preset may differ in every field")]
+            fn openj9() -> Self {
+                $group { $($($field: $openj9,)?)* ..Self::default() }
+            }
+        }
+    };
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub tiers: Tiers,
+    pub inlining: Inlining,
+    pub passes: Passes,
+    pub atomics: Atomics,
+    pub diagnostics: Diagnostics,
+}
+
+impl Settings {
+    /// The values of `-Xjit:preset=openj9`.
+    pub fn openj9() -> Settings {
+        Settings {
+            tiers: Tiers::openj9(),
+            inlining: Inlining::openj9(),
+            passes: Passes::openj9(),
+            atomics: Atomics::openj9(),
+            diagnostics: Diagnostics::openj9(),
+        }
+    }
+
+    /// Whether `limit` and `exclude` allow compiling the method spelled `java/lang/String.length()I`.
+    pub fn allows(&self, method: &str) -> bool {
+        let Tiers { limit, exclude, .. } = &self.tiers;
+        (limit.is_empty() || limit.iter().any(|pattern| pattern.matches(method)))
+            && !exclude.iter().any(|pattern| pattern.matches(method))
+    }
+}
+
+group! {
+    /// Which methods are compiled, and when.
+    Tiers {
+        /// R22: calls and back edges in the interpreter before the first compile; 0 compiles before the first call.
+        count: u32 = 40 => 3000,
+        /// Compiles every method at this level, once.
+        opt_level: Option<Level> = None,
+        /// If not empty, only methods that match are compiled.
+        limit: Vec<MethodPattern> = Vec::new(),
+        /// Methods that match are neither compiled nor inlined.
+        exclude: Vec<MethodPattern> = Vec::new(),
+    }
+}
+
+group! {
+    /// The inliner's switches and limits. Sizes are bytes of bytecode; frequencies run from 0 to 10000.
+    Inlining {
+        /// Inlines nothing but forced callees.
+        disable_inlining: bool = false,
+        /// I13: does not use the classes loaded below the receiver's.
+        disable_hierarchy_inlining: bool = false,
+        /// I14: does not use the single implementer of an abstract class.
+        disable_abstract_inlining: bool = false,
+        /// I16: gives interface sites no target.
+        inline_minimized: bool = false,
+        /// I19: gives mutable call sites no target.
+        disable_mutable_call_site_guards: bool = false,
+        /// I23: does not use receiver profiles.
+        disable_profiled_inlining: bool = false,
+        /// I25, I27: takes one profiled target at most.
+        disable_multi_target_inlining: bool = false,
+        /// I25, I30: replaces both `minReceiverShare` and `minSingleShare`.
+        min_profiled_call_frequency: Option<f32> = None,
+        /// I25: the least share of a receiver class.
+        min_receiver_share: f32 = 0.10,
+        /// I25, I30: the least share of a target that has to be the only one.
+        min_single_share: f32 = 0.65,
+        /// I25: the least share of a receiver class once a more frequent one has proved unusable.
+        second_best_share: f32 = 0.2275,
+        /// I44: the most profiled targets of one site.
+        max_targets: u32 = 3 => 10,
+        /// I45: a failed guard always makes the original call.
+        disable_guard_deoptimization: bool = false => true,
+
+        /// Judges sizes by I32 to I35 instead of I46.
+        scaled_sizes: bool = false => true,
+        /// I32, I35: favours throughput over compile time.
+        server_mode: bool = true,
+        /// I32: replaces the hot border.
+        inliner_border_frequency: Option<i32> = None,
+        /// I32: replaces the cold border.
+        inliner_very_cold_border_frequency: Option<i32> = None,
+        /// I32: the size from which a warm compile is conservative.
+        always_worth_inlining_threshold: u32 = 15,
+        /// I32: a warm compile is never conservative.
+        disable_conservative_inlining: bool = false,
+
+        /// I46: callees of this size are inlined wherever they are called.
+        trivial_size: u32 = 12,
+        /// I46: below this frequency, only trivial callees are inlined.
+        rare_frequency: i32 = 25,
+        /// I46: from this frequency on, a call is frequent.
+        frequent_frequency: i32 = 750,
+        /// I46: the largest callee of a call that is not frequent.
+        ordinary_size: u32 = 35,
+        /// I46: the largest callee of a frequent call at warm.
+        warm_frequent_size: u32 = 100,
+        /// I46: the largest callee of a frequent call above warm.
+        hot_frequent_size: u32 = 325,
+        /// I46: a callee larger than `ordinarySize` stays a call if its own optimized code has more bytes.
+        max_compiled_size: u32 = 4000,
+        /// I46: how much bytecode a warm compile may inline.
+        warm_growth: u32 = 1200,
+        /// I46: how much bytecode a hot compile may inline.
+        hot_growth: u32 = 3000,
+        /// I46: how much bytecode a veryHot or scorching compile may inline.
+        scorching_growth: u32 = 6000,
+
+        /// I36: the node threshold at warm.
+        warm_nodes: u32 = 6000 => 3000,
+        /// I36: the node threshold above warm.
+        hot_nodes: u32 = 16000,
+        /// I36: the yield-point threshold.
+        max_yield_points: u32 = 1000 => 60,
+        /// I36: the largest callee once a threshold is passed.
+        small_size: u32 = 20,
+        /// I36: the most inlined sites.
+        max_sites: u32 = 4095,
+        /// I39: the deepest inline stack.
+        max_depth: u32 = 15,
+        /// I39: the deepest inline stack under a forced callee.
+        max_forced_depth: u32 = 100,
+        /// I39: how often a callee may already be on the inline stack.
+        max_recursion: u32 = 1,
+    }
+}
+
+group! {
+    /// S9: which passes and transformations run. For bisecting a miscompilation.
+    Passes {
+        /// Entries before this index are skipped.
+        first_opt_index: u32 = 0,
+        /// Entries after this index are skipped.
+        last_opt_index: u32 = u32::MAX,
+        /// Optional transformations after this many are refused.
+        last_opt_transformation_index: u32 = u32::MAX,
+        /// The names given as `disable<Pass>`.
+        disabled_passes: Vec<String> = Vec::new(),
+        /// The entry at this index is skipped. May be repeated.
+        disable_opt_index: Vec<u32> = Vec::new(),
+    }
+}
+
+group! {
+    /// A21: the switches of the atomic intrinsics.
+    Atomics {
+        /// Compare-and-set stays a call.
+        #[serde(rename = "disableCASInlining")]
+        disable_cas_inlining: bool = false,
+        /// Compare-and-exchange stays a call.
+        #[serde(rename = "disableCAEInlining")]
+        disable_cae_inlining: bool = false,
+    }
+}
+
+group! {
+    /// What the JIT reports. None of these changes a decision, except `stress`.
+    Diagnostics {
+        /// Prints a line for each compilation, invalidation and deoptimization.
+        verbose: bool = false,
+        /// Writes every decision to this file, as JSON lines.
+        vlog: Option<String> = None,
+        /// Prints totals at exit.
+        stats: bool = false,
+        /// Writes `/tmp/perf-PID.map`, which names compiled code for `perf`.
+        perf_map: bool = false,
+        /// Prints the IR of methods that match.
+        trace: Vec<MethodPattern> = Vec::new(),
+        /// Draws thresholds and limits from this seed. No seed may change a program's result.
+        stress: Option<u64> = None,
+    }
+}

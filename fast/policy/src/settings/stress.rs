@@ -1,0 +1,38 @@
+//! `-Xjit:stress=SEED`: unusual but legal settings. The log records them, so a stressed run still replays.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::Settings;
+
+impl Settings {
+    /// Under `stress`, one of `choices`, fixed by the seed and `key`.
+    pub fn stress_choice<T: Copy>(&self, key: impl Hash, choices: &[T]) -> Option<T> {
+        let mut hasher = DefaultHasher::new();
+        (self.diagnostics.stress?, key).hash(&mut hasher);
+        Some(choices[hasher.finish() as usize % choices.len()])
+    }
+
+    pub(super) fn apply_stress(&mut self) {
+        macro_rules! draw {
+            ($($group:ident.$field:ident in $choices:expr;)*) => {$(
+                if let Some(value) = self.stress_choice(stringify!($field), &$choices) {
+                    self.$group.$field = value;
+                }
+            )*};
+        }
+        draw! {
+            tiers.count in [1, 2, 7, 40, 300];
+            inlining.disable_hierarchy_inlining in [false, false, true];
+            inlining.disable_multi_target_inlining in [false, false, true];
+            inlining.disable_guard_deoptimization in [false, false, true];
+            inlining.min_receiver_share in [0.01, 0.1, 0.5];
+            inlining.scaled_sizes in [false, false, true];
+            inlining.trivial_size in [0, 12, 40];
+            inlining.ordinary_size in [10, 35, 120];
+            inlining.max_depth in [2, 15, 30];
+            inlining.max_recursion in [0, 1, 3];
+            atomics.disable_cas_inlining in [false, false, true];
+            atomics.disable_cae_inlining in [false, false, true];
+        }
+    }
+}
