@@ -1,0 +1,99 @@
+//! What generated code can ask of the runtime.
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! listed {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[repr(u8)]
+        pub enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+        }
+    };
+}
+
+listed! {
+    /// A call that may collect, block, throw or deoptimize its caller.
+    ///
+    /// The caller stores the operands in `ThreadHeader::arguments`, calls `Symbol::Runtime`, and loads
+    /// `ThreadHeader::result`. The stub builds an [exit frame](crate::frame::exit), so registers survive
+    /// and an out-of-line path needs no spills. It calls `Symbol::RuntimeHandler`, an
+    /// `extern "C" fn(&ThreadHeader)`, then takes any [`Transfer`](crate::thread::Transfer).
+    RuntimeCall {
+        /// The poll at a method's entry, before it locks. May throw `StackOverflowError`.
+        EntryPoll,
+        /// The poll in a loop.
+        LoopPoll,
+        /// Before the method locks. May transfer to the same frame's `Resume::Entry` in cold code.
+        InvocationOverflow,
+        /// Called as of the branch's *target*, with the frame as it is there. May transfer to better code.
+        BackEdgeOverflow,
+        /// (method, bytecode index) -> for a field instruction the whole entry; for an invoke the
+        /// `CallLink`'s address; for `ldc` the cell's address; for `anewarray` and `newarray` the *array's*
+        /// class word; for `new` (which initializes), `checkcast`, `instanceof` and `multianewarray` the
+        /// class word.
+        Link,
+        /// (class word)
+        Initialize,
+        /// (class word) -> object. Initializes the class. Registers the finalizer, if there is one.
+        NewInstance,
+        /// (array's class word, length) -> array. Throws for a negative length.
+        NewArray,
+        /// (array's class word, dimensions, address of the first length) -> array. The lengths are
+        /// ints in 8-byte slots at descending addresses, as on the operand stack.
+        NewMultiArray,
+        /// (object, not null)
+        MonitorEnter,
+        /// (object, not null)
+        MonitorExit,
+        /// (exception or null). Unwinds from the caller's frame, whose own handlers apply.
+        Throw,
+        /// This and the following never return.
+        ThrowNullPointer,
+        ThrowDivisionByZero,
+        /// (index, length)
+        ThrowArrayIndex,
+        /// (object, class word)
+        ThrowClassCast,
+        /// (the value)
+        ThrowArrayStore,
+        /// (receiver, class word of the interface)
+        ThrowIncompatibleReceiver,
+        /// Jumped to in place of building a frame that does not fit, as if the caller had called it.
+        ThrowStackOverflow,
+        /// Leaves optimized code by the frame state of the calling site. Never returns.
+        Deoptimize,
+        /// What a replaced return address leads to. Its stub is returned to, not called, and builds the
+        /// exit frame as if `frame::optimized::ORIGINAL_PC` had called it.
+        LazyDeoptimize,
+    }
+}
+
+listed! {
+    /// A C function that never reaches a safepoint, called by the platform's convention.
+    /// `Symbol::Leaf` is a low-memory jump to it.
+    LeafCall {
+        /// (thread, method) -> entry. Gives a method its real entry at its first call.
+        PrepareMethod,
+        /// (thread, lowest address of a large frame) -> whether the true stack limit allows it.
+        StackFits,
+        /// (thread, object) -> whether it could lock without blocking, as for an inflated monitor.
+        TryMonitorEnter,
+        /// (thread, object) -> whether it could unlock.
+        TryMonitorExit,
+        /// (f32, f32) -> f32
+        FloatRemainder,
+        /// (f64, f64) -> f64
+        DoubleRemainder,
+        /// (destination, source, bytes), as `memmove`, tearing no aligned element.
+        CopyMemory,
+        /// (destination, source, count): the same for references, with the write barrier.
+        CopyReferences,
+        /// (source, source index, destination, destination index, length) -> whether it did all of
+        /// `System.arraycopy`. If not, it has changed nothing.
+        TryArrayCopy,
+    }
+}

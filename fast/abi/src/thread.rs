@@ -1,0 +1,66 @@
+//! The part of a thread that generated code uses, through the thread register.
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct ThreadHeader {
+    /// The one poll: at a method's entry and in its loops, a stack pointer at or below this (unsigned)
+    /// calls the runtime. Other threads raise it to ask for a safepoint, a handshake or a sample. At
+    /// least [`STACK_SLACK`] bytes beyond the true limit are usable.
+    pub stack_limit: AtomicUsize,
+    /// The allocation buffer, already zeroed. An object fits if `top + size <= end`.
+    pub allocation_top: Cell<usize>,
+    pub allocation_end: Cell<usize>,
+    /// The thin [lock word](crate::object::lock) of an object that this thread holds once.
+    pub lock_word: Cell<u32>,
+    /// The address of the `java.lang.Thread`.
+    pub object: Cell<usize>,
+    /// The operands of a [`RuntimeCall`](crate::runtime::RuntimeCall). Of a 32-bit operand only the
+    /// low half need be written.
+    pub arguments: [Cell<u64>; 4],
+    /// The result of a runtime call, or what a [`Transfer`] hands over. No root: take it at once.
+    pub result: Cell<u64>,
+    /// The frame pointer of the newest [exit frame](crate::frame). Stale while Java code runs.
+    pub exit_frame: Cell<usize>,
+    pub transfer: Transfer,
+}
+
+/// How the runtime leaves a call other than by returning: to a handler, into deoptimized frames or
+/// into a loop's compiled code.
+///
+/// When a runtime or native call comes back with `pc` not 0, its stub sets the stack pointer to `sp`,
+/// copies `image_words` words from `image` to `sp` upwards, sets the frame pointer to `fp`, clears
+/// `pc` and jumps to it. Code at a transfer's target relies on the frame pointer and the thread
+/// register alone, and first recomputes its stack pointer.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct Transfer {
+    pub pc: Cell<usize>,
+    pub fp: Cell<usize>,
+    pub sp: Cell<usize>,
+    pub image: Cell<usize>,
+    pub image_words: Cell<usize>,
+}
+
+/// A frame of up to this size may be built before its poll. A larger one (for optimized code, counting
+/// the interpreter frames that it may deoptimize to) first tests whether the stack pointer less its size
+/// is above `stack_limit`, and otherwise asks `LeafCall::StackFits`.
+pub const STACK_SLACK: u32 = 8 * 1024;
+
+crate::offsets!(ThreadHeader {
+    STACK_LIMIT = stack_limit,
+    ALLOCATION_TOP = allocation_top,
+    ALLOCATION_END = allocation_end,
+    LOCK_WORD = lock_word,
+    OBJECT = object,
+    ARGUMENTS = arguments,
+    RESULT = result,
+    EXIT_FRAME = exit_frame,
+    TRANSFER_PC = transfer.pc,
+    TRANSFER_FP = transfer.fp,
+    TRANSFER_SP = transfer.sp,
+    TRANSFER_IMAGE = transfer.image,
+    TRANSFER_IMAGE_WORDS = transfer.image_words,
+});
