@@ -1,7 +1,23 @@
 //! Class files: parsing into immutable images, bytecode analysis and verification.
+//!
+//! Names and descriptors are `&[u8]` in the class file's modified UTF-8; see [`mutf8`].
 
 #![forbid(unsafe_code)]
 
+mod attribute;
+pub mod bytecode;
+pub mod descriptor;
+mod flags;
+mod image;
+pub mod mutf8;
+mod parse;
+mod reader;
 mod types;
 
+pub use flags::{AccessFlags, KnownAnnotations};
+pub use image::{
+    Attributes, BootstrapMethod, ClassImage, Code, Constant, DynamicRef, EnclosingMethod, Field, Handler,
+    InnerClass, MemberRef, Method, MethodParameter, RecordComponent, ReferenceKind, Version,
+};
+pub use parse::{FormatError, FormatErrorKind, ParseOptions};
 pub use types::{BasicType, Kind};

@@ -62,6 +62,11 @@ impl BasicType {
         b"ZBCSIJFDL"[self as usize]
     }
 
+    /// The type's name in Java source; `Object` for references.
+    pub const fn keyword(self) -> &'static str {
+        ["boolean", "byte", "char", "short", "int", "long", "float", "double", "Object"][self as usize]
+    }
+
     pub const fn kind(self) -> Kind {
         match self {
             Self::Boolean | Self::Byte | Self::Char | Self::Short | Self::Int => Kind::Int,

@@ -1,0 +1,270 @@
+//! The immutable image of a class, and views of its parts.
+
+mod attributes;
+mod code;
+pub(crate) mod constant;
+pub(crate) mod layout;
+mod member;
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+pub use attributes::{Attributes, BootstrapMethod, EnclosingMethod, InnerClass, RecordComponent};
+pub use code::{Code, Handler};
+use constant::Pool;
+pub use constant::{Constant, DynamicRef, MemberRef, ReferenceKind};
+use layout::{Header, LAYOUT_MARK, MemberRow, MethodRow};
+pub use member::{Field, Method, MethodParameter};
+
+use crate::reader::counted_rows;
+use crate::{AccessFlags, KnownAnnotations, mutf8};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    pub major: u16,
+    pub minor: u16,
+}
+
+/// A parsed class: one flat buffer of plain data. Cloning is cheap, and the slices that an image hands out
+/// keep their addresses while any clone lives.
+#[derive(Clone)]
+pub struct ClassImage(Arc<Inner>);
+
+struct Inner {
+    header: Header,
+    storage: Storage,
+}
+
+enum Storage {
+    Owned(Box<[u8]>),
+    Shared(Arc<dyn AsRef<[u8]> + Send + Sync>, Range<usize>),
+}
+
+impl Storage {
+    #[inline]
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Owned(bytes) => bytes,
+            Self::Shared(file, range) => &(**file).as_ref()[range.clone()],
+        }
+    }
+}
+
+impl ClassImage {
+    /// Ends `buffer` with `header`.
+    pub(crate) fn seal(mut buffer: Vec<u8>, header: Header) -> Self {
+        let header = Header { mark: LAYOUT_MARK, ..header };
+        buffer.extend_from_slice(bytemuck::bytes_of(&header));
+        Self(Arc::new(Inner { header, storage: Storage::Owned(buffer.into()) }))
+    }
+
+    fn open(storage: Storage) -> Option<Self> {
+        let header: Header = *bytemuck::from_bytes(storage.bytes().last_chunk::<{ size_of::<Header>() }>()?);
+        (header.mark == LAYOUT_MARK).then(|| Self(Arc::new(Inner { header, storage })))
+    }
+
+    /// The image whose [`as_bytes`](Self::as_bytes) is `bytes`; `None` if they have another layout.
+    /// The contents are not checked again: whoever stores images must detect damage.
+    pub fn from_bytes(bytes: impl Into<Box<[u8]>>) -> Option<Self> {
+        Self::open(Storage::Owned(bytes.into()))
+    }
+
+    /// Like [`from_bytes`](Self::from_bytes), for a part of a mapped file, which is not copied.
+    pub fn from_shared(file: Arc<dyn AsRef<[u8]> + Send + Sync>, range: Range<usize>) -> Option<Self> {
+        (*file).as_ref().get(range.clone())?;
+        Self::open(Storage::Shared(file, range))
+    }
+
+    /// The whole image, for storing.
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.storage.bytes()
+    }
+
+    /// The bytes that were parsed.
+    pub fn class_file(&self) -> &[u8] {
+        &self.as_bytes()[..self.header().class_file_length as usize]
+    }
+
+    #[inline]
+    pub(crate) fn header(&self) -> &Header {
+        &self.0.header
+    }
+
+    #[inline]
+    fn pool(&self) -> Pool<'_> {
+        let bytes = self.as_bytes();
+        Pool { bytes, offsets: self.header().pool.of(bytes) }
+    }
+
+    pub fn version(&self) -> Version {
+        Version { major: self.header().major, minor: self.header().minor }
+    }
+
+    pub fn flags(&self) -> AccessFlags {
+        AccessFlags::from_bits_retain(self.header().flags)
+    }
+
+    pub fn known_annotations(&self) -> KnownAnnotations {
+        KnownAnnotations::from_bits_retain(self.header().annotations)
+    }
+
+    /// The constant-pool index of this class.
+    pub fn this_class(&self) -> u16 {
+        self.header().this_class
+    }
+
+    /// The name in internal form, such as `java/lang/String`.
+    pub fn name(&self) -> &[u8] {
+        self.class_name(self.this_class()).unwrap_or_default()
+    }
+
+    /// The constant-pool index of the superclass; `None` only for `java/lang/Object`.
+    pub fn super_class(&self) -> Option<u16> {
+        nonzero(self.header().super_class)
+    }
+
+    pub fn super_name(&self) -> Option<&[u8]> {
+        self.class_name(self.header().super_class)
+    }
+
+    /// The constant-pool indexes of the direct superinterfaces.
+    pub fn interfaces(&self) -> impl ExactSizeIterator<Item = u16> + Clone {
+        indexes(&self.as_bytes()[self.header().interfaces as usize..])
+    }
+
+    pub fn interface_names(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
+        self.interfaces().map(|index| self.class_name(index).unwrap_or_default())
+    }
+
+    /// `constant_pool_count`: one more than the last index.
+    pub fn constant_count(&self) -> u16 {
+        self.header().pool.count as u16
+    }
+
+    #[inline]
+    pub fn constant(&self, index: u16) -> Constant<'_> {
+        self.pool().constant(index)
+    }
+
+    /// The text of the constant at `index`, if it is a `Utf8`.
+    #[inline]
+    pub fn utf8(&self, index: u16) -> Option<&[u8]> {
+        self.pool().utf8(index)
+    }
+
+    /// The name of the constant at `index`, if it is a `Class`.
+    #[inline]
+    pub fn class_name(&self, index: u16) -> Option<&[u8]> {
+        self.pool().class_name(index)
+    }
+
+    /// The constant at `index`, if it refers to a field, a method or an interface method.
+    #[inline]
+    pub fn member_ref(&self, index: u16) -> Option<MemberRef<'_>> {
+        match self.constant(index) {
+            Constant::FieldRef(member)
+            | Constant::MethodRef(member)
+            | Constant::InterfaceMethodRef(member) => Some(member),
+            _ => None,
+        }
+    }
+
+    /// The descriptor of the constant at `index`, if it is a member reference or is dynamic.
+    #[inline]
+    pub fn descriptor_at(&self, index: u16) -> Option<&[u8]> {
+        self.pool().descriptor(index)
+    }
+
+    pub fn field_count(&self) -> u16 {
+        self.header().fields.count as u16
+    }
+
+    /// # Panics
+    /// If there is no such field.
+    #[inline]
+    pub fn field(&self, index: u16) -> Field<'_> {
+        let rows: &[MemberRow] = self.header().fields.of(self.as_bytes());
+        Field { image: self, row: &rows[usize::from(index)], index }
+    }
+
+    pub fn fields(&self) -> impl ExactSizeIterator<Item = Field<'_>> + DoubleEndedIterator + Clone {
+        (0..self.field_count()).map(|index| self.field(index))
+    }
+
+    pub fn find_field(&self, name: &[u8], descriptor: &[u8]) -> Option<Field<'_>> {
+        self.fields().find(|field| field.name() == name && field.descriptor() == descriptor)
+    }
+
+    pub fn method_count(&self) -> u16 {
+        self.header().methods.count as u16
+    }
+
+    /// # Panics
+    /// If there is no such method.
+    #[inline]
+    pub fn method(&self, index: u16) -> Method<'_> {
+        let rows: &[MethodRow] = self.header().methods.of(self.as_bytes());
+        Method { image: self, row: &rows[usize::from(index)], index }
+    }
+
+    pub fn methods(&self) -> impl ExactSizeIterator<Item = Method<'_>> + DoubleEndedIterator + Clone {
+        (0..self.method_count()).map(|index| self.method(index))
+    }
+
+    pub fn find_method(&self, name: &[u8], descriptor: &[u8]) -> Option<Method<'_>> {
+        self.methods().find(|method| method.name() == name && method.descriptor() == descriptor)
+    }
+
+    /// Whether any method has a `jsr` or a `ret`.
+    pub fn has_subroutines(&self) -> bool {
+        self.methods().filter_map(Method::code).any(Code::has_subroutines)
+    }
+}
+
+fn nonzero(index: u16) -> Option<u16> {
+    (index != 0).then_some(index)
+}
+
+/// The entries of a counted table of constant-pool indexes.
+fn indexes(table: &[u8]) -> impl ExactSizeIterator<Item = u16> + Clone {
+    counted_rows(table).map(|[index]| index)
+}
+
+impl PartialEq for ClassImage {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.as_bytes() == other.as_bytes()
+    }
+}
+
+impl Eq for ClassImage {}
+
+impl Hash for ClassImage {
+    /// Hashes only the name and the header, which tell classes apart at a fixed cost. It is no content key.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.name(), bytemuck::bytes_of(self.header())).hash(state);
+    }
+}
+
+impl fmt::Debug for ClassImage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "ClassImage({})", mutf8::to_string(self.name()))
+    }
+}
+
+impl Serialize for ClassImage {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.as_bytes().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for ClassImage {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_bytes(Vec::<u8>::deserialize(deserializer)?)
+            .ok_or_else(|| serde::de::Error::custom("not a class image of this version of Scorch"))
+    }
+}
