@@ -5,9 +5,11 @@
 #![forbid(unsafe_code)]
 
 mod attribute;
+pub mod builder;
 pub mod bytecode;
 pub mod descriptor;
 mod flags;
+pub mod flow;
 mod image;
 pub mod mutf8;
 mod parse;
