@@ -1,0 +1,4 @@
+//! Differential suites: each runs two implementations on the same input and compares the results.
+#![forbid(unsafe_code)]
+
+pub mod programs;

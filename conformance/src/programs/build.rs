@@ -1,0 +1,112 @@
+//! Compiles programs into a cache that is keyed by the content of their folder and by the JDK.
+
+use super::program::{self, Program};
+use anyhow::{Context, Result, ensure};
+use std::collections::BTreeSet;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub struct Builder {
+    sources: PathBuf,
+    output: PathBuf,
+    jdk: PathBuf,
+    /// The classes of all programs. Absent if they do not compile together, as when two share a class name.
+    shared_classes: Option<PathBuf>,
+}
+
+impl Builder {
+    pub fn new(sources: &Path, programs: &[Program], cache: &Path) -> Result<Self> {
+        let properties = tool(Command::new("java").args(["-XshowSettings:properties", "-version"]))?;
+        let property = |name| properties.lines().find_map(|line| line.trim().strip_prefix(name));
+        let jdk = PathBuf::from(property("java.home = ").context("`java` does not show java.home")?);
+        let mut key = DefaultHasher::new();
+        (&jdk, property("java.runtime.version = ")).hash(&mut key);
+        for file in program::files(sources, true)? {
+            (&file, fs::read(&file)?).hash(&mut key);
+        }
+        let output = cache.join(format!("{:016x}", key.finish()));
+        fs::create_dir_all(&output)?;
+
+        let mut files = program::files(sources, false)?;
+        files.retain(|file| program::is_java(file));
+        let exports: BTreeSet<_> = programs.iter().flat_map(Program::exports).collect();
+        let shared_classes = cached(output.join("classes"), |out| tool(javac(out).args(exports).args(files)))
+            .inspect_err(|error| eprintln!("compiling each program by itself, because {error}"))
+            .ok();
+        Ok(Builder { sources: sources.into(), output, jdk, shared_classes })
+    }
+
+    /// Where HotSpot's result for `program` is kept.
+    pub fn result_file(&self, program: &Program) -> PathBuf {
+        self.product(program, "json")
+    }
+
+    fn product(&self, program: &Program, kind: &str) -> PathBuf {
+        self.output.join(format!("{}.{kind}", program.path.to_string_lossy().replace('/', ".")))
+    }
+
+    /// Builds what `program` still needs, and returns the VM arguments that run it.
+    pub fn arguments(&self, program: &Program) -> Result<Vec<String>> {
+        let source = self.sources.join(&program.path).with_added_extension("java");
+        let mut arguments = program.flags.clone();
+        if !program.libraries.is_empty() {
+            let libraries = cached(self.product(program, "native"), |out| {
+                program.libraries.iter().try_for_each(|file| self.gcc(&source.with_file_name(file), out))
+            })?;
+            arguments.push(format!("-Djava.library.path={}", libraries.display()));
+        }
+        if let Some(folder) = program.modules.as_ref().map(|folder| source.with_file_name(folder)) {
+            let files = program::files(&folder, true)?.into_iter().filter(|file| program::is_java(file));
+            let modules = cached(self.product(program, "modules"), |out| {
+                tool(javac(out).arg("--module-source-path").arg(&folder).args(files))
+            })?;
+            arguments.push(format!("--module-path={}", modules.display()));
+        }
+        let classes = match &self.shared_classes {
+            Some(classes) => classes.clone(),
+            None => cached(self.product(program, "classes"), |out| {
+                let roots = std::env::join_paths([&source.with_file_name(""), &self.sources])?;
+                tool(javac(out).args(program.exports()).arg("-sourcepath").arg(roots).arg(&source))
+            })?,
+        };
+        arguments.extend(["-cp".into(), classes.display().to_string(), program.main_class.clone()]);
+        arguments.extend_from_slice(&program.arguments);
+        Ok(arguments)
+    }
+
+    fn gcc(&self, source: &Path, out: &Path) -> Result<()> {
+        let library = format!("lib{}.so", source.file_stem().unwrap_or_default().display());
+        let mut gcc = Command::new("gcc");
+        gcc.args(["-O1", "-Wall", "-shared", "-fPIC", "-pthread"]);
+        gcc.arg("-I").arg(self.jdk.join("include")).arg("-I").arg(self.jdk.join("include/linux"));
+        tool(gcc.arg(source).arg("-o").arg(out.join(library))).map(drop)
+    }
+}
+
+fn javac(out: &Path) -> Command {
+    let mut javac = Command::new("javac");
+    javac.args(["-J-XX:TieredStopAtLevel=1", "-g", "-encoding", "UTF-8", "-proc:none", "-d"]).arg(out);
+    javac
+}
+
+/// Has `fill` make `folder` unless it exists. The folder appears complete or not at all.
+fn cached<T>(folder: PathBuf, fill: impl FnOnce(&Path) -> Result<T>) -> Result<PathBuf> {
+    if !folder.exists() {
+        let scratch = tempfile::tempdir_in(folder.with_file_name(""))?;
+        fill(scratch.path())?;
+        // Another process may have finished first, with the same result.
+        fs::rename(scratch.path(), &folder).or_else(|error| folder.exists().then_some(()).ok_or(error))?;
+    }
+    Ok(folder)
+}
+
+/// Runs a tool that must succeed, and returns its diagnostics.
+fn tool(command: &mut Command) -> Result<String> {
+    let name = command.get_program().display().to_string();
+    let output = command.output().with_context(|| format!("cannot run {name}"))?;
+    let diagnostics = String::from_utf8_lossy(&output.stderr).into_owned();
+    ensure!(output.status.success(), "{name} failed:\n{diagnostics}");
+    Ok(diagnostics)
+}

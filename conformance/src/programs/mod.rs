@@ -1,0 +1,115 @@
+//! Runs Java programs on HotSpot and on Scorch in each tier, and compares what they print and return.
+
+mod build;
+mod outcome;
+mod program;
+
+pub use outcome::{Invocation, Outcome};
+
+use anyhow::{Context, Result, ensure};
+use build::Builder;
+use program::Program;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{self, Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// The ways in which Scorch runs each program: a name and its flags.
+const TIERS: [(&str, &[&str]); 6] = [
+    ("default", &[]),
+    ("interpreter", &["-Xint"]),
+    ("cold", &["-Xjit:count=0,optLevel=cold"]),
+    ("eager", &["-Xcheck:jit", "-Xjit:count=2"]),
+    ("scorching", &["-Xcheck:jit", "-Xjit:count=0,optLevel=scorching"]),
+    ("gc", &["-Xcheck:gc"]),
+];
+
+pub struct Options {
+    pub folder: PathBuf,
+    pub vm: PathBuf,
+    /// The programs to run; all if empty.
+    pub only: Vec<String>,
+    /// The tiers to run; all if empty.
+    pub tiers: Vec<String>,
+    pub jobs: NonZeroUsize,
+    pub timeout: Duration,
+    /// Where compiled programs and HotSpot's results are kept.
+    pub cache: PathBuf,
+}
+
+/// Prints a line for each run and a total. Returns whether every run matched HotSpot.
+pub fn run(options: &Options) -> Result<bool> {
+    let vm = path::absolute(&options.vm)?;
+    ensure!(vm.is_file(), "no VM at {}: run `cargo build --release`, or pass --vm", vm.display());
+    let folder = options.folder.canonicalize().with_context(|| options.folder.display().to_string())?;
+    let all = program::discover(&folder)?;
+    ensure!(!all.is_empty(), "no Java program under {}", folder.display());
+    let programs = select(&all, |program| &program.name, &options.only, "program")?;
+    let tiers = select(&TIERS, |tier| tier.0, &options.tiers, "tier")?;
+    let builder = Builder::new(&folder, &all, &options.cache)?;
+
+    let (next, passed) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let work = || {
+        while let Some(program) = programs.get(next.fetch_add(1, Relaxed)) {
+            match check(program, &builder, &vm, &tiers, options.timeout) {
+                Ok(count) => _ = passed.fetch_add(count, Relaxed),
+                Err(error) => println!("FAILED {}: {error:#}", program.name),
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..options.jobs.get()).for_each(|_| _ = scope.spawn(work)));
+
+    let passed = passed.into_inner();
+    let failed = programs.len() * tiers.len() - passed;
+    println!("{passed} passed, {failed} failed");
+    Ok(failed == 0)
+}
+
+fn select<'a, T>(all: &'a [T], name: fn(&T) -> &str, wanted: &[String], what: &str) -> Result<Vec<&'a T>> {
+    let names: Vec<_> = all.iter().map(name).collect();
+    for wanted in wanted {
+        ensure!(names.contains(&wanted.as_str()), "no {what} '{wanted}'; there are: {}", names.join(", "));
+    }
+    Ok(all.iter().filter(|item| wanted.is_empty() || wanted.iter().any(|w| w == name(item))).collect())
+}
+
+/// Returns the number of tiers in which `program` matched HotSpot.
+fn check(
+    program: &Program,
+    builder: &Builder,
+    vm: &Path,
+    tiers: &[&(&str, &[&str])],
+    timeout: Duration,
+) -> Result<usize> {
+    let arguments = builder.arguments(program)?;
+    let invocation = |vm, flags: &[&str]| {
+        Invocation::new(vm, flags.iter().copied().chain(arguments.iter().map(String::as_str)))
+    };
+    let expected = reference(&invocation(Path::new("java"), &[]), &builder.result_file(program), timeout)?;
+    let mut passed = 0;
+    for (tier, flags) in tiers {
+        let (invocation, start) = (invocation(vm, flags), Instant::now());
+        match invocation.run(timeout)?.difference(&expected, program.compares_stderr) {
+            None => {
+                passed += 1;
+                println!("ok     {:<24}{tier:<12}{:6.1} s", program.name, start.elapsed().as_secs_f64());
+            }
+            Some(report) => println!("FAILED {:<24}{tier}\n{report}    $ {invocation}", program.name),
+        }
+    }
+    Ok(passed)
+}
+
+/// HotSpot's outcome, from `file` if it is there.
+fn reference(hotspot: &Invocation, file: &Path, timeout: Duration) -> Result<Outcome> {
+    if let Some(outcome) = fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+        return Ok(outcome);
+    }
+    let outcome = hotspot.run(timeout)?;
+    // Two VMs that both fail to start a program agree, but that proves nothing.
+    let ran = outcome.exit_code().is_some_and(|code| code == 0 || !outcome.stdout.is_empty());
+    ensure!(ran, "on HotSpot: {}, without a result\n{}    $ {hotspot}", outcome.end, outcome.stderr);
+    fs::write(file, serde_json::to_vec(&outcome)?)?;
+    Ok(outcome)
+}

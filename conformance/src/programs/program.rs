@@ -1,0 +1,95 @@
+//! Finds the programs in a folder and reads the directives in their leading comments.
+
+use anyhow::{Context, Result};
+use std::fs;
+use std::path::{Path, PathBuf};
+use walkdir::WalkDir;
+
+/// A source file that has a `main` method.
+#[derive(Debug, Default)]
+pub struct Program {
+    /// Below the folder, without the extension.
+    pub path: PathBuf,
+    pub name: String,
+    pub main_class: String,
+    /// `// flags:` options for both VMs.
+    pub flags: Vec<String>,
+    /// `// arguments:` for `main`.
+    pub arguments: Vec<String>,
+    /// `// native:` C files beside the program, each built as a JNI library.
+    pub libraries: Vec<String>,
+    /// `// modules:` a folder of module sources beside the program, put on the module path.
+    pub modules: Option<String>,
+    /// `// compare: stderr`
+    pub compares_stderr: bool,
+}
+
+/// Every file under `folder`, in a fixed order. With `enter_modules` off, modules' sources are left out.
+pub fn files(folder: &Path, enter_modules: bool) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+    for entry in walk.filter_entry(|entry| enter_modules || !entry.path().join("module-info.java").exists()) {
+        files.extend(Some(entry?.into_path()).filter(|path| path.is_file()));
+    }
+    Ok(files)
+}
+
+pub fn is_java(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "java")
+}
+
+pub fn discover(folder: &Path) -> Result<Vec<Program>> {
+    let mut programs = Vec::new();
+    for file in files(folder, false)?.iter().filter(|file| is_java(file)) {
+        let context = || file.display().to_string();
+        let text = fs::read_to_string(file).with_context(context)?;
+        if text.contains("void main(") {
+            let path = file.strip_prefix(folder)?.with_extension("");
+            programs.push(Program::parse(path, &text).with_context(context)?);
+        }
+    }
+    Ok(programs)
+}
+
+impl Program {
+    fn parse(path: PathBuf, text: &str) -> Result<Self> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let package = text.lines().find_map(|line| Some(line.strip_prefix("package ")?.split_once(';')?.0));
+        let main_class = package.map_or(name.clone(), |package| format!("{}.{name}", package.trim()));
+        let mut program = Program { path, name, main_class, ..Default::default() };
+        let comments = text.lines().map_while(|line| line.strip_prefix("//"));
+        for (key, value) in comments.filter_map(|comment| comment.split_once(':')) {
+            let words = || shlex::split(value).with_context(|| format!("bad quoting in '{key}:{value}'"));
+            match (key.trim(), value.trim()) {
+                ("flags", _) => program.flags.extend(words()?),
+                ("arguments", _) => program.arguments.extend(words()?),
+                ("native", _) => program.libraries.extend(words()?),
+                ("modules", folder) => program.modules = Some(folder.into()),
+                ("compare", "stderr") => program.compares_stderr = true,
+                _ => {}
+            }
+        }
+        Ok(program)
+    }
+
+    /// The flags that javac needs too.
+    pub fn exports(&self) -> impl Iterator<Item = &String> {
+        self.flags.iter().filter(|flag| flag.starts_with("--add-exports="))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_leading_comment_has_directives() {
+        let text =
+            "// flags: -Xmx8m -ea\n// arguments: 'a b' c\n// compare: stderr\npackage p;\n// flags: -x";
+        let program = Program::parse("p/Main".into(), text).unwrap();
+        assert_eq!(program.main_class, "p.Main");
+        assert_eq!(program.flags, ["-Xmx8m", "-ea"]);
+        assert_eq!(program.arguments, ["a b", "c"]);
+        assert!(program.compares_stderr);
+    }
+}
