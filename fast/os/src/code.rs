@@ -1,0 +1,191 @@
+//! Code memory. It is mapped twice: executable at a low address, and writable elsewhere.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, FromRawFd};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::free_ranges::FreeRanges;
+use crate::low;
+use crate::memory::{Mapping, READ_WRITE};
+
+pub const ALIGNMENT: usize = 32;
+/// The most code that a process holds.
+pub const CAPACITY: usize = 512 << 20;
+const PIECE: usize = 32 << 20;
+
+/// One memory file and its two views.
+struct Piece {
+    executable: u32,
+    writable: Mapping,
+    free: FreeRanges,
+}
+
+struct Pieces {
+    pieces: Vec<Piece>,
+    usage: Usage,
+}
+
+static CODE: Mutex<Pieces> = Mutex::new(Pieces { pieces: Vec::new(), usage: Usage { used: 0, reserved: 0 } });
+
+/// In bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Usage {
+    pub used: usize,
+    pub reserved: usize,
+}
+
+pub fn usage() -> Usage {
+    CODE.lock().usage
+}
+
+impl Piece {
+    /// The file is closed once it is mapped, so a child process inherits no descriptor.
+    fn new(size: usize) -> io::Result<Self> {
+        // SAFETY: the name is a C string.
+        let descriptor = unsafe { libc::memfd_create(c"scorch-code".as_ptr(), libc::MFD_CLOEXEC) };
+        if descriptor < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the descriptor is new.
+        let file = unsafe { File::from_raw_fd(descriptor) };
+        file.set_len(size as u64)?;
+        let writable = Mapping::map(None, size, READ_WRITE, Some(file.as_fd()))?;
+        let executable = low::map_piece(size, libc::PROT_READ | libc::PROT_EXEC, Some(file.as_fd()))?;
+        let mut free = FreeRanges::new();
+        free.give(0, size as u32);
+        Ok(Self { executable, writable, free })
+    }
+}
+
+/// Room for code, freed on drop. By then no thread may be running it.
+#[derive(Debug)]
+pub struct CodeBlock {
+    address: u32,
+    size: u32,
+    piece: usize,
+    writable: usize,
+}
+
+impl CodeBlock {
+    /// Fails with `OutOfMemory` when code memory is full.
+    pub fn new(size: usize) -> io::Result<Self> {
+        let full = || io::Error::new(io::ErrorKind::OutOfMemory, "code memory is full");
+        if size > CAPACITY {
+            return Err(full());
+        }
+        let size = size.max(1).next_multiple_of(ALIGNMENT);
+        let code = &mut *CODE.lock();
+        loop {
+            for (index, piece) in code.pieces.iter_mut().enumerate() {
+                if let Some(offset) = piece.free.take(size as u32) {
+                    code.usage.used += size;
+                    let writable = piece.writable.start() + offset as usize;
+                    return Ok(Self {
+                        address: piece.executable + offset,
+                        size: size as u32,
+                        piece: index,
+                        writable,
+                    });
+                }
+            }
+            let growth = size.next_multiple_of(PIECE);
+            if code.usage.reserved + growth > CAPACITY {
+                return Err(full());
+            }
+            code.pieces.push(Piece::new(growth)?);
+            code.usage.reserved += growth;
+        }
+    }
+
+    /// Where the code runs.
+    pub fn address(&self) -> u32 {
+        self.address
+    }
+
+    pub fn size(&self) -> usize {
+        self.size as usize
+    }
+
+    /// Fills the block from its start, before its address is published.
+    pub fn write(&mut self, bytes: &[u8]) {
+        assert!(bytes.len() <= self.size(), "the code is larger than its block");
+        // SAFETY: the range lies in this block's writable view, which `&mut self` makes exclusive.
+        unsafe { (self.writable as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        flush_instructions(self.address as usize, bytes.len());
+    }
+
+    /// Replaces one aligned word of code that may be running.
+    pub fn patch(&self, offset: usize, word: u32) {
+        assert!(offset.is_multiple_of(4) && offset < self.size(), "not a word of this block");
+        // SAFETY: an aligned word of this block's writable view.
+        unsafe { AtomicU32::from_ptr((self.writable + offset) as *mut u32) }.store(word, Ordering::Release);
+        flush_instructions(self.address as usize + offset, 4);
+    }
+}
+
+impl Drop for CodeBlock {
+    fn drop(&mut self) {
+        let mut code = CODE.lock();
+        code.usage.used -= self.size();
+        let piece = &mut code.pieces[self.piece];
+        piece.free.give(self.address - piece.executable, self.size);
+    }
+}
+
+/// The instruction cache is coherent.
+#[cfg(target_arch = "x86_64")]
+fn flush_instructions(_start: usize, _size: usize) {}
+
+#[cfg(target_arch = "powerpc64")]
+fn flush_instructions(start: usize, size: usize) {
+    use std::arch::asm;
+    /// No processor has smaller cache blocks.
+    const LINE: usize = 32;
+    let lines = (start / LINE * LINE..start + size).step_by(LINE);
+    // SAFETY: cache maintenance on mapped addresses changes no contents.
+    unsafe {
+        lines.clone().for_each(|line| asm!("dcbst 0, {}", in(reg) line, options(nostack)));
+        asm!("sync", options(nostack));
+        lines.for_each(|line| asm!("icbi 0, {}", in(reg) line, options(nostack)));
+        asm!("sync", "isync", options(nostack));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn returning(value: u8) -> [u8; 8] {
+        if cfg!(target_arch = "x86_64") {
+            [0xb8, value, 0, 0, 0, 0xc3, 0, 0]
+        } else {
+            [value, 0, 0x60, 0x38, 0x20, 0, 0x80, 0x4e]
+        }
+    }
+
+    #[test]
+    fn code_runs_can_be_patched_and_survives_a_child_process() {
+        let mut block = CodeBlock::new(8).unwrap();
+        assert!((block.address() as usize).is_multiple_of(ALIGNMENT));
+        block.write(&returning(42));
+        // SAFETY: the block holds a whole function.
+        let function: extern "C" fn() -> u32 = unsafe { std::mem::transmute(block.address() as usize) };
+        assert_eq!(function(), 42);
+        assert!(std::process::Command::new("true").status().unwrap().success());
+        block.patch(0, u32::from_le_bytes(returning(7)[..4].try_into().unwrap()));
+        assert_eq!(function(), 7);
+    }
+
+    #[test]
+    fn full_code_memory_fails_cleanly_and_recovers() {
+        let _others_keep_room = CodeBlock::new(1).unwrap();
+        let blocks: Vec<_> = std::iter::from_fn(|| CodeBlock::new(PIECE).ok()).collect();
+        assert_eq!(blocks.len(), CAPACITY / PIECE - 1);
+        assert_eq!(CodeBlock::new(PIECE).unwrap_err().kind(), io::ErrorKind::OutOfMemory);
+        drop(blocks);
+        assert!(CodeBlock::new(PIECE).is_ok());
+    }
+}

@@ -1,0 +1,13 @@
+//! What Scorch needs from Linux, on x86-64 and ppc64le.
+
+pub mod code;
+mod free_ranges;
+pub mod futex;
+pub mod limits;
+pub mod low;
+pub mod memory;
+pub mod signal;
+pub mod stack;
+pub mod sync;
+
+pub use memory::page_size;

@@ -1,0 +1,189 @@
+//! Memory faults: `SIGSEGV` and `SIGBUS`.
+
+use std::ffi::c_void;
+use std::io;
+use std::sync::OnceLock;
+
+/// Answers whether it dealt with the fault. It runs in a signal handler, perhaps on a small stack.
+pub type Handler = fn(&mut Context) -> bool;
+
+const SIGNALS: [i32; 2] = [libc::SIGSEGV, libc::SIGBUS];
+
+static INSTALLED: OnceLock<(Handler, [libc::sigaction; 2])> = OnceLock::new();
+
+/// Installs the process's one handler. A fault that it declines goes to the handler that was there before.
+pub fn install(handler: Handler) -> io::Result<()> {
+    // SAFETY: a zeroed `sigaction` is valid, and the pointers are to locals.
+    unsafe {
+        let previous = SIGNALS.map(|signal| {
+            let mut action = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            action
+        });
+        INSTALLED.set((handler, previous)).map_err(|_| io::ErrorKind::AlreadyExists)?;
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = dispatch as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
+        for signal in SIGNALS {
+            if libc::sigaction(signal, &action, std::ptr::null_mut()) != 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+    }
+    Ok(())
+}
+
+extern "C" fn dispatch(signal: i32, info: *mut libc::siginfo_t, state: *mut c_void) {
+    let Some((handler, previous)) = INSTALLED.get() else { return };
+    let previous = &previous[usize::from(signal == libc::SIGBUS)];
+    // SAFETY: the kernel passes valid records, and the previous handler has the type that its flags say.
+    unsafe {
+        let is_fault = (*info).si_code > 0;
+        let registers = &mut *state.byte_add(isa::REGISTERS_OFFSET).cast();
+        if is_fault && handler(&mut Context { signal, address: (*info).si_addr() as usize, registers }) {
+            return;
+        }
+        match previous.sa_sigaction {
+            libc::SIG_IGN if !is_fault => {}
+            libc::SIG_DFL | libc::SIG_IGN => {
+                libc::signal(signal, libc::SIG_DFL);
+                libc::raise(signal);
+            }
+            action if previous.sa_flags & libc::SA_SIGINFO != 0 => {
+                let action: extern "C" fn(i32, *mut libc::siginfo_t, *mut c_void) =
+                    std::mem::transmute(action);
+                action(signal, info, state);
+            }
+            action => std::mem::transmute::<usize, extern "C" fn(i32)>(action)(signal),
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod isa {
+    use libc::*;
+
+    pub const REGISTERS_OFFSET: usize = std::mem::offset_of!(ucontext_t, uc_mcontext.gregs);
+    pub const SAVED: usize = 23;
+    pub const PC: usize = REG_RIP as usize;
+    pub const GENERAL: u8 = 16;
+    pub const SP: u8 = 4;
+    pub const FP: u8 = 5;
+
+    pub fn index(number: u8) -> usize {
+        let first = [REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI];
+        first.get(number as usize).map_or_else(|| REG_R8 + i32::from(number) - 8, |&index| index) as usize
+    }
+}
+
+#[cfg(target_arch = "powerpc64")]
+mod isa {
+    pub const REGISTERS_OFFSET: usize = 232;
+    pub const SAVED: usize = 48;
+    pub const PC: usize = 32;
+    pub const LINK: usize = 36;
+    pub const GENERAL: u8 = 32;
+    pub const SP: u8 = 1;
+    pub const FP: u8 = 31;
+
+    pub fn index(number: u8) -> usize {
+        number as usize
+    }
+}
+
+/// The state of the thread at a fault.
+pub struct Context<'a> {
+    signal: i32,
+    address: usize,
+    registers: &'a mut [usize; isa::SAVED],
+}
+
+impl Context<'_> {
+    /// How many general registers there are.
+    pub const REGISTERS: u8 = isa::GENERAL;
+
+    /// `SIGBUS`, as from a mapped file that was truncated.
+    pub fn is_bus_error(&self) -> bool {
+        self.signal == libc::SIGBUS
+    }
+
+    pub fn fault_address(&self) -> usize {
+        self.address
+    }
+
+    pub fn pc(&self) -> usize {
+        self.registers[isa::PC]
+    }
+
+    pub fn sp(&self) -> usize {
+        self.register(isa::SP)
+    }
+
+    /// `rbp` or `r31`.
+    pub fn fp(&self) -> usize {
+        self.register(isa::FP)
+    }
+
+    /// A general register, by the number that instructions encode.
+    pub fn register(&self, number: u8) -> usize {
+        assert!(number < Self::REGISTERS);
+        self.registers[isa::index(number)]
+    }
+
+    /// # Safety
+    /// The code at `pc` must be fit to go on with the thread's registers.
+    pub unsafe fn set_pc(&mut self, pc: usize) {
+        self.registers[isa::PC] = pc;
+    }
+
+    /// Goes on at `target`, as if a call instruction just before `return_address` had led there.
+    ///
+    /// # Safety
+    /// As for [`Self::set_pc`], and the faulting code keeps nothing where a call puts its return address.
+    pub unsafe fn simulate_call(&mut self, target: usize, return_address: usize) {
+        #[cfg(target_arch = "x86_64")]
+        {
+            self.registers[isa::index(isa::SP)] -= size_of::<usize>();
+            // SAFETY: the word is in the red zone, which the signal's own frame leaves alone.
+            unsafe { (self.sp() as *mut usize).write(return_address) };
+        }
+        #[cfg(target_arch = "powerpc64")]
+        {
+            self.registers[isa::LINK] = return_address;
+        }
+        self.registers[isa::PC] = target;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::code::CodeBlock;
+
+    /// A function that loads from its argument and returns; at 16, one that returns 9.
+    #[cfg(target_arch = "x86_64")]
+    const CODE: [u32; 6] = [0x9007_8b48, 0xc3, 0, 0, 0x09b8, 0xc300];
+    /// The first keeps its return address in `r0`.
+    #[cfg(target_arch = "powerpc64")]
+    const CODE: [u32; 6] = [0x7c08_02a6, 0xe863_0000, 0x7c08_03a6, 0x4e80_0020, 0x3860_0009, 0x4e80_0020];
+    const ARGUMENT: u8 = if cfg!(target_arch = "x86_64") { 7 } else { 3 };
+
+    #[test]
+    fn a_fault_becomes_a_call() {
+        install(|context| {
+            let ours = context.fault_address() == 24 && context.register(ARGUMENT) == 24;
+            if ours {
+                // SAFETY: both addresses are in `CODE`, which uses no stack.
+                unsafe { context.simulate_call(context.pc() / 32 * 32 + 16, context.pc() + 4) };
+            }
+            ours
+        })
+        .unwrap();
+        let mut block = CodeBlock::new(24).unwrap();
+        block.write(CODE.map(u32::to_le_bytes).as_flattened());
+        // SAFETY: the block starts with a whole function.
+        let load: extern "C" fn(usize) -> usize = unsafe { std::mem::transmute(block.address() as usize) };
+        assert_eq!(load(std::ptr::from_ref(&5usize) as usize), 5);
+        assert_eq!(load(24), 9);
+    }
+}
