@@ -8,6 +8,7 @@
 pub mod atomics;
 pub mod inlining;
 mod level;
+pub mod recompilation;
 mod record;
 pub mod settings;
 pub mod strategy;

@@ -43,6 +43,8 @@ macro_rules! group {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub tiers: Tiers,
+    pub sampling: Sampling,
+    pub profiles: Profiles,
     pub inlining: Inlining,
     pub passes: Passes,
     pub atomics: Atomics,
@@ -54,6 +56,8 @@ impl Settings {
     pub fn openj9() -> Settings {
         Settings {
             tiers: Tiers::openj9(),
+            sampling: Sampling::openj9(),
+            profiles: Profiles::openj9(),
             inlining: Inlining::openj9(),
             passes: Passes::openj9(),
             atomics: Atomics::openj9(),
@@ -70,16 +74,83 @@ impl Settings {
 }
 
 group! {
-    /// Which methods are compiled, and when.
+    /// Which methods are compiled, and when. A count is of calls and back edges.
     Tiers {
-        /// R22: calls and back edges in the interpreter before the first compile; 0 compiles before the first call.
+        /// R22: the count before a method's first compile; 0 compiles it before its first call.
         count: u32 = 40 => 3000,
-        /// Compiles every method at this level, once.
+        /// R22: the level of a first compile.
+        first_level: Level = Level::Cold => Level::Warm,
+        /// R7: compiles every method at this level, once.
         opt_level: Option<Level> = None,
+        /// R7: no body asks for a recompile.
+        no_recompile: bool = false,
         /// If not empty, only methods that match are compiled.
         limit: Vec<MethodPattern> = Vec::new(),
         /// Methods that match are neither compiled nor inlined.
         exclude: Vec<MethodPattern> = Vec::new(),
+        /// R18: the count in a cold body before warm.
+        warm_count: u32 = 2000 => 3000,
+        /// R18: the samples before hot.
+        hot_count: u32 = 1000,
+        /// R18: the samples before hot, for a method with loops.
+        hot_loop_count: u32 = 500,
+        /// R18: the samples before scorching.
+        scorching_count: u32 = 10_000,
+        /// R33: the count in a profiling body before the next level.
+        profiling_count: u32 = 4000,
+        /// R5: no optimized body profiles.
+        disable_profiling: bool = false,
+        /// R40: the least level of a body that is entered in mid-loop.
+        loop_level: Level = Level::Hot => Level::Warm,
+        /// R40: no body is entered in mid-loop.
+        disable_loop_entry: bool = false,
+        /// R34: after this many invalidations, a method's code no longer relies on the class hierarchy.
+        max_invalidations: u32 = 20 => 2,
+        /// R41: after this many failed speculations, a method's code no longer speculates.
+        max_deoptimizations: u32 = 40,
+        /// R41: the count in a cold body before a method that lost its optimized one is compiled again.
+        reprofile_count: u32 = 500,
+        /// The number of compiler threads; 0 takes one for every two processors.
+        compiler_threads: u32 = 0,
+        /// The thread that asks for a compile waits for it. `count=0` implies this.
+        disable_async_compilation: bool = false,
+    }
+}
+
+group! {
+    /// R25 to R32: how samples promote optimized bodies. A span is a number of samples in all code.
+    Sampling {
+        /// R7: the microseconds between samples; 0 turns sampling off.
+        sampling_period: u32 = 2000 => 10_000,
+        /// R28: a body's own samples in one window.
+        sample_interval: u32 = 6 => 30,
+        /// R26: the longest span of a hot window.
+        hot_span: u32 = 1800 => 3000,
+        /// R26: the longest span of a scorching window.
+        scorching_span: u32 = 100 => 240,
+        /// R26: the code size at which the two spans are not scaled.
+        neutral_code_size: u32 = 3000,
+        /// R26: the most windows that make up one long window.
+        max_window_factor: u32 = 1 => 8,
+        /// R28: an application with fewer loaded classes is always judged aggressively.
+        small_application_classes: u32 = 2000,
+        /// R30: every hot plan may switch to profiling.
+        aggressive_switching_to_profiling: bool = false,
+        /// R9: any sample promotes a body to hot.
+        enable_fast_hot_recompilation: bool = false,
+        /// R9: any sample promotes a body as if it were scorching.
+        enable_fast_scorching_recompilation: bool = false,
+    }
+}
+
+group! {
+    /// P17, P18: how profiles are freed.
+    Profiles {
+        /// The thread that drops a profile's last reference frees it.
+        #[serde(rename = "disableJProfilingThread")]
+        disable_profiler_thread: bool = false,
+        /// No profile is ever freed.
+        disable_profiling_data_reclamation: bool = false,
     }
 }
 

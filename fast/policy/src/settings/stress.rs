@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::Settings;
+use crate::Level;
 
 impl Settings {
     /// Under `stress`, one of `choices`, fixed by the seed and `key`.
@@ -22,6 +23,16 @@ impl Settings {
         }
         draw! {
             tiers.count in [1, 2, 7, 40, 300];
+            tiers.warm_count in [3, 50, 2000];
+            tiers.hot_count in [1, 5, 1000];
+            tiers.profiling_count in [1, 100, 4000];
+            tiers.loop_level in [Level::Warm, Level::Hot, Level::Scorching];
+            tiers.max_invalidations in [0, 2, 20];
+            tiers.max_deoptimizations in [1, 40, 400];
+            tiers.reprofile_count in [1, 30, 500];
+            sampling.sampling_period in [300, 2000];
+            sampling.sample_interval in [1, 2, 6];
+            sampling.scorching_span in [20, 100, 2000];
             inlining.disable_hierarchy_inlining in [false, false, true];
             inlining.disable_multi_target_inlining in [false, false, true];
             inlining.disable_guard_deoptimization in [false, false, true];

@@ -1,0 +1,30 @@
+//! When a method is compiled, at which level, and with what instrumentation.
+//!
+//! A [`Trigger`] or a [`Sample`] yields a [`Plan`]; [`NewBody`] says how the body compiled to that plan asks
+//! for its successor; [`Speculation`] says what a compile may gamble on; [`Waiting`] orders the queue.
+
+mod body;
+mod sample;
+mod trigger;
+
+pub use body::{BodyPlan, NewBody, Profiler};
+pub use sample::{Judgement, Sample, Sampled, Window};
+use serde::Serialize;
+pub use trigger::{Freedom, Speculation, Trigger, Waiting};
+
+use crate::Level;
+
+/// R1: how one compile is to be done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Plan {
+    pub level: Level,
+    pub profile: bool,
+    pub allow_sampling: bool,
+    pub may_switch_to_profiling: bool,
+}
+
+impl Plan {
+    pub fn at(level: Level) -> Plan {
+        Plan { level, profile: false, allow_sampling: true, may_switch_to_profiling: true }
+    }
+}

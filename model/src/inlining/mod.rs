@@ -1,0 +1,4 @@
+//! Which targets a call site has, under which guard, and whether each of them fits.
+
+pub mod size;
+pub mod targets;
