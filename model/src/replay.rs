@@ -50,7 +50,9 @@ fn check(settings: &Settings, line: &str) -> Result<String, String> {
         "priority" => ("R42", apply(&input, trigger::priority)),
         "newBody" => ("R7-R21", apply(&input, |compile| body::new_body(settings, compile))),
         "sample" => ("R25-R32", apply(&input, |taken| sample::sample(settings, taken))),
-        "inlineTargets" => ("I1-I30, I44, I45", apply(&input, |site| inlining::targets::targets(settings, site))),
+        "inlineTargets" => {
+            ("I1-I30, I44, I45", apply(&input, |site| inlining::targets::targets(settings, site)))
+        }
         "inlineSize" => ("I32-I39, I46", apply(&input, |callee| inlining::size::verdict(settings, callee))),
         "alwaysWorth" => ("I37, A12", apply(&input, |callee| inlining::size::always_worth(settings, callee))),
         "atomic" => ("A16", apply(&input, |method| atomics::treatment(settings, method))),
@@ -70,6 +72,9 @@ fn check(settings: &Settings, line: &str) -> Result<String, String> {
 }
 
 /// The outcome goes through text as the log's did, so that an f32 is rounded in the same way.
-fn apply<I: DeserializeOwned, O: Serialize>(input: &Value, rule: impl Fn(&I) -> O) -> serde_json::Result<Value> {
+fn apply<I: DeserializeOwned, O: Serialize>(
+    input: &Value,
+    rule: impl Fn(&I) -> O,
+) -> serde_json::Result<Value> {
     serde_json::from_str(&serde_json::to_string(&rule(&I::deserialize(input)?))?)
 }

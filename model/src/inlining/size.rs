@@ -126,7 +126,10 @@ pub fn verdict(settings: &Settings, c: &Candidate) -> Verdict {
 fn borders(s: &Inlining, c: &Candidate) -> (i64, i64) {
     let (mut hot, mut cold) = if c.level > Level::Warm {
         (if s.server_mode { 2000 } else { 2500 }, 0)
-    } else if c.size >= s.always_worth_inlining_threshold && !c.always_worth && !s.disable_conservative_inlining {
+    } else if c.size >= s.always_worth_inlining_threshold
+        && !c.always_worth
+        && !s.disable_conservative_inlining
+    {
         (6000, 1500)
     } else if s.server_mode {
         (2000, 50)

@@ -190,7 +190,8 @@ fn virtual_site(s: &Inlining, site: &Site, callee: &Id) -> Outcome {
             return only(&single.method, Guard::Hierarchy, Reason::SingleImplementer);
         }
     }
-    if let (true, Some(class), Some(compiled)) = (site.level >= Level::Hot, &site.class, &site.only_compiled) {
+    if let (true, Some(class), Some(compiled)) = (site.level >= Level::Hot, &site.class, &site.only_compiled)
+    {
         if class.is_leaf {
             return only(&compiled.method, Guard::ClassTest(class.class.clone()), Reason::OnlyCompiled);
         }
@@ -218,7 +219,11 @@ fn interface_site(s: &Inlining, site: &Site) -> Outcome {
             return only(&single.method, Guard::Hierarchy, Reason::SingleImplementer);
         }
         if single.holder_implements && (single.holder_is_leaf || site.method_tests) {
-            let guard = if single.holder_is_leaf { Guard::ClassTest(single.holder.clone()) } else { Guard::MethodTest };
+            let guard = if single.holder_is_leaf {
+                Guard::ClassTest(single.holder.clone())
+            } else {
+                Guard::MethodTest
+            };
             let mut outcome = only(&single.method, guard, Reason::SingleImplementer);
             outcome.miss = miss(s, site, true);
             return outcome;
@@ -230,7 +235,11 @@ fn interface_site(s: &Inlining, site: &Site) -> Outcome {
 /// **I45** When the tests fail, the original call is made. But if the targets cover every receiver known, and
 /// the site may still speculate (R41), the code deoptimizes instead.
 fn miss(s: &Inlining, site: &Site, covers_all: bool) -> Miss {
-    if covers_all && site.may_deoptimize && !s.disable_guard_deoptimization { Miss::Deoptimize } else { Miss::Call }
+    if covers_all && site.may_deoptimize && !s.disable_guard_deoptimization {
+        Miss::Deoptimize
+    } else {
+        Miss::Call
+    }
 }
 
 /// **I23** Without a profile there is no target. Classes are tried first, then, at a virtual site, methods.

@@ -161,7 +161,8 @@ fn judge(settings: &Settings, sample: &Sample, window: &Window) -> (Reason, Opti
         (Reason::Scorching, Some(scorching(settings, sample.code_cache_nearly_full)))
     } else if sample.level <= Level::Warm {
         let mut plan = ordinary(Level::Hot);
-        plan.may_switch_to_profiling = hot_span <= options.hot_span || options.aggressive_switching_to_profiling;
+        plan.may_switch_to_profiling =
+            hot_span <= options.hot_span || options.aggressive_switching_to_profiling;
         (Reason::Hot, Some(plan))
     } else {
         (Reason::Hot, None)

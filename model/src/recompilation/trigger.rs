@@ -47,7 +47,11 @@ pub fn plan(settings: &Settings, event: &Event) -> Option<Plan> {
         Event::Failed { plan, running } => {
             let runs_below_hot = matches!(running, None | Some(Level::Cold | Level::Warm));
             let failed_above_hot = matches!(plan.level, Level::VeryHot | Level::Scorching);
-            if runs_below_hot && failed_above_hot && tiers.opt_level.is_none() { Some(last(Level::Hot)) } else { None }
+            if runs_below_hot && failed_above_hot && tiers.opt_level.is_none() {
+                Some(last(Level::Hot))
+            } else {
+                None
+            }
         }
     }
 }

@@ -152,7 +152,8 @@ struct Run<'a> {
 /// **S22** The index and name of each pass that the compile runs.
 pub fn passes_run(settings: &Settings, script: &Script) -> Vec<(u32, String)> {
     let (requested, had_last_run) = Default::default();
-    let mut run = Run { settings, script, state: &script.start, index: 0, requested, had_last_run, trace: vec![] };
+    let mut run =
+        Run { settings, script, state: &script.start, index: 0, requested, had_last_run, trace: vec![] };
     for entry in &script.strategy {
         run.reach(entry);
     }
@@ -194,7 +195,8 @@ impl<'a> Run<'a> {
                     for member in entries {
                         self.reach(member);
                     }
-                    let member_requested = entries.iter().any(|member| self.requested.contains(member.name()));
+                    let member_requested =
+                        entries.iter().any(|member| self.requested.contains(member.name()));
                     again = *repeats && (member_requested || self.requested.contains(name));
                 }
             }
@@ -206,7 +208,9 @@ impl<'a> Run<'a> {
     fn skipped_by_options(&self, entry: &Entry, pass: &Pass) -> bool {
         let options = &self.settings.passes;
         let outside = self.index < options.first_opt_index || self.index > options.last_opt_index;
-        let named = options.disabled_passes.iter().any(|name| name.to_lowercase() == pass.name.to_lowercase());
-        !pass.required && (named || options.disable_opt_index.contains(&self.index) || (outside && !entry.must_be_done))
+        let named =
+            options.disabled_passes.iter().any(|name| name.to_lowercase() == pass.name.to_lowercase());
+        !pass.required
+            && (named || options.disable_opt_index.contains(&self.index) || (outside && !entry.must_be_done))
     }
 }

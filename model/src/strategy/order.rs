@@ -42,7 +42,8 @@ struct History {
 /// **S19** Every starting mode is tried, with every combination of the facts about the VM.
 pub fn violations(pipeline: &Pipeline) -> BTreeSet<Violation> {
     let mut found = BTreeSet::new();
-    let vm_facts = [Fact::VoluntaryOsr, Fact::InvoluntaryOsr, Fact::Server, Fact::QuickStart, Fact::ClassLoadPhase];
+    let vm_facts =
+        [Fact::VoluntaryOsr, Fact::InvoluntaryOsr, Fact::Server, Fact::QuickStart, Fact::ClassLoadPhase];
     for facts in subsets(&vm_facts) {
         if facts.contains(&Fact::VoluntaryOsr) && facts.contains(&Fact::InvoluntaryOsr) {
             continue;
@@ -54,7 +55,11 @@ pub fn violations(pipeline: &Pipeline) -> BTreeSet<Violation> {
                 after_pass(&pipeline.code_generation, false, &history, &mut problems);
             }
             let configuration = State { mode, facts: facts.clone() };
-            found.extend(problems.into_iter().map(|problem| Violation { configuration: configuration.clone(), problem }));
+            found.extend(
+                problems
+                    .into_iter()
+                    .map(|problem| Violation { configuration: configuration.clone(), problem }),
+            );
         }
     }
     found
@@ -70,7 +75,8 @@ fn subsets(facts: &[Fact]) -> Vec<BTreeSet<Fact>> {
 fn possible_answers(entry: &Entry, mode: Mode, vm_facts: &BTreeSet<Fact>) -> BTreeSet<bool> {
     use Fact::*;
     let mut answers = BTreeSet::new();
-    for facts in subsets(&[Loops, ManyBlocks, News, Monitors, Handlers, MethodHandleInvokes, EaOpportunities]) {
+    for facts in subsets(&[Loops, ManyBlocks, News, Monitors, Handlers, MethodHandleInvokes, EaOpportunities])
+    {
         let state = State { mode, facts: &facts | vm_facts };
         answers.extend([holds(entry, &state, false), holds(entry, &state, true)]);
     }
@@ -86,9 +92,12 @@ fn after_entries(
 ) -> BTreeSet<History> {
     for entry in entries {
         let modes: BTreeSet<Mode> = histories.iter().map(|history| history.mode).collect();
-        let answers: BTreeMap<_, _> = modes.into_iter().map(|m| (m, possible_answers(entry, m, vm_facts))).collect();
-        let answering = |answer| histories.iter().filter(|h| answers[&h.mode].contains(&answer)).cloned().collect();
-        let (mut entering, mut next): (BTreeSet<History>, BTreeSet<History>) = (answering(true), answering(false));
+        let answers: BTreeMap<_, _> =
+            modes.into_iter().map(|m| (m, possible_answers(entry, m, vm_facts))).collect();
+        let answering =
+            |answer| histories.iter().filter(|h| answers[&h.mode].contains(&answer)).cloned().collect();
+        let (mut entering, mut next): (BTreeSet<History>, BTreeSet<History>) =
+            (answering(true), answering(false));
         match &entry.step {
             Step::Pass(pass) => {
                 for history in entering {
@@ -114,7 +123,12 @@ fn after_entries(
 /// **S17** Consuming a stale analysis is an error. So is consuming an absent one, unless it is optional (**S18**).
 /// **S16** A pass makes stale whatever it neither produces nor preserves. **S20** It may leave the mode as it is
 /// or make any switch that it declares. **S21** Running a pass after its last run is an error.
-fn after_pass(pass: &Pass, last_run: bool, before: &History, problems: &mut BTreeSet<Problem>) -> Vec<History> {
+fn after_pass(
+    pass: &Pass,
+    last_run: bool,
+    before: &History,
+    problems: &mut BTreeSet<Problem>,
+) -> Vec<History> {
     let name = || pass.name.clone();
     let mut after = before.clone();
     if before.had_last_run.contains(&pass.name) {
@@ -129,7 +143,9 @@ fn after_pass(pass: &Pass, last_run: bool, before: &History, problems: &mut BTre
             None if is_in(pass.consumes) => {
                 problems.insert(Problem::Absent { analysis, consumer: name() });
             }
-            Some((producer, Some(invalidator))) if is_in(pass.consumes) || is_in(pass.consumes_optionally) => {
+            Some((producer, Some(invalidator)))
+                if is_in(pass.consumes) || is_in(pass.consumes_optionally) =>
+            {
                 problems.insert(Problem::Stale { analysis, producer, invalidator, consumer: name() });
             }
             Some((producer, None)) if !is_in(pass.preserves) => {

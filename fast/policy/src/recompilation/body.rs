@@ -65,7 +65,9 @@ impl Decision for NewBody {
             _ if mode != ProfilingMode::None => level.next().map(|next| (next, 1)),
             Level::Cold => Some((Level::Warm, tiers.warm_count)),
             _ if !sampler_runs => None,
-            Level::Warm => Some((Level::Hot, if self.has_loops { tiers.hot_loop_count } else { tiers.hot_count })),
+            Level::Warm => {
+                Some((Level::Hot, if self.has_loops { tiers.hot_loop_count } else { tiers.hot_count }))
+            }
             Level::Hot | Level::VeryHot => Some((Level::Scorching, tiers.scorching_count)),
             Level::Scorching => None,
         };

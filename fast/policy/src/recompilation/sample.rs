@@ -158,7 +158,8 @@ impl Sample {
                 return (Some(scorching_plan(profile)), Judgement::Scorching);
             }
         }
-        let may_switch_to_profiling = hot_span <= options.hot_span.into() || options.aggressive_switching_to_profiling;
+        let may_switch_to_profiling =
+            hot_span <= options.hot_span.into() || options.aggressive_switching_to_profiling;
         let plan = Plan { may_switch_to_profiling, ..Plan::at(Level::Hot) };
         ((self.level <= Level::Warm).then_some(plan), Judgement::Hot)
     }
@@ -166,5 +167,9 @@ impl Sample {
 
 /// R29.
 fn scorching_plan(profile: bool) -> Plan {
-    Plan { profile, allow_sampling: false, ..Plan::at(if profile { Level::VeryHot } else { Level::Scorching }) }
+    Plan {
+        profile,
+        allow_sampling: false,
+        ..Plan::at(if profile { Level::VeryHot } else { Level::Scorching })
+    }
 }

@@ -32,13 +32,21 @@ impl Decision for Trigger {
             Trigger::Loop { .. } if tiers.disable_loop_entry => None,
             Trigger::Loop { next_level } => {
                 let level = tiers.opt_level.or(next_level.map(|level| level.max(tiers.loop_level)));
-                let plan = |level| Plan { allow_sampling: false, may_switch_to_profiling: false, ..Plan::at(level) };
+                let plan =
+                    |level| Plan { allow_sampling: false, may_switch_to_profiling: false, ..Plan::at(level) };
                 level.filter(|&level| level > Level::Cold).map(plan)
             }
-            Trigger::Lost { plan } => Some(Plan { profile: plan.profile && !tiers.disable_profiling, ..plan }),
+            Trigger::Lost { plan } => {
+                Some(Plan { profile: plan.profile && !tiers.disable_profiling, ..plan })
+            }
             Trigger::Failed { plan, running } => {
-                let retry = plan.level > Level::Hot && running < Some(Level::Hot) && tiers.opt_level.is_none();
-                retry.then_some(Plan { allow_sampling: false, may_switch_to_profiling: false, ..Plan::at(Level::Hot) })
+                let retry =
+                    plan.level > Level::Hot && running < Some(Level::Hot) && tiers.opt_level.is_none();
+                retry.then_some(Plan {
+                    allow_sampling: false,
+                    may_switch_to_profiling: false,
+                    ..Plan::at(Level::Hot)
+                })
             }
         }
     }

@@ -1,0 +1,106 @@
+//! The R rules.
+
+use policy::ProfilingMode;
+use policy::recompilation::{NewBody, Plan, Sample, Speculation, Trigger, Waiting, Window};
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::{level, near, rarely};
+use crate::{Round, Tally};
+
+fn plan() -> impl Strategy<Value = Plan> {
+    (level(), any::<[bool; 3]>()).prop_map(|(level, [profile, allow_sampling, may_switch_to_profiling])| {
+        Plan { level, profile, allow_sampling, may_switch_to_profiling }
+    })
+}
+
+pub fn triggers(round: Round) -> Result<Tally, String> {
+    const OPTIONS: &[&str] = &[
+        "optLevel=cold",
+        "optLevel=veryHot",
+        "noRecompile",
+        "samplingPeriod=0",
+        "disableProfiling",
+        "disableLoopEntry",
+        "loopLevel=cold",
+        "firstLevel=hot",
+        "warmCount=4294967295",
+        "hotCount=0",
+        "maxInvalidations=0",
+        "maxDeoptimizations=1",
+    ];
+    let cases = (plan(), option::of(level()), select(&ProfilingMode::ALL), any::<[bool; 3]>());
+    let counts = (near(&[0, 2, 20, 40]), near(&[0, 40]), near(&[1, u32::MAX]), near(&[1, 65535]));
+    round.replaying(OPTIONS, (cases, counts), |policy, ((plan, other, mode, flags), counts)| {
+        let [has_loops, uses_assumptions, unoptimized] = flags;
+        let (invalidations, deoptimizations, requests, size) = counts;
+        for trigger in [
+            Trigger::First,
+            Trigger::Count { next_level: other },
+            Trigger::Loop { next_level: other },
+            Trigger::Lost { plan },
+            Trigger::Failed { plan, running: other },
+        ] {
+            policy.decide("case", &trigger);
+        }
+        policy.decide("case", &NewBody { plan, mode, has_loops, uses_assumptions });
+        policy.decide("case", &Speculation { invalidations, deoptimizations });
+        policy.decide("case", &Waiting { requests, unoptimized, size });
+    })
+}
+
+prop_compose! {
+    fn window()(
+        counter in select(&[i32::MIN, -1, 0, 1, 2, 40, 1000, 1000, 1000, 10_000, i32::MAX]),
+        own in near(&[0, 4, 28, 58, 238]),
+        windows in select(&[0, 2, 3, 4, 255]),
+        old_delta in near(&[100, 480, 3000, 65534]),
+        hot_delta in near(&[0, 0, 240, 3000]),
+        chances in 0..=4u8,
+    ) -> Window {
+        Window { counter, start: 0, own, windows, old_delta: old_delta as u16, hot_delta: hot_delta as u16, chances }
+    }
+}
+
+prop_compose! {
+    fn sample()(
+        (window, level, next_level) in (window(), level(), level()),
+        code_size in select(&[0, 100, 3000, 3000, 3000, 30_000]),
+        now in near(&[0, 50, 100, 120, 240, 480, 1800, 3000, 3240, 6000, 12_000, 70_000]),
+        peak_rate in near(&[0, 200, 600, 2600, 5000]),
+        loaded_classes in near(&[2000]),
+        (exhausted_before, code_cache_nearly_full) in (any::<bool>(), rarely()),
+        queued in option::weighted(0.2, level()),
+    ) -> Sample {
+        let now = now.into();
+        Sample {
+            window, level, next_level, code_size, now, peak_rate, loaded_classes, exhausted_before,
+            code_cache_nearly_full, queued,
+        }
+    }
+}
+
+/// A history: each sample starts from the window that the one before it left.
+pub fn samples(round: Round) -> Result<Tally, String> {
+    const OPTIONS: &[&str] = &[
+        "sampleInterval=0",
+        "sampleInterval=2",
+        "maxWindowFactor=3",
+        "maxWindowFactor=0",
+        "neutralCodeSize=1500",
+        "neutralCodeSize=0",
+        "disableProfiling",
+        "aggressiveSwitchingToProfiling",
+        "enableFastHotRecompilation",
+        "enableFastScorchingRecompilation",
+    ];
+    let gaps = vec(near(&[1, 8, 16, 100, 300, 1500]), 0..8);
+    round.replaying(OPTIONS, (sample(), gaps), |policy, (mut sample, gaps)| {
+        for gap in [0].into_iter().chain(gaps) {
+            sample.now += u64::from(gap);
+            sample.window = policy.decide("case", &sample).window;
+        }
+    })
+}

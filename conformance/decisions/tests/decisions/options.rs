@@ -1,0 +1,66 @@
+use policy::strategy::{Gate, PassInfo};
+use policy::{Level, Settings};
+
+fn error(options: &str) -> String {
+    Settings::parse(options).unwrap_err().to_string()
+}
+
+#[test]
+fn options_set_the_fields_that_they_name() {
+    let settings =
+        Settings::parse("count=0,optLevel=veryHot,verbose,vlog=12,lastOptIndex=7,disableCASInlining")
+            .unwrap();
+    let mut expected = Settings::default();
+    expected.tiers.count = 0;
+    expected.tiers.opt_level = Some(Level::VeryHot);
+    expected.diagnostics.verbose = true;
+    expected.diagnostics.vlog = Some("12".into());
+    expected.passes.last_opt_index = 7;
+    expected.atomics.disable_cas_inlining = true;
+    assert_eq!(settings, expected);
+}
+
+#[test]
+fn the_preset_and_the_stress_seed_yield_to_other_options() {
+    let settings = Settings::parse("count=5,preset=openj9").unwrap();
+    assert_eq!((settings.tiers.count, settings.tiers.first_level), (5, Level::Warm));
+    let stressed = |seed| Settings::parse(&format!("count=5,stress={seed}")).unwrap().tiers;
+    assert!((0..20).all(|seed| stressed(seed).count == 5 && stressed(seed) == stressed(seed)));
+    assert!((0..20).any(|seed| stressed(seed) != stressed(0)));
+}
+
+#[test]
+fn limit_and_exclude_match_whole_signatures() {
+    let settings =
+        Settings::parse("limit={java/*|*.a,b?()V},exclude={*.hashCode()I},exclude={*Thread.*}").unwrap();
+    assert!(settings.allows("java/lang/String.length()I") && settings.allows("X.a,bc()V"));
+    for refused in ["java/lang/String.hashCode()I", "java/lang/Thread.run()V", "my/java/A.m()V", "X.a,b()V"] {
+        assert!(!settings.allows(refused), "{refused}");
+    }
+}
+
+#[test]
+fn a_bad_option_is_named_with_its_fault() {
+    assert_eq!(error("count=1,fast"), "-Xjit:fast: no such option");
+    assert_eq!(error("count"), "-Xjit:count: needs a value");
+    assert_eq!(error("limit={a"), "-Xjit:limit={a: unbalanced braces");
+    assert_eq!(error("preset=hotspot"), "-Xjit:preset=hotspot: the presets are scorch and openj9");
+    assert!(error("count=-1").contains("expected u32"));
+    assert!(error("optLevel=tepid").contains("`veryHot`"));
+}
+
+#[test]
+fn only_optional_passes_can_be_disabled() {
+    let passes = [PassInfo::optional("licm"), PassInfo::required("lower")];
+    let check =
+        |options| Settings::parse(options).unwrap().check_disabled_passes(&passes).map_err(|e| e.to_string());
+    assert_eq!(check("disableLICM"), Ok(()));
+    assert_eq!(check("disableLower").unwrap_err(), "-Xjit:disableLower: this pass is required");
+    assert_eq!(check("disableX").unwrap_err(), "-Xjit:disableX: no such option or pass; the passes are licm");
+}
+
+#[test]
+fn the_gate_refuses_everything_after_its_index() {
+    let mut gate = Gate::new(&Settings::parse("lastOptTransformationIndex=2").unwrap());
+    assert_eq!([(); 4].map(|()| gate.allows()), [true, true, false, false]);
+}

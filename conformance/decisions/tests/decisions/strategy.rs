@@ -1,0 +1,81 @@
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+
+use decisions::compare_order_checks;
+use policy::ProfilingMode::{self, JProfiling, JitProfiling};
+use policy::strategy::Condition::{self, IfJitProfiling, IfNotJitProfiling, IfNotProfiling, IfProfiling};
+use policy::strategy::{Compilation, Entry, Group, PassInfo, Problem, Requests, State, check};
+
+use crate::agreed_on;
+
+const SLOT_SHARING: u32 = 1;
+const DTE: PassInfo = PassInfo::optional("DTE");
+const CL: PassInfo = PassInfo { produces: SLOT_SHARING, ..PassInfo::optional("CL") };
+const PG: PassInfo = PassInfo::optional("PG");
+const CODE: PassInfo = PassInfo { consumes_optionally: SLOT_SHARING, ..PassInfo::required("code") };
+static PROFILING: Group<PassInfo> =
+    Group { name: "profiling", repeats: false, entries: &[Entry::pass(PG), Entry::pass(DTE)] };
+
+struct Recorder(ProfilingMode, Vec<&'static str>);
+
+impl Compilation<PassInfo> for Recorder {
+    type Error = Infallible;
+
+    fn state(&self) -> State {
+        State { mode: self.0, ..State::default() }
+    }
+
+    fn run(&mut self, pass: PassInfo, _: u32, _: &mut Requests) -> Result<(), Infallible> {
+        self.1.push(pass.name);
+        Ok(())
+    }
+}
+
+/// The passes run in each mode, and the starting modes in which the order is unsound.
+fn outcome(compact: PassInfo, first: Condition, second: Condition) -> ([String; 3], Vec<ProfilingMode>) {
+    let (first, second) = ([first], [second]);
+    let strategy =
+        [Entry::pass(DTE), Entry::pass(compact).when(&first), Entry::group(&PROFILING).when(&second)];
+    let traces = ProfilingMode::ALL.map(|mode| {
+        let mut recorder = Recorder(mode, Vec::new());
+        let Ok(()) = agreed_on("", |policy| policy.walk("example", &strategy, &mut recorder));
+        recorder.1.join(" ")
+    });
+    let violations = compare_order_checks(&strategy, CODE).unwrap();
+    assert!(
+        violations
+            .iter()
+            .all(|v| matches!(v.problem, Problem::Stale { producer: "CL", consumer: "code", .. }))
+    );
+    let modes: BTreeSet<_> = violations.iter().map(|violation| violation.configuration.mode).collect();
+    (traces, modes.into_iter().collect())
+}
+
+#[test]
+fn s11_the_old_conditions_are_rejected_under_jprofiling_only() {
+    let (traces, unsound) = outcome(CL, IfNotJitProfiling, IfProfiling);
+    assert_eq!(traces, ["DTE CL", "DTE PG DTE", "DTE CL PG DTE"]);
+    assert_eq!(unsound, [JProfiling]);
+}
+
+#[test]
+fn s13_s14_both_repairs_are_sound_but_one_loses_a_pass() {
+    let (traces, unsound) = outcome(CL, IfNotJitProfiling, IfJitProfiling);
+    assert_eq!((traces, unsound), (["DTE CL", "DTE PG DTE", "DTE CL"].map(String::from), vec![]));
+    let (traces, unsound) = outcome(CL, IfNotProfiling, IfProfiling);
+    assert_eq!((traces, unsound), (["DTE CL", "DTE PG DTE", "DTE PG DTE"].map(String::from), vec![]));
+}
+
+#[test]
+fn s20_a_switch_to_profiling_after_slot_sharing_is_rejected() {
+    let switching = PassInfo { switches_to: &[JitProfiling], ..CL };
+    assert!(outcome(switching, IfNotJitProfiling, IfJitProfiling).1.contains(&ProfilingMode::None));
+}
+
+#[test]
+fn s21_a_group_may_not_contain_itself_nor_a_pass_follow_its_last_run() {
+    static CYCLE: Group<PassInfo> = Group { name: "cycle", repeats: false, entries: &[Entry::group(&CYCLE)] };
+    assert_eq!(check(&[Entry::group(&CYCLE)], CODE)[0].problem, Problem::ContainsItself { group: "cycle" });
+    let again = compare_order_checks(&[Entry::pass(DTE).last_run(), Entry::group(&PROFILING)], CODE).unwrap();
+    assert_eq!(again[0].problem, Problem::RunsAfterLastRun { pass: "DTE" });
+}
