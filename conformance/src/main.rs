@@ -2,10 +2,13 @@
 
 use anyhow::{Result, bail};
 use conformance::programs;
+use decisions::{Round, SUITES, Tally};
 use pico_args::Arguments;
-use std::{env, process::ExitCode, time::Duration};
+use std::{env, path::PathBuf, process::ExitCode, time::Duration};
 
 const USAGE: &str = "usage:
+  conformance all|decisions|SUITE [--seed N] [--cases N]
+  conformance replay LOG
   conformance programs DIR [--vm PATH] [--only NAME,...] [--tier NAME,...] [--jobs N] [--timeout SECONDS]";
 
 fn main() -> ExitCode {
@@ -23,7 +26,13 @@ fn main() -> ExitCode {
 fn run(mut arguments: Arguments) -> Result<bool> {
     match arguments.subcommand()?.as_deref() {
         Some("programs") => programs::run(&program_options(arguments)?),
-        _ => bail!(USAGE),
+        Some("replay") => {
+            let log: PathBuf = arguments.free_from_str().map_err(|_| anyhow::anyhow!(USAGE))?;
+            finish(arguments)?;
+            Ok(report(&log.display().to_string(), decisions::replay_file(&log)))
+        }
+        Some(name) => run_suites(name, arguments),
+        None => bail!(USAGE),
     }
 }
 
@@ -41,8 +50,41 @@ fn program_options(mut arguments: Arguments) -> Result<programs::Options> {
         cache: env::current_exe()?.with_file_name("conformance-cache"),
         folder: arguments.free_from_str().map_err(|_| anyhow::anyhow!(USAGE))?,
     };
-    if let Some(extra) = arguments.finish().first() {
-        bail!("unexpected argument {}\n{USAGE}", extra.display());
-    }
+    finish(arguments)?;
     Ok(options)
+}
+
+fn run_suites(name: &str, mut arguments: Arguments) -> Result<bool> {
+    let round = Round {
+        seed: arguments.opt_value_from_str("--seed")?.unwrap_or(1),
+        cases: arguments.opt_value_from_str("--cases")?.unwrap_or(10_000),
+    };
+    finish(arguments)?;
+    let chosen: Vec<_> =
+        SUITES.iter().filter(|suite| ["all", "decisions", suite.name].contains(&name)).collect();
+    if chosen.is_empty() {
+        let names: Vec<_> = SUITES.iter().map(|suite| suite.name).collect();
+        bail!("no suite is named {name}; the suites are {}\n{USAGE}", names.join(", "));
+    }
+    let title = |name| format!("{name}, seed {}, {} cases", round.seed, round.cases);
+    Ok(chosen.iter().filter(|suite| !report(&title(suite.name), (suite.run)(round))).count() == 0)
+}
+
+/// Prints the outcomes reached or the first difference, and returns whether there was no difference.
+fn report(title: &str, result: Result<Tally, String>) -> bool {
+    match &result {
+        Ok(tally) => {
+            println!("{title}: no difference");
+            tally.iter().for_each(|(outcome, count)| println!("{count:>12} {outcome}"));
+        }
+        Err(failure) => println!("{title}: FAILED\n{failure}"),
+    }
+    result.is_ok()
+}
+
+fn finish(arguments: Arguments) -> Result<()> {
+    match arguments.finish().first() {
+        Some(extra) => bail!("unexpected argument {}\n{USAGE}", extra.display()),
+        None => Ok(()),
+    }
 }
