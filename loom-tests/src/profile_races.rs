@@ -132,6 +132,17 @@ fn get_against_get() {
 }
 
 #[test]
+fn a_slot_that_has_been_filled_never_reads_as_empty() {
+    let scenario = |world: &Arc<World>| {
+        world.slot.set(None);
+        let getter = world.spawn(|world| world.slot.get().is_some());
+        world.slot.set(Some(&world.create('B')));
+        (world.slot.get().is_some(), getter.join().unwrap())
+    };
+    race(scenario, [(true, false), (true, true)]);
+}
+
+#[test]
 fn set_against_set() {
     let scenario = |world: &Arc<World>| {
         let (b, c) = (world.create('B'), world.create('C'));
