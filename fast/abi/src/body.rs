@@ -152,6 +152,11 @@ pub enum Location {
     Register(Kind, u8),
     /// By offset from the frame pointer.
     Frame(Kind, i32),
+    /// A reference in its heap form, zero-extended to the whole register. Like the next, it has 8 bytes to
+    /// itself, so a collection can widen it in place and narrow it again afterwards.
+    CompressedRegister(u8),
+    /// A reference in its heap form, in the low half of a slot whose other half is undefined.
+    CompressedFrame(i32),
     /// The bits of an int or float, or a long that fits; 0 is null too.
     Small(i32),
     /// An index of [`OptimizedTables::constants`].
