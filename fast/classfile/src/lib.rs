@@ -12,14 +12,19 @@ mod flags;
 pub mod flow;
 mod image;
 pub mod mutf8;
+mod null_message;
 mod parse;
 mod reader;
+mod subroutines;
 mod types;
+pub mod verify;
 
 pub use flags::{AccessFlags, KnownAnnotations};
 pub use image::{
     Attributes, BootstrapMethod, ClassImage, Code, Constant, DynamicRef, EnclosingMethod, Field, Handler,
     InnerClass, MemberRef, Method, MethodParameter, RecordComponent, ReferenceKind, Version,
 };
+pub use null_message::null_message;
 pub use parse::{FormatError, FormatErrorKind, ParseOptions};
+pub use subroutines::{SubroutineError, inline_subroutines};
 pub use types::{BasicType, Kind};

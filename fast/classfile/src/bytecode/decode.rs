@@ -123,7 +123,8 @@ pub fn try_decode(code: &[u8], pc: u32) -> Option<(Instruction<'_>, u32)> {
         JSR => I::Jsr(near()),
         JSR_W => I::Jsr(far()),
         TABLESWITCH | LOOKUPSWITCH => {
-            I::Switch(Switch { operands: &bytes[switch_operands(pc)..], pc, is_table: opcode == TABLESWITCH })
+            let (padding, operands) = bytes[1..].split_at(switch_operands(pc) - 1);
+            I::Switch(Switch { padding, operands, pc, is_table: opcode == TABLESWITCH })
         }
         IRETURN..=ARETURN => I::Return(Some(KINDS[from(IRETURN)])),
         RETURN => I::Return(None),

@@ -230,7 +230,7 @@ impl InvokeKind {
 /// A `tableswitch` or `lookupswitch`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Switch<'a> {
-    /// What follows the padding.
+    pub(crate) padding: &'a [u8],
     pub(super) operands: &'a [u8],
     pub(super) pc: u32,
     pub(super) is_table: bool,

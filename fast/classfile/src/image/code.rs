@@ -118,11 +118,15 @@ impl<'a> Code<'a> {
         best.map(|[_, line]| line)
     }
 
+    /// The rows of the `LocalVariableTable`s: start, length, name, descriptor and slot.
+    pub(crate) fn variables(self) -> impl Iterator<Item = [u16; 5]> {
+        self.attributes().all(Attribute::LocalVariableTable).flat_map(counted_rows)
+    }
+
     /// The source name of a local variable at `pc`, or just past the end of its scope.
     pub fn local_name(self, local: u16, pc: u32) -> Option<&'a [u8]> {
         let pc = self.original_pc(pc);
-        let mut variables = self.attributes().all(Attribute::LocalVariableTable).flat_map(counted_rows);
-        let [_, _, name, _, _] = variables.find(|&[start, length, _, _, slot]| {
+        let [_, _, name, _, _] = self.variables().find(|&[start, length, _, _, slot]| {
             slot == local && (u32::from(start)..=u32::from(start) + u32::from(length)).contains(&pc)
         })?;
         self.image().utf8(name)

@@ -1,0 +1,62 @@
+//! Verification by type checking (JVMS 4.9, 4.10.1).
+//!
+//! Programs can see which classes are loaded, so a class is asked for only where HotSpot would load it.
+
+/// Returns a `VerifyError` unless `condition` holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::verify::fault::Fault::unverifiable(format_args!($($message)+)));
+        }
+    };
+}
+
+mod fault;
+mod frame;
+mod hierarchy;
+mod instructions;
+mod members;
+mod method;
+mod stack_map;
+mod types;
+
+use fault::Fault;
+pub use fault::{Rejection, RejectionKind};
+pub use hierarchy::Classes;
+
+use crate::{ClassImage, Method};
+
+/// The first version whose methods have stack maps.
+const TYPE_CHECKING_MAJOR: u16 = 50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Verdict {
+    Verified,
+    /// The class is not verified yet: it must go to verification by type inference (JVMS 4.10.2).
+    NeedsOldVerifier,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Error<E> {
+    Rejected(Rejection),
+    /// [`Classes::load`] failed.
+    Load(E),
+}
+
+/// Verifies `image`, which is that of [`Classes::current`] before any inlining of subroutines.
+pub fn verify<C: Classes>(image: &ClassImage, classes: &mut C) -> Result<Verdict, Error<C::Error>> {
+    let major = image.version().major;
+    if major < TYPE_CHECKING_MAJOR {
+        return Ok(Verdict::NeedsOldVerifier);
+    }
+    let mut hierarchy = hierarchy::Loaded::new(image, classes);
+    let mut checker = method::Checker::new(image, &mut hierarchy);
+    match image.methods().filter_map(Method::code).try_for_each(|code| checker.check(code)) {
+        Ok(()) => Ok(Verdict::Verified),
+        Err(Fault::Rejected(_)) if major == TYPE_CHECKING_MAJOR => Ok(Verdict::NeedsOldVerifier),
+        Err(Fault::Rejected(rejection)) => Err(Error::Rejected(*rejection)),
+        Err(Fault::Load) => Err(Error::Load(hierarchy.failure.expect("a failed load leaves its error"))),
+    }
+}
