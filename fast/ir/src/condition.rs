@@ -6,7 +6,7 @@ use abi::Kind;
 
 /// The `U` forms compare integers as unsigned. For floats they also hold when an operand is NaN, as
 /// `Ne` does. References have only `Eq` and `Ne`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 pub enum Condition {
     Eq,
     Ne,

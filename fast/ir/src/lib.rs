@@ -17,6 +17,8 @@ mod id;
 mod memory;
 mod op;
 mod state;
+mod text;
+mod verify;
 
 pub use abi::Kind;
 pub use abi::question::Constant;
@@ -27,3 +29,5 @@ pub use id::{BlockId, Id, List, LoopId, SiteId, StateId, SwitchId, Table, Value}
 pub use memory::{Access, Alias, Fence, Order, Storage};
 pub use op::{Atomic, Binary, Effects, Op, Unary};
 pub use state::{Site, State, Unwind, VirtualObject};
+pub use text::{ParseError, parse};
+pub use verify::{VerifyError, verify};

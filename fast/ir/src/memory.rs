@@ -3,7 +3,7 @@
 use abi::{BasicType, ClassId, Kind, MethodId};
 
 /// The form of a value in memory. Narrow loads extend to an int, and narrow stores truncate one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 pub enum Storage {
     I8,
     U8,
@@ -56,7 +56,7 @@ impl Storage {
 }
 
 /// The back end emits the fences that an order needs (A23, A25).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 pub enum Order {
     Plain,
     /// Needs no fence, but is never merged, moved or dropped.
@@ -66,7 +66,7 @@ pub enum Order {
     Volatile,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 pub enum Fence {
     Acquire,
     Release,

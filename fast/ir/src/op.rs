@@ -9,7 +9,7 @@ use crate::{Access, Alias, Condition, Fence, Order, SwitchId};
 
 /// Both inputs have the node's kind, except that a shift or rotation count is an int, used modulo the
 /// width. Floats have `Add`, `Sub`, `Mul` and `Div`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 pub enum Binary {
     Add,
     Sub,
@@ -38,7 +38,7 @@ impl Binary {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 pub enum Unary {
     Neg,
     /// From the input's kind to the node's, by Java's rules.
@@ -62,7 +62,7 @@ pub enum Unary {
 }
 
 /// On `I32`, `I64` or `Reference` storage. A reference operation includes the write barrier (A18).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 pub enum Atomic {
     /// (address, expected, new) -> 1 if it stored, else 0.
     CompareAndSet,
@@ -116,7 +116,8 @@ pub enum Op {
     /// (address) -> the address itself as a long, for a `Leaf` that follows with no safepoint in between.
     Address(Access),
 
-    /// (class word) -> a zeroed instance, safe to publish. Without a size it reads `allocation_size`.
+    /// (class word) -> a zeroed instance, safe to publish. Without a size it reads `allocation_size`,
+    /// and may initialize the class.
     New {
         size: Option<u32>,
     },
@@ -215,6 +216,7 @@ impl Op {
             Self::Atomic(..) => READS | WRITES | ACQUIRES | STAYS,
             Self::Fence(Fence::Acquire | Fence::Full) | Self::SpinWait => ACQUIRES | STAYS,
             Self::Fence(_) | Self::Exception | Self::Count(_) | Self::CountType(_) | Self::KeepAlive => STAYS,
+            Self::New { size: None } => READS | WRITES | ACQUIRES | THROWS | STAYS,
             Self::New { .. } | Self::NewArray { .. } | Self::NewMultiArray | Self::Unlock => THROWS | STAYS,
             Self::Lock => ACQUIRES | SAFEPOINT | STAYS,
             Self::Poll(_) => SAFEPOINT | STAYS,

@@ -18,7 +18,7 @@ pub struct State {
     pub locked: Value,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 pub enum Unwind {
     Propagate,
     /// The node is followed by a `Catch`.
