@@ -61,7 +61,7 @@ public class Linkage implements Opcodes {
         forge.type("A3", OBJECT, "Plain"); load("implements a class", "A3"); forge.type("A4", "p/Closed"); load("inaccessible parent", "A4");
         forge.type("A5", "Absent"); load("missing parent", "A5");
         forge.type("Last", OBJECT).m(ACC_PUBLIC | ACC_FINAL, 1); forge.type("A6", "Last").m(ACC_PUBLIC, 2); load("overrides a final method", "A6");
-        forge.type("Sealed", OBJECT).with(w -> w.visitPermittedSubclass("Permitted")); forge.type("Permitted", "Sealed"); forge.type("A7", "Sealed");
+        forge.type("Sealed", OBJECT).with(w -> w.visitPermittedSubclassExperimental("Permitted")); forge.type("Permitted", "Sealed"); forge.type("A7", "Sealed");
         load("permitted subclass", "Permitted"); load("forbidden subclass", "A7");
         forge.type("Host", OBJECT).m(ACC_PRIVATE | ACC_STATIC, 8).with(w -> w.visitNestMember("Member"));
         for (String name : new String[] {"Member", "Impostor"}) {

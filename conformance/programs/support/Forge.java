@@ -15,6 +15,7 @@ public class Forge extends ClassLoader implements Opcodes {
     public static final int INTERFACE = ACC_PUBLIC | ACC_INTERFACE | ACC_ABSTRACT;
     public static final int STATIC = ACC_PUBLIC | ACC_STATIC;
 
+    private static int functions;
     private final Map<String, Draft> drafts = new HashMap<>();
     private int version = V17;
     private int computed = ClassWriter.COMPUTE_FRAMES;
@@ -89,7 +90,7 @@ public class Forge extends ClassLoader implements Opcodes {
 
     /** Makes a class whose static method has this body. */
     public Check.Value function(String descriptor, Consumer<MethodVisitor> body, Object... arguments) {
-        String name = "Test" + drafts.size();
+        String name = "Test" + functions++;
         type(name, OBJECT).method(STATIC, "run", descriptor, body);
         return () -> call(loadClass(name), arguments);
     }

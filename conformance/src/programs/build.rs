@@ -87,7 +87,18 @@ impl Builder {
 
 fn javac(out: &Path) -> Command {
     let mut javac = Command::new("javac");
-    javac.args(["-J-XX:TieredStopAtLevel=1", "-g", "-encoding", "UTF-8", "-proc:none", "-d"]).arg(out);
+    javac
+        .args([
+            "-J-XX:TieredStopAtLevel=1",
+            "-g",
+            "-encoding",
+            "UTF-8",
+            "-proc:none",
+            "-nowarn",
+            "-XDignore.symbol.file",
+            "-d",
+        ])
+        .arg(out);
     javac
 }
 

@@ -20,7 +20,13 @@ const TIERS: [(&str, &[&str]); 6] = [
     ("default", &[]),
     ("interpreter", &["-Xint"]),
     ("cold", &["-Xjit:count=0,optLevel=cold"]),
-    ("eager", &["-Xcheck:jit", "-Xjit:count=2"]),
+    (
+        "eager",
+        &[
+            "-Xcheck:jit",
+            "-Xjit:count=2,warmCount=200,profilingCount=200,reprofileCount=50,disableAsyncCompilation",
+        ],
+    ),
     ("scorching", &["-Xcheck:jit", "-Xjit:count=0,optLevel=scorching"]),
     ("gc", &["-Xcheck:gc"]),
 ];

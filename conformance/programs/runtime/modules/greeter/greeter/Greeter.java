@@ -1,0 +1,3 @@
+package greeter;
+
+public class Greeter {}
