@@ -1,0 +1,3 @@
+//! The optimizing compiler's front and middle: bytecode to IR, the inliner and the passes.
+
+#![forbid(unsafe_code)]
