@@ -1,0 +1,143 @@
+//! Allocation between collections.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicIsize, AtomicUsize};
+
+use abi::thread::ThreadHeader;
+use parking_lot::Mutex;
+
+use crate::object::WORD;
+use crate::space::{Kind, LARGEST_SMALL_OBJECT, REGION_SIZE, Region, Space};
+
+/// A buffer is zeroed just before it is used, so it should fit the first caches.
+const BUFFER_SIZES: Range<usize> = 2 << 10..32 << 10;
+/// Eden holds at least this many buffers, so that those of idle threads waste little of it.
+const BUFFERS_PER_EDEN: usize = 512;
+/// Set in the cursor if its region needs no zeroing.
+const ZERO: usize = 1;
+
+/// In regions, since the last collection.
+#[derive(Clone, Copy, Default)]
+pub struct Budget {
+    allowed: usize,
+    pub taken: usize,
+    /// The part of `taken` that went to large objects.
+    pub large: usize,
+    /// The bytes that the last collection left.
+    survivors: usize,
+}
+
+pub struct Eden {
+    /// The next free address of the current region. At a region's boundary there is none.
+    cursor: AtomicUsize,
+    buffer_size: AtomicUsize,
+    budget: Mutex<Budget>,
+    check_interval: Option<usize>,
+    until_check: AtomicIsize,
+}
+
+/// The bytes between the cursor and the end of its region.
+fn room(cursor: usize) -> usize {
+    (cursor & !ZERO).wrapping_neg() % REGION_SIZE
+}
+
+impl Eden {
+    pub fn new(check_interval: Option<usize>) -> Self {
+        let (cursor, buffer_size, budget, until_check) = Default::default();
+        Self { cursor, buffer_size, budget, check_interval, until_check }
+    }
+
+    /// Allows `regions` to be filled before the next collection.
+    pub fn open(&self, regions: usize, survivors: usize) {
+        *self.budget.lock() = Budget { allowed: regions, survivors, ..Budget::default() };
+        let interval = self.check_interval.unwrap_or(usize::MAX).min(isize::MAX as usize);
+        let size = (regions * REGION_SIZE / BUFFERS_PER_EDEN).clamp(BUFFER_SIZES.start, BUFFER_SIZES.end);
+        self.buffer_size.store(size.min(interval / 16) / WORD * WORD, Relaxed);
+        self.until_check.store(interval as isize, Relaxed);
+    }
+
+    /// Ends the current region, so that it can be walked.
+    pub fn seal(&self, space: &Space) {
+        self.replace_cursor(space, 0);
+    }
+
+    fn replace_cursor(&self, space: &Space, cursor: usize) {
+        let top = self.cursor.swap(cursor, AcqRel) & !ZERO;
+        if top != 0 {
+            space.set_top(Region::of(top - 1), top);
+        }
+    }
+
+    pub fn budget(&self) -> Budget {
+        *self.budget.lock()
+    }
+
+    pub fn heap_used(&self) -> usize {
+        let budget = self.budget.lock();
+        budget.survivors + (budget.taken * REGION_SIZE).saturating_sub(room(self.cursor.load(Relaxed)))
+    }
+
+    /// For an object that does not fit the thread's buffer.
+    pub fn allocate(&self, space: &Space, thread: &ThreadHeader, size: usize) -> Option<usize> {
+        let buffer = self.buffer_size.load(Relaxed);
+        let left = thread.allocation_end.get() - thread.allocation_top.get();
+        let refills = size < buffer / 2 && left <= buffer / 16;
+        let wanted = if refills { buffer } else { size };
+        if self.check_interval.is_some() && self.until_check.fetch_sub(wanted as isize, Relaxed) <= 0 {
+            return None;
+        }
+        if !refills {
+            return self.allocate_alone(space, size, false);
+        }
+        let memory = self.carve(space, size, buffer, false)?;
+        thread.allocation_top.set(memory.start + size);
+        thread.allocation_end.set(memory.end);
+        Some(memory.start)
+    }
+
+    /// Outside any buffer. With `overdraw`, only the heap's end is a limit.
+    pub fn allocate_alone(&self, space: &Space, size: usize, overdraw: bool) -> Option<usize> {
+        if size <= LARGEST_SMALL_OBJECT {
+            return self.carve(space, size, size, overdraw).map(|memory| memory.start);
+        }
+        let regions = size.div_ceil(REGION_SIZE);
+        let budget = self.budget();
+        if !overdraw && budget.taken + regions > budget.allowed {
+            return None;
+        }
+        let memory = space.take_large(size)?;
+        let mut budget = self.budget.lock();
+        budget.taken += regions;
+        budget.large += regions;
+        Some(memory)
+    }
+
+    /// Between `least` and `most` zeroed bytes.
+    fn carve(&self, space: &Space, least: usize, most: usize, overdraw: bool) -> Option<Range<usize>> {
+        let advance = |cursor| (room(cursor) >= least).then(|| cursor + room(cursor).min(most));
+        let (cursor, size) = loop {
+            if let Ok(cursor) = self.cursor.fetch_update(Acquire, Acquire, advance) {
+                break (cursor, room(cursor).min(most));
+            }
+            let mut budget = self.budget.lock();
+            if room(self.cursor.load(Relaxed)) >= least {
+                continue;
+            }
+            if !overdraw && budget.taken >= budget.allowed {
+                return None;
+            }
+            let (region, zero) = space.take(Kind::YOUNG, 0)?;
+            budget.taken += 1;
+            let cursor = region.start() | if zero { ZERO } else { 0 };
+            self.replace_cursor(space, cursor + most);
+            break (cursor, most);
+        };
+        let memory = cursor & !ZERO..(cursor & !ZERO) + size;
+        if cursor & ZERO == 0 {
+            // SAFETY: moving the cursor made the memory ours.
+            unsafe { os::memory::zero(memory.clone()) };
+        }
+        Some(memory)
+    }
+}

@@ -1,0 +1,190 @@
+//! Which regions are free, and which have memory behind them.
+//!
+//! Ordinary regions are taken from the bottom of the heap and large objects from the top, so the objects
+//! that never move stay out of the way of those that are compacted.
+
+use std::io;
+use std::ops::Range;
+
+use abi::object::HEAP_LIMIT;
+use os::memory::{self, Mapping};
+
+use crate::space::{HUGE_PAGE, REGION_COUNT, REGION_SIZE, Region};
+
+/// How far down the heap is moved when its addresses are taken.
+const PLACEMENT_STEP: usize = 256 << 20;
+const COMMIT_STEP: usize = 8 * HUGE_PAGE;
+/// When checking, allocation cycles through this many more regions than are in use, so that freed ones
+/// stay poisoned for a while.
+const QUARANTINE: usize = 64;
+
+/// A set of region numbers.
+struct Set {
+    words: Vec<u64>,
+    count: usize,
+}
+
+impl Set {
+    fn new() -> Self {
+        Self { words: vec![0; REGION_COUNT / 64], count: 0 }
+    }
+
+    fn contains(&self, number: usize) -> bool {
+        self.words[number / 64] >> (number % 64) & 1 != 0
+    }
+
+    /// Answers whether that changed the set.
+    fn set(&mut self, number: usize, member: bool) -> bool {
+        let changes = self.contains(number) != member;
+        if changes {
+            self.words[number / 64] ^= 1 << (number % 64);
+            self.count = if member { self.count + 1 } else { self.count - 1 };
+        }
+        changes
+    }
+
+    /// The members or the non-members in `range`, ascending.
+    fn select(&self, range: Range<usize>, member: bool) -> impl Iterator<Item = usize> {
+        (range.start / 64..range.end.div_ceil(64))
+            .flat_map(move |index| {
+                ones(if member { self.words[index] } else { !self.words[index] })
+                    .map(move |bit| index * 64 + bit)
+            })
+            .filter(move |number| range.contains(number))
+    }
+}
+
+/// The positions of the set bits, ascending.
+#[inline]
+pub fn ones(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        bit
+    })
+}
+
+pub struct Regions {
+    mapping: Mapping,
+    numbers: Range<usize>,
+    used: Set,
+    /// Written to since they were last released. The others are zero.
+    resident: Set,
+    /// The addresses between the committed bottom and the committed top.
+    uncommitted: Range<usize>,
+    /// When checking: where the search for a free region starts.
+    rotation: Option<usize>,
+}
+
+impl Regions {
+    /// Reserves `size` bytes as high as references reach, which leaves the most room for low memory.
+    pub fn new(size: usize, checking: bool) -> io::Result<Self> {
+        let mut start = HEAP_LIMIT - size;
+        let mapping = loop {
+            match Mapping::reserve_at(start, size) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists && start > os::low::LIMIT => {
+                    start -= PLACEMENT_STEP;
+                }
+                result => break result?,
+            }
+        };
+        // A program that allocates little never pays for clearing a huge page.
+        mapping.prefer_huge_pages(start + HUGE_PAGE..start + size);
+        let numbers = start / REGION_SIZE..(start + size) / REGION_SIZE;
+        let (uncommitted, rotation) = (mapping.range(), checking.then_some(numbers.start));
+        Ok(Self { mapping, numbers, used: Set::new(), resident: Set::new(), uncommitted, rotation })
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.mapping.range()
+    }
+
+    pub fn used_count(&self) -> usize {
+        self.used.count
+    }
+
+    pub fn free_count(&self) -> usize {
+        self.numbers.len() - self.used.count
+    }
+
+    pub fn resident_count(&self) -> usize {
+        self.resident.count
+    }
+
+    pub fn used(&self) -> impl Iterator<Item = Region> {
+        self.used.select(self.numbers.clone(), true).map(Region::numbered)
+    }
+
+    /// The lowest free region, and whether it is zero.
+    pub fn take(&mut self) -> Option<(Region, bool)> {
+        let first_free = |from| self.used.select(from..self.numbers.end, false).next();
+        let number = self.rotation.and_then(first_free).or_else(|| first_free(self.numbers.start))?;
+        if let Some(rotation) = &mut self.rotation {
+            let wraps = number >= self.numbers.start + self.used.count + QUARANTINE;
+            *rotation = if wraps { self.numbers.start } else { number + 1 };
+        }
+        let region = Region::numbered(number);
+        self.claim(region).map(|zero| (region, zero))
+    }
+
+    /// The highest `count` adjacent free regions, each with whether it is zero.
+    pub fn take_adjacent(&mut self, count: usize) -> Option<Vec<(Region, bool)>> {
+        let mut end = self.numbers.end;
+        let numbers = loop {
+            let start = end.checked_sub(count).filter(|&start| start >= self.numbers.start)?;
+            match self.used.select(start..end, true).next() {
+                Some(obstacle) => end = obstacle,
+                None => break start..end,
+            }
+        };
+        self.commit(numbers.start * REGION_SIZE..numbers.end * REGION_SIZE)?;
+        numbers.map(Region::numbered).map(|region| Some((region, self.claim(region)?))).collect()
+    }
+
+    /// Takes this region, and answers whether it is zero. `None` if the system has no memory for it.
+    pub fn claim(&mut self, region: Region) -> Option<bool> {
+        self.commit(region.range())?;
+        self.used.set(region.number(), true);
+        Some(self.resident.set(region.number(), true))
+    }
+
+    pub fn free(&mut self, region: Region) {
+        self.used.set(region.number(), false);
+    }
+
+    fn commit(&mut self, range: Range<usize>) -> Option<()> {
+        let Range { start, end } = self.uncommitted;
+        if start == end || range.end <= start || range.start >= end {
+            return Some(());
+        }
+        if range.end - start <= end - range.start {
+            let top = range.end.next_multiple_of(COMMIT_STEP).min(end);
+            self.mapping.commit(start..top).ok()?;
+            self.uncommitted.start = top;
+        } else {
+            let bottom = (range.start / COMMIT_STEP * COMMIT_STEP).max(start);
+            self.mapping.commit(bottom..end).ok()?;
+            self.uncommitted.end = bottom;
+        }
+        Some(())
+    }
+
+    /// Gives free regions back to the system until `target` are resident. The lowest will be wanted first,
+    /// and so will the `for_large` highest.
+    pub fn shrink(&mut self, target: usize, for_large: usize) {
+        let excess = self.resident.count.saturating_sub(target);
+        if excess == 0 {
+            return;
+        }
+        let resident = self.resident.select(self.numbers.clone(), true);
+        let idle: Vec<_> = resident.filter(|&number| !self.used.contains(number)).collect();
+        let end = idle.len().saturating_sub(for_large).max(excess).min(idle.len());
+        for run in idle[end.saturating_sub(excess)..end].chunk_by(|a, b| a + 1 == *b) {
+            // SAFETY: free regions hold nothing.
+            unsafe { memory::release(run[0] * REGION_SIZE..(run[0] + run.len()) * REGION_SIZE) };
+            for &number in run {
+                self.resident.set(number, false);
+            }
+        }
+    }
+}
