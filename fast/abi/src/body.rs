@@ -28,6 +28,18 @@ pub struct ColdTables {
     pub handlers: Vec<(u32, u32)>,
     /// (bytecode index, offset), ascending: transfer targets at the targets of backward branches.
     pub loop_entries: Vec<(u32, u32)>,
+    /// The transfer target for [`Resume::Entry`].
+    pub resume_entry: u32,
+    /// Ascending: the return offsets of the runtime calls that can return.
+    pub returning_calls: Vec<u32>,
+}
+
+impl ColdTables {
+    /// Whether a frame that called the runtime from here has its operand stack in its slots. Before a call
+    /// that can only throw, or a fault, it is not saved: the slots hold rubbish, and are never read again.
+    pub fn has_operand_stack(&self, return_offset: u32) -> bool {
+        self.returning_calls.binary_search(&return_offset).is_ok()
+    }
 }
 
 /// From the optimizer and the back end.
