@@ -75,7 +75,7 @@ impl Describer<'_> {
             Instruction::ArrayLoad(BasicType::Int | BasicType::Reference) => {
                 let array = self.operand(source, 1, less_detail);
                 let index = self.operand(source, 0, detail);
-                format!("{}[{}]", array.as_deref().unwrap_or("..."), index.as_deref().unwrap_or("..."))
+                format!("{}[{}]", array.as_deref().unwrap_or("<array>"), index.as_deref().unwrap_or("..."))
             }
             Instruction::GetStatic(index) => qualified_name(image.member_ref(index)?),
             Instruction::GetField(index) => {

@@ -78,6 +78,7 @@ impl Sources {
             Some(Some(old)) => {
                 let slots = state.stack.iter_mut().zip(&old.stack);
                 slots.filter(|(new, old)| new != old).for_each(|(new, _)| *new = None);
+                state.written |= old.written;
                 old.clone_from(state);
             }
             Some(unreached) if self.slots <= MAX_SLOTS => {
