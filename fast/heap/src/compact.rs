@@ -10,12 +10,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use abi::class::Layout;
 
-use crate::Heap;
 use crate::gang::Gang;
 use crate::marks::{Block, Marks};
 use crate::object::{Object, Slot};
 use crate::roots::{Strength, ThreadRoots};
 use crate::space::{Kind, Kinds, REGION_SIZE, Region, Space};
+use crate::{Heap, large};
 
 /// A region with this many live bytes is not worth moving, unless memory is short.
 const DENSE: usize = REGION_SIZE / 32 * 31;
@@ -29,7 +29,7 @@ struct Source {
     vacated: AtomicBool,
 }
 
-/// With `thorough`, even dense regions move.
+/// With `thorough`, even dense regions and large objects move.
 pub fn compact(
     heap: &Heap,
     gang: &mut Gang,
@@ -41,6 +41,7 @@ pub fn compact(
     let space = &heap.space;
     let sources = choose_sources(space, marks, thorough);
     let filled = assign_destinations(space, marks, &sources);
+    let large_moves = if thorough { large::plan(space, marks, &filled) } else { Vec::new() };
     let compaction = Compaction { space, kinds: space.kinds(), marks, sources };
 
     roots.update(|object| compaction.forward(object));
@@ -51,7 +52,7 @@ pub fn compact(
     gang.run(threads.min(1 + compaction.sources.len() / REGIONS_PER_THREAD), &|| {
         let mut moves = Vec::new();
         while let Some(source) = compaction.sources.get(next.fetch_add(1, Relaxed)) {
-            if space.kind(source.region).is_condemned() {
+            if compaction.slides(source) {
                 compaction.slide(source, &mut moves);
             } else {
                 compaction.update_in_place(source);
@@ -64,9 +65,10 @@ pub fn compact(
         space.set_top(region, top);
         space.poison(top..region.range().end);
     }
-    for source in compaction.sources.iter().filter(|source| space.kind(source.region).is_condemned()) {
+    for source in compaction.sources.iter().filter(|source| compaction.slides(source)) {
         space.free(source.region);
     }
+    large_moves.into_iter().for_each(|(from, to)| space.move_large(from, to));
 }
 
 /// Frees the regions without live objects, condemns those that will move, and makes the others old.
@@ -93,7 +95,7 @@ fn choose_sources(space: &Space, marks: &Marks, thorough: bool) -> Vec<Source> {
 ///
 /// The objects that start in one block move together. They fit where they are, so they never move up.
 fn assign_destinations(space: &Space, marks: &Marks, sources: &[Source]) -> Vec<(Region, usize)> {
-    let mut available = space.range().step_by(REGION_SIZE).map(Region::of).filter(|&region| {
+    let mut available = Region::covering(space.range()).filter(|&region| {
         let kind = space.kind(region);
         kind.is_condemned() || (kind == Kind::FREE && space.regions().claim(region).is_some())
     });
@@ -143,6 +145,10 @@ struct Compaction<'a> {
 }
 
 impl Compaction<'_> {
+    fn slides(&self, source: &Source) -> bool {
+        self.space.kind(source.region).is_condemned() && !self.space.info(source.region).is_large()
+    }
+
     #[inline]
     fn forward(&self, object: Object) -> Object {
         if self.kinds.of(object).is_condemned() { self.marks.destination(object) } else { object }

@@ -42,6 +42,13 @@ fn room(cursor: usize) -> usize {
     (cursor & !ZERO).wrapping_neg() % REGION_SIZE
 }
 
+fn record_top(space: &Space, cursor: usize) {
+    let top = cursor & !ZERO;
+    if top != 0 {
+        space.set_top(Region::of(top - 1), top);
+    }
+}
+
 impl Eden {
     pub fn new(check_interval: Option<usize>) -> Self {
         let (cursor, buffer_size, budget, until_check) = Default::default();
@@ -57,16 +64,18 @@ impl Eden {
         self.until_check.store(interval as isize, Relaxed);
     }
 
-    /// Ends the current region, so that it can be walked.
+    /// Lets the current region be walked as far as it is filled.
+    pub fn make_walkable(&self, space: &Space) {
+        record_top(space, self.cursor.load(Acquire));
+    }
+
+    /// Ends the current region.
     pub fn seal(&self, space: &Space) {
         self.replace_cursor(space, 0);
     }
 
     fn replace_cursor(&self, space: &Space, cursor: usize) {
-        let top = self.cursor.swap(cursor, AcqRel) & !ZERO;
-        if top != 0 {
-            space.set_top(Region::of(top - 1), top);
-        }
+        record_top(space, self.cursor.swap(cursor, AcqRel));
     }
 
     pub fn budget(&self) -> Budget {

@@ -1,7 +1,8 @@
 //! The Java heap: allocation, and a generational, moving, parallel collector with exact roots.
 //!
 //! The heap is made of regions. Every object is born young. A young collection copies the survivors;
-//! a full one marks everything and slides it down. Large objects and pinned regions stay where they are.
+//! a full one marks everything and slides it down. Pinned regions stay where they are, and so do large
+//! objects until memory is short.
 
 mod cards;
 mod collector;
@@ -9,6 +10,7 @@ mod compact;
 mod config;
 mod eden;
 mod gang;
+mod large;
 mod mark;
 mod marks;
 mod object;
@@ -193,7 +195,7 @@ impl Heap {
     /// # Safety
     /// As for [`Self::collect`].
     pub unsafe fn for_each_object(&self, visit: &mut dyn FnMut(usize)) {
-        self.eden.seal(&self.space);
+        self.eden.make_walkable(&self.space);
         for region in self.space.used_regions() {
             self.space.objects(region).for_each(|object| visit(object.address()));
         }

@@ -1,7 +1,7 @@
 //! Which regions are free, and which have memory behind them.
 //!
 //! Ordinary regions are taken from the bottom of the heap and large objects from the top, so the objects
-//! that never move stay out of the way of those that are compacted.
+//! that seldom move stay out of the way of those that are compacted.
 
 use std::io;
 use std::ops::Range;
@@ -152,7 +152,7 @@ impl Regions {
         self.used.set(region.number(), false);
     }
 
-    fn commit(&mut self, range: Range<usize>) -> Option<()> {
+    pub fn commit(&mut self, range: Range<usize>) -> Option<()> {
         let Range { start, end } = self.uncommitted;
         if start == end || range.end <= start || range.start >= end {
             return Some(());

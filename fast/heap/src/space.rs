@@ -30,6 +30,11 @@ impl Region {
         Self::numbered(address / REGION_SIZE)
     }
 
+    /// The regions of `addresses`, which start at one.
+    pub fn covering(addresses: Range<usize>) -> impl Iterator<Item = Self> {
+        addresses.step_by(REGION_SIZE).map(Self::of)
+    }
+
     #[inline]
     pub fn numbered(number: usize) -> Self {
         Self(number as u32)
@@ -219,29 +224,50 @@ impl Space {
     /// Zeroed memory for a young large object.
     pub fn take_large(&self, size: usize) -> Option<usize> {
         let regions = self.regions().take_adjacent(size.div_ceil(REGION_SIZE))?;
-        let first = regions[0].0;
-        let end = first.start() + size;
-        for (region, zero) in regions {
-            self.prepare(region, if region == first { Kind::YOUNG } else { Kind::TAIL }, 0);
-            self.info(region).large.store(first.0, Relaxed);
-            if !zero {
-                // SAFETY: the region was just taken.
-                unsafe { os::memory::zero(region.start()..region.range().end.min(end)) };
-            }
+        let object = regions[0].0.start()..regions[0].0.start() + size;
+        for (region, _) in regions.into_iter().filter(|(_, zero)| !zero) {
+            // SAFETY: the region was just taken.
+            unsafe { os::memory::zero(region.start()..region.range().end.min(object.end)) };
         }
-        self.set_top(first, end);
-        Some(first.start())
+        self.prepare_large(object.clone(), Kind::YOUNG);
+        Some(object.start)
+    }
+
+    fn prepare_large(&self, object: Range<usize>, kind: Kind) {
+        let first = Region::of(object.start);
+        for region in Region::covering(object.clone()) {
+            self.prepare(region, if region == first { kind } else { Kind::TAIL }, 0);
+            self.info(region).large.store(first.0, Relaxed);
+        }
+        self.set_top(first, object.end);
+    }
+
+    /// Moves a large object, which then is old, to committed regions that are free or its own.
+    pub fn move_large(&self, from: Region, to: Region) {
+        let size = self.contents(from).len();
+        let object = to.start()..to.start() + size;
+        self.release(from);
+        Region::covering(object.clone()).for_each(|region| _ = self.regions().claim(region));
+        // SAFETY: the destination was just claimed, and releasing leaves the source's bytes alone.
+        unsafe { (to.start() as *mut u8).copy_from(from.start() as *const u8, size) };
+        self.poison(from.start()..to.start().min(from.start() + size));
+        self.prepare_large(object.clone(), Kind::OLD);
+        self.cards.clean(object);
     }
 
     /// Frees a region whose objects are dead or gone, with its tail.
     pub fn free(&self, first: Region) {
+        self.poison(self.contents(first));
+        self.release(first);
+    }
+
+    fn release(&self, first: Region) {
         let contents = self.contents(first);
-        self.poison(contents.clone());
         let mut regions = self.regions();
-        for start in (contents.start..contents.end.max(contents.start + 1)).step_by(REGION_SIZE) {
-            self.set_kind(Region::of(start), Kind::FREE);
-            self.info(Region::of(start)).large.store(0, Relaxed);
-            regions.free(Region::of(start));
+        for region in Region::covering(contents.start..contents.end.max(contents.start + 1)) {
+            self.set_kind(region, Kind::FREE);
+            self.info(region).large.store(0, Relaxed);
+            regions.free(region);
         }
     }
 
