@@ -1,0 +1,55 @@
+//! The interpreter, the cold compiler, and the stubs between Java code and the VM.
+//!
+//! Both tiers come from one set of [`templates`] over a symbolic [operand stack](stack). They differ in
+//! where a template's operands come from: the interpreter fetches them as it runs, and the cold compiler
+//! knows them.
+
+#![forbid(unsafe_code)]
+
+mod cold;
+mod emitter;
+mod interpreter;
+mod stack;
+mod stubs;
+mod templates;
+
+use abi::Target;
+use abi::body::{ColdBody, MachineCode};
+use abi::call::Shape;
+use abi::profile::ProfileLayout;
+use abi::question::Oracle;
+
+pub use stubs::{ShapeStub, SharedCode, SharedLayout};
+
+/// Calls a function that is generic over the macro-assembler, with the target as its first argument.
+macro_rules! for_target {
+    ($($function:ident)::+($target:expr $(, $argument:expr)*)) => {
+        match $target {
+            Target::X64(_) => $($function)::+::<masm::x64::Assembler>($target $(, $argument)*),
+            Target::Ppc64le { .. } => panic!("there is no macro-assembler for POWER"),
+        }
+    };
+}
+
+/// The interpreter and the stubs that a VM needs once.
+pub fn shared_code(target: Target) -> SharedCode {
+    for_target!(stubs::shared_code(target))
+}
+
+/// A stub that all methods or calls of one shape share.
+pub fn shape_stub(target: Target, shape: &Shape, stub: ShapeStub) -> MachineCode {
+    for_target!(stubs::shape_stub(target, shape, stub))
+}
+
+/// A jump to a C function anywhere in memory. It needs no relocation.
+pub fn jump_to(target: Target, address: usize) -> MachineCode {
+    for_target!(stubs::jump_to(target, address))
+}
+
+/// Compiles `MethodId::ROOT`.
+///
+/// # Panics
+/// If that method has no bytecode.
+pub fn compile(target: Target, oracle: &mut dyn Oracle) -> (ColdBody, ProfileLayout) {
+    for_target!(cold::compile(target, oracle))
+}
