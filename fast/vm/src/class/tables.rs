@@ -1,0 +1,222 @@
+//! Virtual and interface tables: overriding (JVMS 5.4.5) and selection (5.4.6).
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use abi::class::VIRTUAL_TABLE;
+use abi::link::Dispatch;
+use classfile::ClassImage;
+use smallvec::SmallVec;
+
+use super::{Class, ClassRef, package_of};
+use crate::method::{Synthetic, signature_key};
+use crate::{LoaderRef, Method, MethodRef};
+
+/// The indexes of the methods with `key`.
+pub(super) fn with_key(sorted: &[(u32, u16)], key: u32) -> impl Iterator<Item = u16> {
+    let first = sorted.partition_point(|entry| entry.0 < key);
+    sorted[first..].iter().take_while(move |entry| entry.0 == key).map(|entry| entry.1)
+}
+
+fn is_dispatched(method: classfile::Method<'_>) -> bool {
+    !method.flags().is_static() && !method.flags().is_private() && !method.name().starts_with(b"<")
+}
+
+/// What a class's methods add to its superclass's virtual table.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub keys: Vec<u32>,
+    pub by_key: Vec<(u32, u16)>,
+    /// By method: how it is called, and its table offset.
+    pub dispatch: Vec<(Dispatch, u32)>,
+    /// (position in the virtual table, method)
+    pub entries: Vec<(usize, u16)>,
+    pub virtual_length: usize,
+    pub interface_methods: u32,
+}
+
+impl Plan {
+    pub(super) fn new(image: Option<&ClassImage>, loader: LoaderRef, superclass: Option<ClassRef>) -> Self {
+        let virtual_length = superclass.map_or(0, |class| class.virtual_table.len());
+        let Some(image) = image else { return Self { virtual_length, ..Self::default() } };
+        let keys: Vec<_> =
+            image.methods().map(|method| signature_key(method.name(), method.descriptor())).collect();
+        let mut by_key: Vec<_> = keys.iter().copied().zip(0..=u16::MAX).collect();
+        by_key.sort_unstable();
+        let dispatch = vec![(Dispatch::Direct, 0); keys.len()];
+        let mut plan = Self { keys, by_key, dispatch, virtual_length, ..Self::default() };
+
+        if image.flags().is_interface() {
+            for method in image.methods().filter(|&method| is_dispatched(method)) {
+                plan.dispatch[usize::from(method.index())] =
+                    (Dispatch::Interface, 4 * plan.interface_methods);
+                plan.interface_methods += 1;
+            }
+            return plan;
+        }
+        let mut inherited = vec![None; plan.keys.len()];
+        superclass.inspect(|superclass| plan.add_overrides(image, loader, superclass, &mut inherited));
+        let may_be_overridden =
+            |method: classfile::Method<'_>| !method.flags().is_final() && !image.flags().is_final();
+        for method in image.methods().filter(|&method| is_dispatched(method) && may_be_overridden(method)) {
+            // Other packages override a package-private method's inherited entry, but not the method.
+            let is_open = method.flags().is_public() || method.flags().is_protected();
+            let position = inherited[usize::from(method.index())].filter(|_| is_open).unwrap_or_else(|| {
+                plan.entries.push((plan.virtual_length, method.index()));
+                plan.virtual_length += 1;
+                plan.virtual_length - 1
+            });
+            plan.dispatch[usize::from(method.index())] =
+                (Dispatch::Virtual, VIRTUAL_TABLE as u32 + 4 * position as u32);
+        }
+        plan
+    }
+
+    fn add_overrides(
+        &mut self,
+        image: &ClassImage,
+        loader: LoaderRef,
+        superclass: ClassRef,
+        inherited: &mut [Option<usize>],
+    ) {
+        let package = package_of(image.name());
+        for position in 0..superclass.virtual_table.len() {
+            let Some(above) = superclass.virtual_entry(position) else { continue };
+            let same_signature = |method: &classfile::Method<'_>| {
+                is_dispatched(*method)
+                    && method.name() == above.name()
+                    && method.descriptor() == above.descriptor()
+            };
+            let own = with_key(&self.by_key, above.key).map(|index| image.method(index)).find(same_signature);
+            // Overriding is transitive, so any method that has held this entry will do.
+            let holders = || superclass.superclasses().map_while(|class| class.virtual_entry(position));
+            if let Some(own) =
+                own.filter(|_| holders().any(|method| method.is_overridable_from(loader, package)))
+            {
+                self.entries.push((position, own.index()));
+                inherited[usize::from(own.index())] = Some(position);
+            }
+        }
+    }
+}
+
+impl Method {
+    pub(crate) fn is_overridable_from(&self, loader: LoaderRef, package: &[u8]) -> bool {
+        let (flags, class) = (self.flags(), self.class());
+        flags.is_public()
+            || flags.is_protected()
+            || !flags.is_private() && class.loader == loader && class.package() == package
+    }
+}
+
+impl Class {
+    fn virtual_entry(&self, position: usize) -> Option<MethodRef> {
+        // SAFETY: the table holds methods of this class and its superclasses.
+        self.virtual_table.get(position).map(|&address| unsafe { Method::from_address(address) })
+    }
+
+    /// Each (inherited method, method of this class that replaces it).
+    pub(super) fn overrides(&self) -> impl Iterator<Item = (MethodRef, MethodRef)> {
+        let pair =
+            |position| Some((self.superclass?.virtual_entry(position)?, self.virtual_entry(position)?));
+        (0..).map_while(pair).filter(|(above, own)| above != own)
+    }
+
+    /// What a dispatched call of `method` runs on an instance of this class, which must be linked.
+    /// `None` if this is no subtype of the method's class. The result may be one that only throws.
+    pub fn select(&'static self, method: MethodRef) -> Option<MethodRef> {
+        if !self.is_subtype_of(method.class()) {
+            return None;
+        }
+        let offset = method.header().table_offset;
+        match method.dispatch() {
+            Dispatch::Direct => Some(method),
+            Dispatch::Virtual => self.virtual_entry((offset - VIRTUAL_TABLE as u32) as usize / 4),
+            Dispatch::Interface => match self.interface_entry(method) {
+                // SAFETY: linking has filled the table with methods of this class and its supertypes.
+                Some(entry) => Some(unsafe { Method::from_address(entry.load(Ordering::Relaxed)) }),
+                None => Some(self.select_by_signature(method).unwrap_or(method)),
+            },
+        }
+    }
+
+    /// Only concrete classes have interface tables.
+    fn interface_entry(&self, method: &Method) -> Option<&AtomicU32> {
+        let table =
+            self.supertype_entry(method.class()).map(|entry| entry.methods).filter(|&table| table != 0)?;
+        // SAFETY: the table has an entry for each dispatched method of the interface.
+        Some(unsafe { AtomicU32::from_ptr((table + method.header().table_offset) as usize as *mut u32) })
+    }
+
+    fn select_by_signature(&'static self, method: MethodRef) -> Result<MethodRef, Synthetic> {
+        let (key, name, descriptor) = (method.key, method.name(), method.descriptor());
+        let mut declared = self.superclasses().filter_map(|class| class.find_keyed(key, name, descriptor));
+        match declared.find(|found| !found.flags().is_static() && !found.flags().is_private()) {
+            Some(found) if found.flags().is_public() => Ok(found),
+            Some(_) => Err(Synthetic::NotPublic),
+            None => Ok(self.default_method(key, name, descriptor)?.unwrap_or(method)),
+        }
+    }
+
+    /// The maximally specific superinterface methods with this signature.
+    pub(crate) fn maximally_specific(
+        &self,
+        key: u32,
+        name: &[u8],
+        descriptor: &[u8],
+    ) -> SmallVec<[MethodRef; 4]> {
+        let candidates =
+            self.all_interfaces().filter_map(|interface| interface.find_keyed(key, name, descriptor));
+        let candidates: SmallVec<[_; 4]> =
+            candidates.filter(|method| method.dispatch() == Dispatch::Interface).collect();
+        let is_hidden = |method: MethodRef| {
+            candidates.iter().any(|&other| other != method && other.class().is_subtype_of(method.class()))
+        };
+        candidates.iter().copied().filter(|&method| !is_hidden(method)).collect()
+    }
+
+    /// The one maximally specific method that has code, or else an abstract one.
+    pub(crate) fn default_method(
+        &self,
+        key: u32,
+        name: &[u8],
+        descriptor: &[u8],
+    ) -> Result<Option<MethodRef>, Synthetic> {
+        let candidates = self.maximally_specific(key, name, descriptor);
+        let mut defaults = candidates.iter().filter(|method| !method.flags().is_abstract());
+        match (defaults.next(), defaults.next()) {
+            (Some(_), Some(_)) => Err(Synthetic::ConflictingDefaults),
+            (default, _) => Ok(default.or(candidates.first()).copied()),
+        }
+    }
+
+    /// Fills the interface tables, and gives each (interface method, selected method) to `check`.
+    /// `None` means that low memory is exhausted. Racing threads store equivalent entries.
+    pub(super) fn fill_interface_tables(
+        &'static self,
+        mut check: impl FnMut(MethodRef, MethodRef),
+    ) -> Option<()> {
+        let methods =
+            self.all_interfaces().filter(|_| self.is_concrete()).flat_map(|interface| interface.methods);
+        for method in methods.filter(|method| method.dispatch() == Dispatch::Interface) {
+            let selected = match self.select_by_signature(method) {
+                Ok(selected) => selected,
+                Err(reason) => self.synthesize(method, reason, method.shape().clone())?,
+            };
+            check(method, selected);
+            self.interface_entry(method)?.store(selected.address(), Ordering::Relaxed);
+        }
+        Some(())
+    }
+
+    /// A method that lasts as long as this class.
+    pub(crate) fn synthesize(
+        &self,
+        model: &Method,
+        reason: Synthetic,
+        shape: abi::call::Shape,
+    ) -> Option<MethodRef> {
+        let method = self.arena.put(Method::synthesized(model, reason, shape))?;
+        self.linkage.lock().own(method);
+        Some(method)
+    }
+}

@@ -1,0 +1,56 @@
+//! Verification (JVMS 4.10), against the classes that a loader really gives.
+
+use classfile::ClassImage;
+use classfile::verify::{self, Classes, Error, Verdict};
+
+use super::{Class, ClassRef};
+use crate::{Result, Scope, Thrown, Verification, vm};
+
+struct Viewer<'s> {
+    cx: &'s Scope,
+    class: ClassRef,
+}
+
+impl Classes for Viewer<'_> {
+    type Class = ClassRef;
+    type Error = Thrown;
+
+    fn current(&self) -> ClassRef {
+        self.class
+    }
+
+    fn load(&mut self, name: &[u8]) -> Result<ClassRef> {
+        self.class.resolve_name(self.cx, name)
+    }
+
+    fn image<'a>(&'a self, class: &'a ClassRef) -> &'a ClassImage {
+        class.declared_image()
+    }
+
+    fn superclass(&self, class: &ClassRef) -> Option<ClassRef> {
+        class.superclass()
+    }
+
+    fn is_in_current_package(&self, class: &ClassRef) -> bool {
+        class.is_in_package_of(self.class)
+    }
+}
+
+impl Class {
+    pub(super) fn verify(&'static self, cx: &Scope) -> Result<()> {
+        let is_trusted = match vm().options.verification {
+            Verification::None => true,
+            Verification::Remote => self.loader.is_boot(),
+            Verification::All => false,
+        };
+        if is_trusted || self.is_magic {
+            return Ok(());
+        }
+        match verify::verify(self.declared_image(), &mut Viewer { cx, class: self }) {
+            Ok(Verdict::Verified) => Ok(()),
+            Ok(Verdict::NeedsOldVerifier) => vm().host.verify_old_class(cx, self),
+            Err(Error::Rejected(rejection)) => Err(cx.throw(rejection.kind.class_name(), rejection.message)),
+            Err(Error::Load(thrown)) => Err(thrown),
+        }
+    }
+}

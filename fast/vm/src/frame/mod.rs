@@ -1,0 +1,150 @@
+//! Walking a thread's stack. Its layout is in [`abi::frame`].
+
+mod java;
+mod maps;
+mod roots;
+mod unwind;
+
+use abi::body::Site;
+use abi::frame::{CALLER_FRAME, RETURN_ADDRESS, baseline, entry, optimized};
+pub use java::{JavaFrame, JavaFrames};
+pub(crate) use maps::ReferenceMaps;
+pub(crate) use roots::StackRoots;
+pub(crate) use unwind::{Origin, unwind};
+
+use crate::code::{Body, Content};
+use crate::{Method, MethodRef, Scope, Thread, World, jit, vm};
+
+/// A place on a stack.
+#[inline]
+pub fn at<T>(fp: usize, offset: i32) -> *mut T {
+    fp.wrapping_add_signed(offset as isize) as *mut T
+}
+
+/// One machine frame, which is waiting for a call to return. It is valid while that lasts.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub fp: usize,
+    /// Where its call returns to, or was to before lazy deoptimization.
+    pub pc: usize,
+    /// The frame pointer of what it has called, whose `RETURN_ADDRESS` leads here.
+    pub callee: usize,
+    /// Whether `callee` is an exit frame, which then has this frame's registers.
+    pub is_in_runtime: bool,
+    /// Whether the return address has been replaced with that of `LazyDeoptimize`.
+    pub is_doomed: bool,
+    pub body: &'static Body,
+}
+
+#[derive(Clone, Copy)]
+pub enum FrameKind {
+    /// The stub through which the VM called Java.
+    Entry,
+    /// The interpreter's, or a native method's.
+    Interpreted,
+    Cold(&'static jit::Cold),
+    Optimized(&'static jit::Optimized),
+}
+
+impl Frame {
+    /// # Safety
+    /// `callee` must be the frame pointer of a frame that generated code has called.
+    #[inline]
+    unsafe fn calling(callee: usize, is_in_runtime: bool) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let (fp, returns_to) = (*at(callee, CALLER_FRAME), *at::<usize>(callee, RETURN_ADDRESS));
+            let is_doomed = returns_to == vm().stubs.lazy_deoptimize();
+            let pc = if is_doomed { *at(fp, optimized::ORIGINAL_PC) } else { returns_to };
+            Self { fp, pc, callee, is_in_runtime, is_doomed, body: Body::at(pc) }
+        }
+    }
+
+    #[inline]
+    pub fn kind(&self) -> FrameKind {
+        match &self.body.content {
+            Content::Shared if vm().stubs.is_entry_return(self.pc) => FrameKind::Entry,
+            Content::Shared => FrameKind::Interpreted,
+            Content::Cold(cold) => FrameKind::Cold(cold),
+            Content::Optimized(optimized) => FrameKind::Optimized(optimized),
+        }
+    }
+
+    /// The method and bytecode index of a baseline frame. A native method's index is 0.
+    #[inline]
+    pub fn baseline_position(&self) -> (MethodRef, u32) {
+        if let Content::Cold(cold) = &self.body.content {
+            let (positions, offset) = (&cold.tables.positions, self.body.offset_of(self.pc));
+            let after = positions.partition_point(|&(start, _)| start < offset);
+            return (cold.method, after.checked_sub(1).map_or(0, |index| positions[index].1));
+        }
+        // SAFETY: a baseline frame has its method, which it keeps alive, and the interpreter's its index.
+        unsafe {
+            let method = Method::from_address(*at(self.fp, baseline::METHOD));
+            (method, if method.runs_bytecode() { *at(self.fp, baseline::BYTECODE_INDEX) } else { 0 })
+        }
+    }
+
+    /// The call that an optimized frame is making.
+    #[inline]
+    pub fn site(&self, optimized: &'static jit::Optimized) -> &'static Site {
+        let offset = self.body.offset_of(self.pc);
+        optimized
+            .tables
+            .site(offset)
+            .unwrap_or_else(|| panic!("{:?} has no site at {offset:#x}", optimized.methods[0]))
+    }
+
+    /// Has the current runtime call go on at `pc` in this frame, dropping all newer ones.
+    pub fn resume_at(&self, cx: &Scope, pc: usize) {
+        let transfer = &cx.header().transfer;
+        transfer.pc.set(pc);
+        transfer.fp.set(self.fp);
+        transfer.sp.set(self.callee);
+        transfer.image_words.set(0);
+    }
+}
+
+/// A thread's machine frames, newest first, without those of Rust and C code.
+#[derive(Clone)]
+pub struct Frames {
+    /// The frame pointer of the next frame's callee, or 0.
+    callee: usize,
+    is_exit: bool,
+}
+
+impl Frames {
+    #[inline]
+    pub fn of(cx: &Scope) -> Self {
+        Self { callee: cx.header().exit_frame.get(), is_exit: true }
+    }
+
+    /// Valid while the world is stopped.
+    pub fn of_stopped(_: &World<'_>, thread: &Thread) -> Self {
+        Self { callee: thread.header().exit_frame.get(), is_exit: true }
+    }
+
+    /// The callers of the frame at `fp`, for a crash report.
+    pub(crate) fn above(fp: usize) -> Self {
+        Self { callee: fp, is_exit: false }
+    }
+
+    /// The frame that made the current runtime call.
+    pub fn newest(cx: &Scope) -> Frame {
+        Self::of(cx).next().expect("generated code has called the runtime")
+    }
+}
+
+impl Iterator for Frames {
+    type Item = Frame;
+
+    #[inline]
+    fn next(&mut self) -> Option<Frame> {
+        // SAFETY: the thread is in the VM, so these frames stand still.
+        let frame = (self.callee != 0).then(|| unsafe { Frame::calling(self.callee, self.is_exit) })?;
+        self.is_exit = matches!(frame.kind(), FrameKind::Entry);
+        // SAFETY: an entry frame has this slot.
+        self.callee = if self.is_exit { unsafe { *at(frame.fp, entry::PREVIOUS_EXIT) } } else { frame.fp };
+        Some(frame)
+    }
+}

@@ -1,0 +1,96 @@
+//! The references in frames.
+
+use abi::Kind;
+use abi::body::Location;
+use abi::frame::{baseline, exit};
+use abi::object::REFERENCE_SHIFT;
+
+use super::maps::Activity;
+use super::{Frame, FrameKind, Frames, at};
+use crate::{MethodRef, Thread, World};
+
+/// Presents all stacks to one collection as slots with full addresses. Dropping it undoes that.
+#[derive(Default)]
+pub(crate) struct StackRoots {
+    widened: Vec<*mut usize>,
+    /// The mirrors of the running methods' classes, which their frames keep alive.
+    mirrors: Vec<usize>,
+}
+
+impl StackRoots {
+    /// Call it once.
+    pub(crate) fn visit(&mut self, world: &World<'_>, visit: &mut dyn FnMut(*mut usize)) {
+        for thread in world.threads() {
+            for frame in Frames::of_stopped(world, thread) {
+                let method = match frame.kind() {
+                    FrameKind::Entry => continue,
+                    FrameKind::Interpreted | FrameKind::Cold(_) => visit_baseline(thread, &frame, visit),
+                    FrameKind::Optimized(optimized) => {
+                        let references = optimized.tables.span(frame.site(optimized).references);
+                        references.iter().for_each(|&location| visit(self.slot(&frame, location)));
+                        optimized.methods[0]
+                    }
+                };
+                if !method.class().is_permanent() {
+                    self.mirrors.push(world.scope().nested(|cx| method.class().mirror(cx).address()));
+                }
+            }
+        }
+        self.mirrors.iter_mut().for_each(|mirror| visit(mirror));
+    }
+
+    fn slot(&mut self, frame: &Frame, location: Location) -> *mut usize {
+        let register = |number| {
+            assert!(frame.is_in_runtime, "no register survives a Java call");
+            at::<usize>(frame.callee, exit::general_register(number))
+        };
+        let compressed = match location {
+            Location::Register(_, number) => return register(number),
+            Location::Frame(_, offset) => return at(frame.fp, offset),
+            Location::CompressedRegister(number) => register(number),
+            Location::CompressedFrame(offset) => at(frame.fp, offset),
+            other => unreachable!("{other:?} is no place"),
+        };
+        // SAFETY: the stack map gives the reference all 8 bytes, and its thread is stopped.
+        unsafe { *compressed = (*compressed as u32 as usize) << REFERENCE_SHIFT };
+        self.widened.push(compressed);
+        compressed
+    }
+}
+
+impl Drop for StackRoots {
+    fn drop(&mut self) {
+        // SAFETY: the world is still stopped.
+        self.widened.iter().for_each(|&slot| unsafe { *slot >>= REFERENCE_SHIFT });
+    }
+}
+
+fn visit_baseline(thread: &Thread, frame: &Frame, visit: &mut dyn FnMut(*mut usize)) -> MethodRef {
+    let (method, bytecode_index) = frame.baseline_position();
+    let Some(code) = method.code() else {
+        let mut slot = 0;
+        for &kind in &method.shape().parameters {
+            if kind == Kind::Reference {
+                visit(at(frame.fp, baseline::slot(slot)));
+            }
+            slot += kind.slots() as u32;
+        }
+        return method;
+    };
+    if method.flags().is_synchronized() {
+        visit(at(frame.fp, baseline::LOCKED));
+    }
+    let is_throwing = || match frame.kind() {
+        _ if thread.throwing_exits.borrow().contains(&frame.callee) => true,
+        FrameKind::Cold(cold) => !cold.tables.has_operand_stack(frame.body.offset_of(frame.pc)),
+        _ => false,
+    };
+    let activity = match frame.is_in_runtime {
+        true if is_throwing() => Activity::Throwing,
+        true => Activity::InRuntime,
+        false => Activity::Calling,
+    };
+    let maps = &method.data().reference_maps;
+    maps.visit(code, bytecode_index, activity, |slot| visit(at(frame.fp, baseline::slot(slot))));
+    method
+}

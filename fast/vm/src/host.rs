@@ -1,0 +1,63 @@
+//! What the VM needs from the class library's side.
+
+use std::borrow::Cow;
+
+use crate::thread::Status;
+use crate::{ClassRef, Local, MethodRef, Native, Result, Scope};
+
+/// A class file that the boot loader found.
+#[derive(Debug)]
+pub struct BootClass {
+    pub bytes: Cow<'static, [u8]>,
+    /// From the JDK's own image, so that its format need not be checked.
+    pub trusted: bool,
+    /// Where it came from, such as `jrt:/java.base`.
+    pub source: Cow<'static, str>,
+}
+
+/// A static method that stands in for a call through `java.lang.invoke`, and its last argument.
+#[derive(Clone, Copy, Debug)]
+pub struct Adapter<'s> {
+    pub method: MethodRef,
+    pub appendix: Option<Local<'s>>,
+}
+
+/// Everything that differs between versions of the JDK. The VM caches the results of linking and
+/// remembers failures; racing threads may each be asked, and one answer wins.
+pub trait Host: Send + Sync {
+    fn find_boot_class(&self, name: &[u8]) -> Option<BootClass>;
+
+    /// Finds a native method's code at its first call, or throws `UnsatisfiedLinkError`.
+    fn link_native(&self, cx: &Scope, method: MethodRef) -> Result<Native>;
+
+    /// Verifies a class file that has no usable `StackMapTable`.
+    fn verify_old_class(&self, cx: &Scope, class: ClassRef) -> Result<()>;
+
+    /// Runs the bootstrap method of the `InvokeDynamic` constant at `index`.
+    fn link_call_site<'s>(&self, cx: &'s Scope, caller: ClassRef, index: u16) -> Result<Adapter<'s>>;
+
+    /// Links a call of a signature-polymorphic method of `holder` that is not a VM primitive.
+    fn link_polymorphic<'s>(
+        &self,
+        cx: &'s Scope,
+        caller: ClassRef,
+        holder: ClassRef,
+        name: &[u8],
+        descriptor: &[u8],
+    ) -> Result<Adapter<'s>>;
+
+    /// Resolves the `MethodType`, `MethodHandle` or `Dynamic` constant at `index`. A primitive comes boxed.
+    fn link_constant<'s>(&self, cx: &'s Scope, caller: ClassRef, index: u16) -> Result<Option<Local<'s>>>;
+
+    /// Must not reach a safepoint.
+    fn has_security_manager(&self, cx: &Scope) -> bool;
+
+    /// Lets the security manager refuse `from` the package of `class`.
+    fn check_package_access(&self, cx: &Scope, from: ClassRef, class: ClassRef) -> Result<()>;
+
+    /// Records the current stack in a throwable whose constructor did not run. Runs no Java code.
+    fn fill_in_stack_trace(&self, cx: &Scope, throwable: Local<'_>) -> Result<()>;
+
+    /// Stores what `Thread.getState` reads. Must not reach a safepoint.
+    fn set_thread_status(&self, thread: Local<'_>, status: Status);
+}

@@ -1,0 +1,80 @@
+//! The one VM of this process.
+
+use std::sync::OnceLock;
+
+use heap::Heap;
+
+use crate::class::Basics;
+use crate::code::Stubs;
+use crate::collect::Collections;
+use crate::error::Reserve;
+use crate::jit::Jit;
+use crate::module::Modules;
+use crate::monitor::Monitors;
+use crate::object::strings::Interned;
+use crate::thread::Threads;
+use crate::{Host, Options, Thread, loader, runtime};
+
+pub struct Vm {
+    pub options: Options,
+    pub host: Box<dyn Host>,
+    pub heap: Heap,
+    pub threads: Threads,
+    pub loaders: loader::Registry,
+    pub modules: Modules,
+    pub stubs: Stubs,
+    pub jit: Jit,
+    pub collections: Collections,
+    pub(crate) basics: OnceLock<Basics>,
+    pub(crate) monitors: Monitors,
+    pub(crate) strings: Interned,
+    pub(crate) reserve: Reserve,
+}
+
+static VM: OnceLock<Vm> = OnceLock::new();
+
+/// # Panics
+/// Before [`Vm::create`].
+#[inline]
+pub fn vm() -> &'static Vm {
+    VM.get().expect("the VM has been created")
+}
+
+impl Vm {
+    /// Makes the VM, attaches this thread in the native state and loads the classes that the VM itself
+    /// needs. No Java code has run yet. The error is a message for the user.
+    pub fn create(options: Options, host: Box<dyn Host>) -> Result<&'static Thread, String> {
+        let heap = Heap::new(options.heap).map_err(|error| error.to_string())?;
+        let created = Self {
+            stubs: Stubs::new(heap.card_table()).ok_or("Could not reserve memory for code")?,
+            jit: Jit::new(&options)?,
+            options,
+            host,
+            heap,
+            threads: Threads::default(),
+            loaders: loader::Registry::default(),
+            modules: Modules::default(),
+            collections: Collections::default(),
+            basics: OnceLock::new(),
+            monitors: Monitors::default(),
+            strings: Interned::default(),
+            reserve: Reserve::default(),
+        };
+        VM.set(created).map_err(|_| "A Java virtual machine already exists in this process")?;
+        runtime::fault::install().map_err(|error| format!("Could not install a signal handler: {error}"))?;
+        let thread = Thread::attach();
+        thread.run(Basics::load)?;
+        vm().stubs.finish();
+        Ok(thread)
+    }
+
+    pub fn get() -> Option<&'static Self> {
+        VM.get()
+    }
+
+    /// Ends the process over an error that no Java exception can report.
+    pub fn abort(message: &str) -> ! {
+        eprintln!("Error occurred in the Java virtual machine\n{message}");
+        std::process::exit(1)
+    }
+}

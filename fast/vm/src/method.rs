@@ -1,0 +1,316 @@
+//! Methods.
+
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicU64, Ordering};
+
+use abi::Kind;
+use abi::call::Shape;
+use abi::link::{Dispatch, field};
+use abi::method::{HandlePrimitive, MethodHeader, VOID};
+use classfile::bytecode::{self, Instruction};
+use classfile::{AccessFlags, KnownAnnotations, descriptor, mutf8};
+use rustc_hash::FxBuildHasher;
+
+use crate::frame::ReferenceMaps;
+use crate::runtime::native::Binding;
+use crate::{Class, ClassRef, jit, vm};
+
+/// Valid while the method's class is; see [`ClassRef`].
+pub type MethodRef = &'static Method;
+
+/// Why the VM made a method that no class file has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Synthetic {
+    Primitive(HandlePrimitive),
+    /// What an interface call selects when several default methods compete. It throws.
+    ConflictingDefaults,
+    /// What an interface call selects when the class's method is not public. It throws.
+    NotPublic,
+}
+
+/// Lives in low memory, in its loader's arena.
+#[repr(C)]
+pub struct Method {
+    header: MethodHeader,
+    /// A hash of the name and descriptor.
+    pub(crate) key: u32,
+    index: u16,
+    synthetic: Option<Synthetic>,
+    dispatch: Dispatch,
+    data: AtomicPtr<MethodData>,
+}
+
+/// What only a method that is used needs.
+pub struct MethodData {
+    shape: Shape,
+    pub(crate) native: Binding,
+    pub(crate) reference_maps: ReferenceMaps,
+    call_sites: OnceLock<Box<[(u32, &'static AtomicU32)]>>,
+    pub jit: jit::MethodState,
+}
+
+impl MethodData {
+    fn new(shape: Shape) -> Box<Self> {
+        Box::new(Self {
+            shape,
+            native: Binding::default(),
+            reference_maps: ReferenceMaps::default(),
+            call_sites: OnceLock::new(),
+            jit: jit::MethodState::default(),
+        })
+    }
+}
+
+pub(crate) fn signature_key(name: &[u8], descriptor: &[u8]) -> u32 {
+    FxBuildHasher.hash_one((name, descriptor)) as u32
+}
+
+/// The shape of a call with this descriptor.
+pub fn shape_of(descriptor: &[u8], has_receiver: bool) -> Shape {
+    let declared = descriptor::parameters(descriptor).map(|parameter| parameter.basic_type.kind());
+    Shape {
+        parameters: has_receiver.then_some(Kind::Reference).into_iter().chain(declared).collect(),
+        result: descriptor::result(descriptor).map(|ty| ty.kind()),
+    }
+}
+
+/// A method as Java source would declare it: `void p.C.m(int, java.lang.String)`.
+pub fn describe(class: impl fmt::Display, name: &[u8], descriptor: &[u8]) -> String {
+    let parameters: Vec<_> = descriptor::parameters(descriptor)
+        .map(|parameter| descriptor::source_name(parameter.descriptor))
+        .collect();
+    let result = descriptor::source_name(descriptor::result_descriptor(descriptor));
+    format!("{result} {class}.{}({})", mutf8::to_string(name), parameters.join(", "))
+}
+
+impl Method {
+    pub(crate) fn declared(
+        info: classfile::Method<'_>,
+        key: u32,
+        class: u32,
+        links: u32,
+        slot: (Dispatch, u32),
+    ) -> Self {
+        let code = info.code();
+        let may_store_finals = info.is_constructor() || info.image().version().major < 53;
+        let header = MethodHeader {
+            entry: AtomicU64::new(vm().stubs.first_entry()),
+            code: AtomicU64::new(0),
+            class,
+            links,
+            invocations_left: AtomicI32::new(0),
+            back_edges_left: AtomicI32::new(0),
+            max_locals: code.map_or(info.argument_slots(), |code| code.max_locals()),
+            max_stack: code.map_or(0, |code| code.max_stack()),
+            access_flags: info.flags().bits(),
+            result: info.result().map_or(VOID, |ty| ty as u8),
+            put_field_mask: (field::PUT_FIELD | if may_store_finals { field::PUT_FINAL_FIELD } else { 0 })
+                as u8,
+            table_offset: slot.1,
+        };
+        Self {
+            header,
+            key,
+            index: info.index(),
+            synthetic: None,
+            dispatch: slot.0,
+            data: AtomicPtr::default(),
+        }
+    }
+
+    /// A method without code that goes by the name of `model`.
+    pub(crate) fn synthesized(model: &Self, synthetic: Synthetic, shape: Shape) -> Self {
+        let mut method =
+            Self::declared(model.info(), model.key, model.header.class, 0, (Dispatch::Direct, 0));
+        method.header.access_flags &= !AccessFlags::SYNCHRONIZED.bits();
+        (method.header.max_locals, method.header.max_stack) = (shape.slots() as u16, 0);
+        method.synthetic = Some(synthetic);
+        method.data = AtomicPtr::new(Box::into_raw(MethodData::new(shape)));
+        method
+    }
+
+    /// # Safety
+    /// `address` must be that of a method whose class is alive.
+    #[inline]
+    pub unsafe fn from_address(address: u32) -> MethodRef {
+        // SAFETY: the caller's promise.
+        unsafe { &*(address as usize as *const Self) }
+    }
+
+    #[inline]
+    pub fn address(&self) -> u32 {
+        std::ptr::from_ref(self).addr() as u32
+    }
+
+    #[inline]
+    pub fn header(&self) -> &MethodHeader {
+        &self.header
+    }
+
+    #[inline]
+    pub fn class(&self) -> ClassRef {
+        // SAFETY: a method lives no longer than its class.
+        unsafe { Class::from_word(self.header.class) }
+    }
+
+    /// The position in the class file, which reflection calls the slot.
+    pub fn index(&self) -> u16 {
+        self.index
+    }
+
+    /// The declaration. Once the class is linked, its code is free of subroutines.
+    #[inline]
+    pub fn info(&self) -> classfile::Method<'static> {
+        self.class().executable_image().method(self.index)
+    }
+
+    pub fn name(&self) -> &'static [u8] {
+        self.info().name()
+    }
+
+    pub fn descriptor(&self) -> &'static [u8] {
+        self.info().descriptor()
+    }
+
+    #[inline]
+    pub fn flags(&self) -> AccessFlags {
+        AccessFlags::from_bits_retain(self.header.access_flags)
+    }
+
+    /// `None` for native, abstract and synthetic methods.
+    #[inline]
+    pub fn code(&self) -> Option<classfile::Code<'static>> {
+        self.info().code().filter(|_| self.synthetic.is_none())
+    }
+
+    /// Whether [`code`](Self::code) is there.
+    #[inline]
+    pub fn runs_bytecode(&self) -> bool {
+        self.synthetic.is_none() && !self.flags().intersects(AccessFlags::NATIVE | AccessFlags::ABSTRACT)
+    }
+
+    pub fn synthetic(&self) -> Option<Synthetic> {
+        self.synthetic
+    }
+
+    /// The annotations that count, which is none in an unprivileged class.
+    pub fn annotations(&self) -> KnownAnnotations {
+        if self.class().is_privileged() { self.info().known_annotations() } else { KnownAnnotations::empty() }
+    }
+
+    /// Whether stack traces leave this method's frames out.
+    pub fn is_hidden(&self) -> bool {
+        self.class().is_hidden()
+            || self.only_throws()
+            || self.annotations().contains(KnownAnnotations::HIDDEN)
+    }
+
+    /// Whether a call of this method is a linkage error.
+    pub fn only_throws(&self) -> bool {
+        self.flags().is_abstract()
+            || matches!(self.synthetic, Some(Synthetic::ConflictingDefaults | Synthetic::NotPublic))
+    }
+
+    /// How a virtual or interface call finds this method's overriders.
+    pub fn dispatch(&self) -> Dispatch {
+        self.dispatch
+    }
+
+    /// The source line of an instruction of [`code`](Self::code).
+    pub fn line_at(&self, bytecode_index: u32) -> Option<u16> {
+        self.code()?.line_at(bytecode_index)
+    }
+
+    /// # Panics
+    /// Unless an instruction starts at `bytecode_index`.
+    pub fn instruction(&self, bytecode_index: u32) -> (Instruction<'static>, u32) {
+        bytecode::decode(self.code().expect("the method has code").bytes(), bytecode_index)
+    }
+
+    #[inline]
+    pub fn shape(&self) -> &Shape {
+        &self.data().shape
+    }
+
+    /// The data, if anything has needed it yet.
+    #[inline]
+    pub fn existing_data(&self) -> Option<&MethodData> {
+        // SAFETY: the pointer is null or a box that lives until `self` is dropped.
+        unsafe { self.data.load(Ordering::Acquire).as_ref() }
+    }
+
+    #[inline]
+    pub fn data(&self) -> &MethodData {
+        self.existing_data().unwrap_or_else(|| self.make_data())
+    }
+
+    #[cold]
+    fn make_data(&self) -> &MethodData {
+        let new = Box::into_raw(MethodData::new(shape_of(self.descriptor(), !self.flags().is_static())));
+        if self.data.compare_exchange(std::ptr::null_mut(), new, Ordering::AcqRel, Ordering::Acquire).is_err()
+        {
+            // SAFETY: the box lost the race, so nothing else has seen it.
+            drop(unsafe { Box::from_raw(new) });
+        }
+        self.data()
+    }
+
+    /// The word behind `Symbol::CallSite`; `None` if low memory is exhausted.
+    ///
+    /// # Panics
+    /// Unless an `invokedynamic` starts at `bytecode_index`.
+    pub fn call_site(&self, bytecode_index: u32) -> Option<&'static AtomicU32> {
+        let cells = &self.data().call_sites;
+        if cells.get().is_none() {
+            let sites = bytecode::instructions(self.code()?.bytes())
+                .filter(|(_, instruction)| matches!(instruction, Instruction::InvokeDynamic(_)))
+                .map(|(index, _)| Some((index, self.class().arena().put(AtomicU32::new(0))?)))
+                .collect::<Option<_>>()?;
+            cells.get_or_init(|| sites);
+        }
+        let sites = cells.get()?;
+        Some(sites[sites.binary_search_by_key(&bytecode_index, |site| site.0).expect("an invokedynamic")].1)
+    }
+}
+
+impl Drop for Method {
+    fn drop(&mut self) {
+        let data = *self.data.get_mut();
+        if !data.is_null() {
+            // SAFETY: the method owns this box.
+            drop(unsafe { Box::from_raw(data) });
+        }
+    }
+}
+
+impl PartialEq for Method {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Method {}
+
+impl Hash for Method {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.address().hash(state);
+    }
+}
+
+/// As HotSpot's messages name a method: `void p.C.m(int)`.
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&describe(self.class(), self.name(), self.descriptor()))
+    }
+}
+
+/// As logs and `-Xjit` patterns name a method: `p/C.m(I)V`.
+impl fmt::Debug for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [class, name, descriptor] =
+            [self.class().name(), self.name(), self.descriptor()].map(mutf8::to_string);
+        write!(f, "{class}.{name}{descriptor}")
+    }
+}

@@ -1,0 +1,175 @@
+//! Object monitors and identity hashes, which share the [lock word](abi::object::lock).
+
+mod inflated;
+mod table;
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Duration;
+
+use abi::object::lock::{HASHED, INFLATED, OWNER_SHIFT, REENTRY, REENTRY_MASK, TAG_BITS, TAG_MASK};
+use inflated::Monitor;
+pub(crate) use table::Monitors;
+
+use crate::{Local, Result, Scope, Thread, Thrown, error, vm};
+
+/// How often a thread looks at a held lock before it goes to sleep.
+const SPINS: u32 = 100;
+
+#[derive(Clone, Copy)]
+enum Word {
+    Free,
+    Thin { owner: u32, reentries: u32 },
+    Hashed(u32),
+    Inflated(&'static Monitor),
+}
+
+impl Word {
+    #[inline]
+    fn decode(bits: u32) -> Self {
+        match bits & TAG_MASK {
+            _ if bits == 0 => Self::Free,
+            HASHED => Self::Hashed(bits >> TAG_BITS),
+            INFLATED => Self::Inflated(vm().monitors.get(bits >> TAG_BITS)),
+            _ => Self::Thin { owner: bits >> OWNER_SHIFT, reentries: (bits & REENTRY_MASK) / REENTRY },
+        }
+    }
+}
+
+/// Locks, if that takes neither blocking nor inflating.
+#[inline]
+pub(crate) fn try_enter(thread: &Thread, word: &AtomicU32) -> bool {
+    let bits = word.load(Acquire);
+    let locked = match Word::decode(bits) {
+        Word::Free => thread.header().lock_word.get(),
+        Word::Thin { owner, .. } if owner == thread.id() && bits & REENTRY_MASK != REENTRY_MASK => {
+            bits + REENTRY
+        }
+        Word::Inflated(monitor) => return monitor.try_enter(thread.id()),
+        Word::Thin { .. } | Word::Hashed(_) => return false,
+    };
+    word.compare_exchange(bits, locked, Acquire, Relaxed).is_ok()
+}
+
+/// Unlocks, unless the thread is not the owner.
+#[inline]
+pub(crate) fn try_exit(thread: &Thread, word: &AtomicU32) -> bool {
+    loop {
+        let bits = word.load(Acquire);
+        let unlocked = match Word::decode(bits) {
+            Word::Thin { owner, reentries: 0 } if owner == thread.id() => 0,
+            Word::Thin { owner, .. } if owner == thread.id() => bits - REENTRY,
+            Word::Inflated(monitor) => return monitor.try_exit(thread.id()),
+            _ => return false,
+        };
+        if word.compare_exchange(bits, unlocked, Release, Relaxed).is_ok() {
+            return true;
+        }
+    }
+}
+
+impl Local<'_> {
+    fn word(self) -> Word {
+        Word::decode(self.lock_word(|word| word.load(Acquire)))
+    }
+
+    /// The object's monitor, which stays its own until the next safepoint, or while it is in use.
+    fn inflate(self) -> &'static Monitor {
+        loop {
+            let bits = self.lock_word(|word| word.load(Acquire));
+            let (owner, reentries, hash) = match Word::decode(bits) {
+                Word::Inflated(monitor) => return monitor,
+                Word::Free => (0, 0, 0),
+                Word::Thin { owner, reentries } => (owner, reentries, 0),
+                Word::Hashed(hash) => (0, 0, hash),
+            };
+            vm().monitors.attach(self, |index, monitor| {
+                monitor.reset(owner, reentries, hash);
+                self.lock_word(|word| {
+                    word.compare_exchange(bits, index << TAG_BITS | INFLATED, Release, Relaxed).is_ok()
+                })
+            });
+        }
+    }
+
+    /// The id of the thread that has the object locked.
+    pub fn lock_owner(self) -> Option<u32> {
+        match self.word() {
+            Word::Thin { owner, .. } => Some(owner),
+            Word::Inflated(monitor) => monitor.owner(),
+            Word::Free | Word::Hashed(_) => None,
+        }
+    }
+}
+
+impl Scope {
+    /// `System.identityHashCode`
+    pub fn identity_hash(&self, object: Local<'_>) -> i32 {
+        loop {
+            match object.word() {
+                Word::Hashed(hash) => return hash as i32,
+                Word::Inflated(_) | Word::Thin { .. } => {
+                    return object.inflate().hash(|| self.next_hash()) as i32;
+                }
+                Word::Free => {
+                    let hashed = self.next_hash() << TAG_BITS | HASHED;
+                    object.lock_word(|word| word.compare_exchange(0, hashed, Relaxed, Relaxed).ok());
+                }
+            }
+        }
+    }
+
+    pub fn lock(&self, object: Local<'_>) {
+        for _ in 0..SPINS {
+            if object.lock_word(|word| try_enter(self, word)) {
+                return;
+            }
+            if matches!(object.word(), Word::Hashed(_)) {
+                object.inflate();
+            }
+            std::hint::spin_loop();
+        }
+        object.inflate().enter(self);
+    }
+
+    pub fn unlock(&self, object: Local<'_>) -> Result<()> {
+        if object.lock_word(|word| try_exit(self, word)) { Ok(()) } else { Err(self.not_owner()) }
+    }
+
+    /// Runs `body` with the object locked.
+    pub fn synchronized<T>(&self, object: Local<'_>, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.lock(object);
+        let result = body();
+        self.unlock(object).and(result)
+    }
+
+    pub fn holds_lock(&self, object: Local<'_>) -> bool {
+        object.lock_owner() == Some(self.id())
+    }
+
+    fn not_owner(&self) -> Thrown {
+        self.throw(error::ILLEGAL_MONITOR_STATE, "current thread is not owner")
+    }
+
+    /// `Object.wait`; `None` waits for ever.
+    pub fn wait(&self, object: Local<'_>, timeout: Option<Duration>) -> Result<()> {
+        if !self.holds_lock(object) {
+            return Err(self.not_owner());
+        }
+        self.check_interrupt(None)?;
+        // A thread that was notified returns normally, so that the notification is not lost.
+        if object.inflate().wait(self, timeout) { Ok(()) } else { self.check_interrupt(None) }
+    }
+
+    /// `Object.notify` and `notifyAll`.
+    pub fn notify(&self, object: Local<'_>, all: bool) -> Result<()> {
+        if !self.holds_lock(object) {
+            return Err(self.not_owner());
+        }
+        // Waiting inflates, so a thin lock has no waiters.
+        if let Word::Inflated(monitor) = object.word() {
+            monitor.notify(self, all);
+        }
+        Ok(())
+    }
+}

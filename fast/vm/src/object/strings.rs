@@ -1,0 +1,141 @@
+//! `java.lang.String`s, and the table of interned ones.
+
+use std::hash::BuildHasher;
+
+use classfile::mutf8;
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::Array;
+use crate::known::STRING;
+use crate::{Global, KnownField, Local, Reference, Result, Scope, vm};
+
+static VALUE: KnownField<Reference> = KnownField::new("java/lang/String", "value");
+static CODER: KnownField<i8> = KnownField::new("java/lang/String", "coder");
+
+/// A string's contents as the library keeps them: Latin-1 whenever that is enough, else UTF-16.
+#[derive(PartialEq, Eq, Hash)]
+struct Text {
+    is_wide: bool,
+    bytes: SmallVec<[u8; 128]>,
+}
+
+impl Text {
+    fn from_units(units: impl Iterator<Item = u16> + Clone) -> Self {
+        let is_wide = units.clone().any(|unit| unit > 0xff);
+        let bytes = match is_wide {
+            true => units.flat_map(u16::to_ne_bytes).collect(),
+            false => units.map(|unit| unit as u8).collect(),
+        };
+        Self { is_wide, bytes }
+    }
+
+    fn from_mutf8(text: &[u8]) -> Self {
+        match text.is_ascii() {
+            true => Self { is_wide: false, bytes: SmallVec::from_slice(text) },
+            false => Self::from_units(mutf8::units(text)),
+        }
+    }
+
+    fn of(cx: &Scope, string: Local<'_>) -> Self {
+        let (value, is_wide) = storage(cx, string);
+        let mut bytes = smallvec::smallvec![0; value.map_or(0, Array::len)];
+        value.inspect(|value| value.read(0, &mut bytes));
+        Self { is_wide, bytes }
+    }
+
+    fn to_java<'s>(&self, cx: &'s Scope) -> Result<Local<'s>> {
+        let value = cx.array_from(&self.bytes)?;
+        let string = cx.new_bare_instance(STRING.get(cx)?)?;
+        VALUE.set(string, Some(*value));
+        CODER.set(string, self.is_wide.into());
+        Ok(string)
+    }
+}
+
+/// A string's bytes, and whether they are UTF-16. Only a string whose constructor has not run has none.
+pub fn storage<'s>(cx: &'s Scope, string: Local<'_>) -> (Option<Array<'s>>, bool) {
+    (VALUE.get(cx, string).and_then(Local::as_array), CODER.get(string) != 0)
+}
+
+/// Weak, and keyed by a hash of the contents.
+#[derive(Default)]
+pub(crate) struct Interned(Mutex<FxHashMap<u64, SmallVec<[Global; 1]>>>);
+
+impl Interned {
+    /// The interned string with this text. If there is none, `candidate` becomes it.
+    fn find<'s>(&self, cx: &'s Scope, text: &Text, candidate: Option<Local<'_>>) -> Option<Local<'s>> {
+        let hash = FxBuildHasher.hash_one(text);
+        let mut table = self.0.lock();
+        // Dead entries go before the table would grow for them.
+        if table.len() == table.capacity() {
+            table.retain(|_, strings| {
+                strings.retain(|string| !string.is_null());
+                !strings.is_empty()
+            });
+            let live = table.len();
+            table.reserve(live.max(2048));
+        }
+        let mut strings = table.get(&hash).into_iter().flatten().filter_map(|string| string.get(cx));
+        strings.find(|&string| Text::of(cx, string) == *text).or_else(|| {
+            let candidate = cx.keep(candidate?);
+            let strings = table.entry(hash).or_default();
+            strings.retain(|string| !string.is_null());
+            strings.push(Global::weak(candidate));
+            Some(candidate)
+        })
+    }
+}
+
+impl Scope {
+    pub fn new_string(&self, text: &str) -> Result<Local<'_>> {
+        Text::from_units(text.encode_utf16()).to_java(self)
+    }
+
+    pub fn string_from_utf16(&self, units: &[u16]) -> Result<Local<'_>> {
+        Text::from_units(units.iter().copied()).to_java(self)
+    }
+
+    pub fn string_from_mutf8(&self, text: &[u8]) -> Result<Local<'_>> {
+        Text::from_mutf8(text).to_java(self)
+    }
+
+    pub fn intern_mutf8(&self, text: &[u8]) -> Result<Local<'_>> {
+        let text = Text::from_mutf8(text);
+        match vm().strings.find(self, &text, None) {
+            Some(string) => Ok(string),
+            None => Ok(self.intern_as(&text, text.to_java(self)?)),
+        }
+    }
+
+    pub(crate) fn find_interned(&self, text: &[u8]) -> Option<Local<'_>> {
+        vm().strings.find(self, &Text::from_mutf8(text), None)
+    }
+
+    /// `String.intern`
+    pub fn intern(&self, string: Local<'_>) -> Local<'_> {
+        self.intern_as(&Text::of(self, string), string)
+    }
+
+    fn intern_as(&self, text: &Text, string: Local<'_>) -> Local<'_> {
+        vm().strings.find(self, text, Some(string)).expect("a candidate is always taken")
+    }
+
+    pub fn utf16_of(&self, string: Local<'_>) -> Vec<u16> {
+        let text = Text::of(self, string);
+        match text.is_wide {
+            true => text.bytes.as_chunks().0.iter().copied().map(u16::from_ne_bytes).collect(),
+            false => text.bytes.iter().copied().map(u16::from).collect(),
+        }
+    }
+
+    pub fn mutf8_of(&self, string: Local<'_>) -> Vec<u8> {
+        mutf8::from_utf16(self.utf16_of(string))
+    }
+
+    /// With U+FFFD for each unpaired surrogate.
+    pub fn text_of(&self, string: Local<'_>) -> String {
+        String::from_utf16_lossy(&self.utf16_of(string))
+    }
+}

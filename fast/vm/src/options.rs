@@ -1,0 +1,29 @@
+//! What the command line can set in the VM itself.
+
+/// Which classes are verified.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Verification {
+    None,
+    /// All but the boot loader's.
+    #[default]
+    Remote,
+    All,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub heap: heap::Config,
+    /// The bytes of stack for a Java thread's frames (`-Xss`).
+    pub stack_size: usize,
+    /// `-Xint`
+    pub interpret_only: bool,
+    pub jit: policy::Settings,
+    /// `-Xcheck:jit`
+    pub check_jit: bool,
+    pub verification: Verification,
+    pub enable_preview: bool,
+    /// `-verbose:class`
+    pub log_classes: bool,
+    /// `-verbose:gc`
+    pub log_collections: bool,
+}

@@ -1,0 +1,86 @@
+//! Loadable constants.
+
+use std::sync::atomic::Ordering;
+
+use classfile::{Constant, descriptor};
+
+use super::{Resolver, Subject};
+use crate::class::LowArena;
+use crate::error::Exhausted;
+use crate::{ClassRef, Result, Value, error, vm};
+
+impl<'s> Resolver<'s> {
+    /// A number or a string. The link table is left alone.
+    ///
+    /// # Panics
+    /// For any other constant.
+    pub(crate) fn literal(self, from: ClassRef, index: u16) -> Result<Value<'s>> {
+        Ok(match from.declared_image().constant(index) {
+            Constant::Integer(value) => value.into(),
+            Constant::Long(value) => value.into(),
+            Constant::Float(value) => value.into(),
+            Constant::Double(value) => value.into(),
+            Constant::String(text) if self.may_load => self.cx.intern_mutf8(text)?.into(),
+            Constant::String(text) => self.cx.find_interned(text).ok_or(crate::Thrown(()))?.into(),
+            other => panic!("{other:?} is no literal"),
+        })
+    }
+
+    /// What `ldc` of this constant gives.
+    ///
+    /// # Panics
+    /// If it is not loadable.
+    pub fn constant(self, from: ClassRef, index: u16) -> Result<Value<'s>> {
+        let kind = from.declared_image().constant(index).kind();
+        let cell = self.constant_cell(from, index)?;
+        // SAFETY: the cell holds a value of the constant's kind, and is a root if that is a reference.
+        Ok(unsafe { Value::from_bits(self.cx, kind, (cell as usize as *const u64).read()) })
+    }
+
+    /// The address of the cell with the constant's value.
+    pub(super) fn constant_cell(self, from: ClassRef, index: u16) -> Result<u32> {
+        let entry = &from.links[usize::from(index)];
+        let resolved = || Some(entry.load(Ordering::Acquire) as u32).filter(|&cell| cell != 0);
+        if let Some(cell) = resolved() {
+            return Ok(cell);
+        }
+        let value = match from.declared_image().constant(index) {
+            Constant::Class { .. } => return Ok(self.class_at(from, index)?.header().mirror),
+            Constant::MethodType { .. } | Constant::MethodHandle { .. } | Constant::Dynamic(_) => {
+                self.require_loading()?;
+                self.remembering(from, Subject::Constant(index), || self.computed(from, index))?
+            }
+            _ => self.literal(from, index)?,
+        };
+        let mut linkage = from.linkage.lock();
+        let cell = resolved().or_else(|| match value {
+            Value::Reference(object) => Some(linkage.hold(object)),
+            primitive => from.arena().put(primitive.bits()).map(LowArena::address_of),
+        });
+        cell.inspect(|&cell| entry.store(cell.into(), Ordering::Release));
+        drop(linkage);
+        cell.ok_or_else(|| self.exhausted())
+    }
+
+    fn computed(self, from: ClassRef, index: u16) -> Result<Value<'s>> {
+        self.cx.check_stack()?;
+        let object = vm().host.link_constant(self.cx, from, index)?;
+        let Constant::Dynamic(dynamic) = from.declared_image().constant(index) else {
+            return Ok(object.into());
+        };
+        let ty = descriptor::field_type(dynamic.descriptor);
+        if ty == abi::BasicType::Reference {
+            return Ok(object.into());
+        }
+        let unboxed = object.and_then(|object| {
+            Some(object.class().field_named(b"value").filter(|field| field.ty == ty)?.get(self.cx, object))
+        });
+        unboxed.ok_or_else(|| {
+            self.cx.throw(error::INTERNAL, "a dynamic constant of a primitive type was not boxed")
+        })
+    }
+
+    pub(super) fn exhausted(self) -> crate::Thrown {
+        self.require_loading().err().unwrap_or_else(|| self.cx.out_of_memory(Exhausted::Metadata))
+    }
+}

@@ -1,0 +1,36 @@
+//! What generated code calls.
+
+mod calls;
+pub(crate) mod fault;
+mod leaf;
+pub mod native;
+
+use std::panic::{self, AssertUnwindSafe};
+
+pub(crate) use calls::handler;
+pub(crate) use leaf::leaf_function;
+
+use crate::frame::{self, Origin};
+use crate::{Result, Scope, error};
+
+impl Scope {
+    /// Turns a panic, which is a bug of ours and must not reach C or Java frames, into an `InternalError`.
+    #[inline]
+    pub fn guard<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(body));
+        outcome.unwrap_or_else(|_| Err(self.throw(error::INTERNAL, "the VM panicked")))
+    }
+
+    /// Runs `body` while the operand stack of the frame that called the runtime counts as dead.
+    pub(crate) fn throwing<T>(&self, body: impl FnOnce() -> T) -> T {
+        self.throwing_exits.borrow_mut().push(self.header().exit_frame.get());
+        let result = body();
+        self.throwing_exits.borrow_mut().pop();
+        result
+    }
+
+    #[cold]
+    fn unwind(&self, origin: Origin) {
+        self.throwing(|| frame::unwind(self, origin));
+    }
+}

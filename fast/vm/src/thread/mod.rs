@@ -1,0 +1,182 @@
+//! Threads: attachment, states, safepoints and blocking.
+
+mod blocking;
+mod registry;
+mod safepoint;
+mod stack;
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use abi::thread::ThreadHeader;
+pub(crate) use blocking::Event;
+pub use blocking::Status;
+use parking_lot::Mutex;
+pub use registry::Threads;
+pub use safepoint::World;
+pub use stack::native_stack_size;
+
+use crate::handle::{HandleStack, address_of};
+use crate::{Global, Local, Scope, jit, vm};
+
+/// A thread that is attached to the VM.
+///
+/// It is *running* in Java code and in a [`Scope`], and then polls for safepoints. Otherwise it is *safe*
+/// and touches no object. Its cells belong to itself while it runs, and else to whoever stops the world.
+#[repr(C)]
+pub struct Thread {
+    header: ThreadHeader,
+    /// Not 0, and unique among attached threads. It names the owner of a monitor.
+    id: u32,
+    /// The bits of [`safepoint`].
+    state: AtomicU32,
+    stack: stack::Limits,
+    pub(crate) newest_scope: Cell<*const Scope>,
+    pub(crate) pending_exception: Cell<usize>,
+    /// Local references of JNI code, which the JNI layer pushes and pops.
+    pub native_handles: HandleStack,
+    /// For the JNI layer: the thread's `JNIEnv`.
+    pub environment: Cell<usize>,
+    /// The exit frames of runtime calls that are about to throw. Their callers' operand stacks are dead.
+    pub(crate) throwing_exits: RefCell<Vec<usize>>,
+    /// The loaders and names of the classes whose supertypes this thread is loading.
+    pub(crate) defining: RefCell<Vec<(u32, Box<[u8]>)>>,
+    hash_seed: Cell<u32>,
+    /// From `Thread.stop`, to be thrown at the next poll.
+    asynchronous_exception: Mutex<Option<Global>>,
+    /// The permit of `Unsafe.park`.
+    permit: Event,
+    /// Ends a `wait` or `sleep`, which then checks why.
+    pub(crate) wake: Event,
+    pub jit: jit::ThreadState,
+}
+
+// SAFETY: other threads use only the atomics and locks, or the cells while the thread is stopped.
+unsafe impl Sync for Thread {}
+// SAFETY: as above; dropping a detached thread frees only plain memory.
+unsafe impl Send for Thread {}
+
+thread_local! {
+    static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
+}
+
+impl Thread {
+    /// Attaches the current native thread, in the safe state and without a `java.lang.Thread`.
+    /// The result is valid until [`detach`](Self::detach).
+    pub fn attach() -> &'static Self {
+        assert!(Self::current().is_none(), "the thread is not attached yet");
+        let stack = stack::Limits::of_current_thread();
+        let thread = vm().threads.add(|id| {
+            let header = ThreadHeader::default();
+            header.stack_limit.store(stack.java, Ordering::Relaxed);
+            header.lock_word.set(id << abi::object::lock::OWNER_SHIFT);
+            Self {
+                header,
+                id,
+                state: AtomicU32::new(safepoint::SAFE),
+                stack,
+                newest_scope: Cell::new(std::ptr::null()),
+                pending_exception: Cell::new(0),
+                native_handles: HandleStack::default(),
+                environment: Cell::new(0),
+                throwing_exits: RefCell::default(),
+                defining: RefCell::default(),
+                hash_seed: Cell::new(vm().threads.next_hash_seed()),
+                asynchronous_exception: Mutex::new(None),
+                permit: Event::default(),
+                wake: Event::default(),
+                jit: jit::ThreadState::default(),
+            }
+        });
+        // SAFETY: the registry holds the thread until it detaches.
+        let thread = unsafe { &*Arc::as_ptr(&thread) };
+        CURRENT.set(Some(thread));
+        thread
+    }
+
+    /// Detaches the current thread, which is safe and has no Java frames.
+    ///
+    /// # Safety
+    /// No `&'static Thread` of it may be used afterwards.
+    pub unsafe fn detach() {
+        let thread = Self::current().expect("the thread is attached");
+        thread.run(|cx| {
+            vm().heap.retire(cx.header());
+            cx.set_object(None);
+            cx.pending_exception.set(0);
+            cx.native_handles.truncate(0);
+        });
+        CURRENT.set(None);
+        vm().threads.remove(thread);
+    }
+
+    #[inline]
+    pub fn current() -> Option<&'static Self> {
+        CURRENT.get()
+    }
+
+    /// The thread of a header that generated code passed.
+    #[inline]
+    pub(crate) fn of(header: &ThreadHeader) -> &'static Self {
+        // SAFETY: generated code only ever has the header of the current, attached thread.
+        unsafe { &*(std::ptr::from_ref(header).expose_provenance() as *const Self) }
+    }
+
+    /// A reference that stays valid after the thread has detached.
+    pub fn share(&self) -> Arc<Self> {
+        // SAFETY: every thread is made in an `Arc`, which is alive while `self` is.
+        unsafe {
+            Arc::increment_strong_count(self);
+            Arc::from_raw(self)
+        }
+    }
+
+    #[inline]
+    pub fn header(&self) -> &ThreadHeader {
+        &self.header
+    }
+
+    #[inline]
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    /// The `java.lang.Thread` of the current thread, or of a stopped one.
+    #[inline]
+    pub fn object<'s>(&self, cx: &'s Scope) -> Option<Local<'s>> {
+        // SAFETY: the field is a root, and the collector cannot run while `cx` does.
+        unsafe { cx.adopt(self.header.object.get()) }
+    }
+
+    /// The next of this thread's pseudo-random identity hashes: 30 bits, not 0.
+    pub(crate) fn next_hash(&self) -> u32 {
+        let mut seed = self.hash_seed.get();
+        seed ^= seed << 13;
+        seed ^= seed >> 17;
+        seed ^= seed << 5;
+        self.hash_seed.set(seed);
+        (seed >> abi::object::lock::TAG_BITS).max(1)
+    }
+
+    /// Visits the roots of a stopped thread that are not in its frames.
+    pub(crate) fn visit_handles(&self, visit: &mut dyn FnMut(*mut usize)) {
+        visit(self.header.object.as_ptr());
+        visit(self.pending_exception.as_ptr());
+        self.native_handles.visit(visit);
+        Scope::visit_all(self, visit);
+    }
+}
+
+impl Scope {
+    /// Sets this thread's `java.lang.Thread`.
+    pub fn set_object(&self, object: Option<Local<'_>>) {
+        self.header.object.set(address_of(object));
+    }
+
+    /// This thread's `java.lang.Thread`.
+    #[inline]
+    pub fn current_thread(&self) -> Option<Local<'_>> {
+        self.object(self)
+    }
+}
