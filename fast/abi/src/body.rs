@@ -78,6 +78,12 @@ impl OptimizedTables {
         &self.locations[span.start as usize..][..span.length as usize]
     }
 
+    /// The frames at a site, from the innermost.
+    pub fn frames_at(&self, site: &Site) -> impl Iterator<Item = &FrameState> + use<'_> {
+        let frame = |index: u32| &self.frames[index as usize];
+        std::iter::successors(Some(frame(site.frame)), move |inner| inner.caller.map(frame))
+    }
+
     pub fn site(&self, return_offset: u32) -> Option<&Site> {
         let index = self.sites.binary_search_by_key(&return_offset, |site| site.return_offset).ok()?;
         Some(&self.sites[index])

@@ -152,6 +152,11 @@ impl<T> Slots<T> {
         profile
     }
 
+    /// The profiles that a compile may yet read. One may come twice.
+    pub fn both(&self) -> impl Iterator<Item = Profile<T>> {
+        self.recent.get().into_iter().chain(self.best.get())
+    }
+
     /// P13: the profile for a compile to use.
     pub fn choose(&self) -> Option<Profile<T>> {
         match (self.recent.get(), self.best.get()) {

@@ -29,12 +29,13 @@ impl<J> Queue<J> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Returns the length of the queue.
-    pub fn push(&self, job: J, priority: u64) -> usize {
+    /// A closed queue drops the job.
+    pub fn push(&self, job: J, priority: u64) {
         let mut state = self.lock();
-        state.waiting.push((priority, job));
-        self.changed.notify_one();
-        state.waiting.len()
+        if !state.closed {
+            state.waiting.push((priority, job));
+            self.changed.notify_one();
+        }
     }
 
     /// Does nothing if the job has been taken.
@@ -57,8 +58,9 @@ impl<J> Queue<J> {
         None
     }
 
+    /// Drops the jobs that wait.
     pub fn close(&self) {
-        self.lock().closed = true;
+        *self.lock() = State { waiting: Vec::new(), closed: true };
         self.changed.notify_all();
     }
 }

@@ -102,6 +102,10 @@ group! {
         disable_profiling: bool = false,
         /// R40: the least level of a body that is entered in mid-loop.
         loop_level: Level = Level::Hot => Level::Warm,
+        /// R40: the back edges of one call before its loop is compiled.
+        loop_count: u32 = 20_000,
+        /// How many back edges count as one call.
+        back_edges_per_call: u32 = 8 => 1,
         /// R40: no body is entered in mid-loop.
         disable_loop_entry: bool = false,
         /// R34: after this many invalidations, a method's code no longer relies on the class hierarchy.
@@ -278,6 +282,8 @@ group! {
         perf_map: bool = false,
         /// Prints the IR of methods that match.
         trace: Vec<MethodPattern> = Vec::new(),
+        /// Writes the machine code of methods that match to files, and prints how to disassemble them.
+        dump: Vec<MethodPattern> = Vec::new(),
         /// Draws thresholds and limits from this seed. No seed may change a program's result.
         stress: Option<u64> = None,
     }

@@ -27,6 +27,7 @@ impl Settings {
             tiers.hot_count in [1, 5, 1000];
             tiers.profiling_count in [1, 100, 4000];
             tiers.loop_level in [Level::Warm, Level::Hot, Level::Scorching];
+            tiers.loop_count in [1, 3000, 20_000];
             tiers.max_invalidations in [0, 2, 20];
             tiers.max_deoptimizations in [1, 40, 400];
             tiers.reprofile_count in [1, 30, 500];
