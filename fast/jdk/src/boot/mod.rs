@@ -1,0 +1,49 @@
+//! Starting and ending the VM.
+
+mod archive;
+mod classes;
+mod sequence;
+pub mod shutdown;
+
+use std::sync::OnceLock;
+
+pub use classes::BootClasses;
+pub use sequence::{main_group, system_group};
+use vm::{Thread, Vm};
+
+use crate::Library;
+use crate::home::Jdk;
+use crate::host::Jdk17;
+use crate::options::Options;
+
+/// What the VM was started with.
+pub struct Launch {
+    pub jdk: &'static Jdk,
+    pub options: Options,
+    pub classes: BootClasses,
+    /// The natives of `java.base`'s core, which must be found before Java code can load a library.
+    pub libjava: Library,
+}
+
+static LAUNCH: OnceLock<Launch> = OnceLock::new();
+
+/// # Panics
+/// Before [`start`].
+pub fn launch() -> &'static Launch {
+    LAUNCH.get().expect("the VM has been started")
+}
+
+pub fn is_started() -> bool {
+    LAUNCH.get().is_some()
+}
+
+/// Makes the VM and boots the class library on the current thread. The error is a message for the user.
+pub fn start(jdk: &'static Jdk, options: Options) -> Result<&'static Thread, String> {
+    let classes = BootClasses::open(jdk, &options)?;
+    let libjava = Library::open(&jdk.library("java"))?;
+    let options = &LAUNCH.get_or_init(|| Launch { jdk, options, classes, libjava }).options;
+    let thread = Vm::create(options.vm.clone(), Box::new(Jdk17))?;
+    crate::signals::start()?;
+    thread.run(|cx| sequence::run(cx).map_err(|thrown| crate::exception::summary(cx, cx.catch(thrown))))?;
+    Ok(thread)
+}

@@ -1,0 +1,28 @@
+//! The two ways for a VM to end.
+
+use vm::{KnownMethod, Scope, vm};
+
+use crate::{exception, threads};
+
+static RUN_HOOKS: KnownMethod = KnownMethod::new("java/lang/Shutdown", "shutdown", "()V");
+
+/// `DestroyJavaVM`: waits for the last thread that is no daemon, and runs the shutdown hooks.
+pub fn destroy(cx: &Scope) {
+    threads::await_user_threads(cx);
+    exception::take(cx);
+    exception::ignore(cx, RUN_HOOKS.call(cx, &[]));
+    finish(cx);
+}
+
+/// `Runtime.halt`, with which `System.exit` ends too.
+pub fn halt(cx: &Scope, code: i32) -> ! {
+    finish(cx);
+    std::process::exit(code)
+}
+
+/// No Java code runs after this, so none sees native libraries being torn down.
+fn finish(cx: &Scope) {
+    vm().jit.shut_down(cx);
+    // Of two threads that get here at once, the first to stop the world suspends the other.
+    cx.stop_the_world(|world| world.threads().filter(|thread| thread.id() != cx.id()).for_each(|thread| thread.suspend()));
+}

@@ -1,0 +1,62 @@
+//! Shared libraries.
+
+use std::ffi::{CStr, c_void};
+use std::path::Path;
+use std::ptr::NonNull;
+
+/// A `dlopen` handle. It stays open until [`close`](Self::close).
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Library(NonNull<c_void>);
+
+// SAFETY: the dynamic linker's handles are valid in every thread.
+unsafe impl Send for Library {}
+// SAFETY: the dynamic linker locks for itself.
+unsafe impl Sync for Library {}
+
+impl Library {
+    /// The error is the dynamic linker's message, which names the file.
+    pub fn open(path: &Path) -> Result<Self, String> {
+        // SAFETY: the path is a C string, and a failure leaves this thread a message.
+        unsafe {
+            let handle = libc::dlopen(super::path(path).as_ptr(), libc::RTLD_LAZY);
+            NonNull::new(handle).map(Self).ok_or_else(|| CStr::from_ptr(libc::dlerror()).to_string_lossy().into())
+        }
+    }
+
+    pub fn find(self, name: &CStr) -> Option<NonNull<c_void>> {
+        // SAFETY: the handle is open.
+        NonNull::new(unsafe { libc::dlsym(self.0.as_ptr(), name.as_ptr()) })
+    }
+
+    /// # Safety
+    /// Nothing of the library may be used afterwards.
+    pub unsafe fn close(self) {
+        // SAFETY: the handle is open.
+        unsafe { libc::dlclose(self.0.as_ptr()) };
+    }
+}
+
+/// Declares a record of a library's functions, with a `load(path)` that looks them all up.
+#[macro_export]
+macro_rules! c_functions {
+    (struct $record:ident { $($name:ident: fn($($parameter:ident: $type:ty),*) $(-> $result:ty)?;)* }) => {
+        #[allow(non_snake_case)]
+        struct $record {
+            $($name: unsafe extern "C" fn($($parameter: $type),*) $(-> $result)?,)*
+        }
+
+        impl $record {
+            #[allow(clippy::missing_transmute_annotations)]
+            fn load(path: &::std::path::Path) -> ::std::result::Result<Self, String> {
+                let library = $crate::Library::open(path)?;
+                let find = |name: &str| {
+                    let address = ::std::ffi::CString::new(name).ok().and_then(|name| library.find(&name));
+                    address.ok_or_else(|| format!("{} has no function {name}", path.display()))
+                };
+                // SAFETY: the declaration states each function's type.
+                unsafe { Ok(Self { $($name: ::std::mem::transmute(find(stringify!($name))?),)* }) }
+            }
+        }
+    };
+}

@@ -1,0 +1,75 @@
+//! Objects, their monitors, and direct buffers.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use vm::{ClassRef, KnownClass, KnownField, KnownMethod, Local, Result, Scope, error};
+
+use super::{Done, VERSION, functions};
+
+static DIRECT_BUFFER: KnownClass = KnownClass::new("sun/nio/ch/DirectBuffer");
+static NEW_DIRECT_BUFFER: KnownMethod = KnownMethod::new("java/nio/DirectByteBuffer", "<init>", "(JI)V");
+static ADDRESS: KnownField<i64> = KnownField::new("java/nio/Buffer", "address");
+static CAPACITY: KnownField<i32> = KnownField::new("java/nio/Buffer", "capacity");
+
+/// An instance on which no constructor has run, as `AllocObject` and `Unsafe.allocateInstance` make.
+pub fn allocate(cx: &Scope, class: ClassRef) -> Result<Local<'_>> {
+    if class.is_array() || class.is_primitive() || class.is_interface() || class.flags().is_abstract() {
+        return Err(cx.throw("java/lang/InstantiationException", class.to_string()));
+    }
+    if vm::known::CLASS.is_supertype_of(class) {
+        return Err(cx.throw("java/lang/IllegalAccessException", class.to_string()));
+    }
+    cx.new_instance(class)
+}
+
+fn direct(buffer: Option<Local<'_>>) -> Option<Local<'_>> {
+    buffer.filter(|buffer| DIRECT_BUFFER.is_supertype_of(buffer.class()))
+}
+
+functions! {
+    pub fn GetVersion(_) -> i32 {
+        Ok(VERSION)
+    }
+
+    pub fn AllocObject(cx, class: ClassRef) -> Local<'s> {
+        allocate(cx, class)
+    }
+
+    pub fn GetObjectClass(_, object: Local<'s>) -> ClassRef {
+        Ok(object.class())
+    }
+
+    pub fn IsInstanceOf(_, object: Option<Local<'s>>, class: ClassRef) -> bool {
+        Ok(object.is_none_or(|object| object.is_instance_of(class)))
+    }
+
+    pub fn MonitorEnter(cx, object: Local<'s>) -> Done {
+        cx.lock(object);
+        super::Env::of(cx.thread()).entered.borrow_mut().push(vm::Global::strong(object));
+        Ok(Done)
+    }
+
+    pub fn MonitorExit(cx, object: Local<'s>) -> Done {
+        cx.unlock(object)?;
+        let mut entered = super::Env::of(cx.thread()).entered.borrow_mut();
+        if let Some(index) = entered.iter().rposition(|held| held.holds(object)) {
+            entered.remove(index);
+        }
+        Ok(Done)
+    }
+
+    pub fn NewDirectByteBuffer(cx, address: *mut c_void, capacity: i64) -> Local<'s> {
+        let too_large = |_| cx.throw(error::ILLEGAL_ARGUMENT, format!("JNI NewDirectByteBuffer passed capacity {capacity}"));
+        let capacity = i32::try_from(capacity).map_err(too_large)?;
+        NEW_DIRECT_BUFFER.construct(cx, &[(address.expose_provenance() as i64).into(), capacity.into()])
+    }
+
+    pub fn GetDirectBufferAddress(_, buffer: Option<Local<'s>>) -> *mut c_void {
+        Ok(ptr::with_exposed_provenance_mut(direct(buffer).map_or(0, |buffer| ADDRESS.get(buffer) as usize)))
+    }
+
+    pub fn GetDirectBufferCapacity(_, buffer: Option<Local<'s>>) -> i64 {
+        Ok(direct(buffer).map_or(-1, |buffer| CAPACITY.get(buffer).into()))
+    }
+}

@@ -1,0 +1,10 @@
+//! The `JVM_*` functions that the JDK's native libraries import.
+
+mod assertions;
+mod libraries;
+mod object;
+pub mod old_verifier;
+mod raw_monitor;
+mod sharing;
+pub mod system;
+mod unwritten;

@@ -1,0 +1,20 @@
+//! What HotSpot's `libjvm.so` gives the JDK: JNI, the `JVM_*` entry points and the natives that the VM binds
+//! itself. All that depends on the JDK's version is here.
+
+mod boot;
+mod c;
+mod exception;
+mod export;
+mod home;
+mod host;
+mod jni;
+mod jvm;
+mod native;
+mod options;
+mod reflection;
+mod signals;
+mod thread_dump;
+mod threads;
+
+pub use c::library::Library;
+pub use home::Jdk;

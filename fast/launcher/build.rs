@@ -1,0 +1,8 @@
+//! Makes the executable stand in for `libjvm.so`, which the JDK's native libraries depend on.
+
+fn main() {
+    let package = std::env::var("CARGO_MANIFEST_DIR").expect("Cargo names the package's directory");
+    println!("cargo::rerun-if-changed=exports.list");
+    println!("cargo::rustc-link-arg-bin=scorch=-Wl,-soname,libjvm.so");
+    println!("cargo::rustc-link-arg-bin=scorch=-Wl,--dynamic-list={package}/exports.list");
+}

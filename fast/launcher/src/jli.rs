@@ -1,0 +1,129 @@
+//! Drives `libjli`, the library behind the JDK's own `java`. It parses the command line, loads what it
+//! takes for `libjvm.so`, and runs the main class through JNI.
+
+use std::ffi::{CStr, CString, OsString, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStringExt;
+use std::sync::{Mutex, OnceLock};
+use std::{env, ptr, slice};
+
+use jdk::Jdk;
+
+#[repr(C)]
+struct List {
+    elements: *mut *mut c_char,
+    size: usize,
+    capacity: usize,
+}
+
+jdk::c_functions! {
+    struct Jli {
+        JLI_InitArgProcessing: fn(has_own_arguments: bool, disable_argument_files: bool);
+        JLI_List_new: fn(capacity: usize) -> *mut List;
+        JLI_List_add: fn(list: *mut List, element: *mut c_char);
+        JLI_AddArgsFromEnvVar: fn(list: *mut List, variable: *const c_char) -> bool;
+        JLI_PreprocessArg: fn(argument: *const c_char, expand_source_option: bool) -> *mut List;
+        JLI_Launch: fn(
+            count: c_int,
+            arguments: *mut *mut c_char,
+            own_count: c_int,
+            own_arguments: *const *const c_char,
+            class_path_count: c_int,
+            class_path: *const *const c_char,
+            full_version: *const c_char,
+            dotted_version: *const c_char,
+            program: *const c_char,
+            launcher: *const c_char,
+            has_own_arguments: bool,
+            expand_wildcards: bool,
+            windowed: bool,
+            ergonomics: c_int
+        ) -> c_int;
+    }
+}
+
+/// Runs `java` with `arguments`, the first being the program's name. Returns the exit code.
+pub fn launch(jdk: &Jdk, arguments: Vec<OsString>) -> Result<c_int, String> {
+    let jli = Jli::load(&jdk.library("jli"))?;
+    let version = CString::new(jdk.runtime_version()).unwrap_or_default();
+    // The library keeps the arguments for as long as the process lives.
+    let mut arguments = arguments.into_iter().map(|argument| {
+        CString::new(argument.into_vec()).expect("an argument is a C string").into_raw()
+    });
+    hide_library_path();
+    // SAFETY: these are the calls of the JDK's own `main`, in its order, with lists that the library made.
+    unsafe {
+        (jli.JLI_InitArgProcessing)(false, false);
+        let list = (jli.JLI_List_new)(arguments.len() + 1);
+        (jli.JLI_List_add)(list, arguments.next().ok_or("the program has no name")?);
+        (jli.JLI_AddArgsFromEnvVar)(list, c"JDK_JAVA_OPTIONS".as_ptr());
+        for argument in arguments {
+            let expansion = match (jli.JLI_PreprocessArg)(argument, true).as_ref() {
+                Some(file) => slice::from_raw_parts(file.elements, file.size),
+                None => &[argument],
+            };
+            expansion.iter().for_each(|&element| (jli.JLI_List_add)(list, element));
+        }
+        let count = (*list).size as c_int;
+        (jli.JLI_List_add)(list, ptr::null_mut());
+        Ok((jli.JLI_Launch)(
+            count,
+            (*list).elements,
+            0,
+            ptr::null(),
+            0,
+            ptr::null(),
+            version.as_ptr(),
+            c"0.0".as_ptr(),
+            c"java".as_ptr(),
+            c"openjdk".as_ptr(),
+            false,
+            true,
+            false,
+            0,
+        ))
+    }
+}
+
+const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+static HIDDEN_LIBRARY_PATH: Mutex<Option<OsString>> = Mutex::new(None);
+
+/// The library would run this program anew if that path led to some `libjvm.so`, to put its own first.
+/// None of them is ever loaded, so it need not see the path.
+fn hide_library_path() {
+    if let (Some(path), Ok(mut hidden)) = (env::var_os(LIBRARY_PATH), HIDDEN_LIBRARY_PATH.lock())
+        && env::split_paths(&path).any(|entry| entry.join("libjvm.so").exists())
+    {
+        *hidden = Some(path);
+        // SAFETY: the process has one thread.
+        unsafe { env::remove_var(LIBRARY_PATH) };
+    }
+}
+
+fn restore_library_path() {
+    if let Some(path) = HIDDEN_LIBRARY_PATH.lock().ok().and_then(|mut hidden| hidden.take()) {
+        // SAFETY: the library loads the VM, which brings us here, before it starts a thread.
+        unsafe { env::set_var(LIBRARY_PATH, path) };
+    }
+}
+
+type Open = unsafe extern "C" fn(*const c_char, c_int) -> *mut c_void;
+
+/// Answers a request for any `libjvm.so` with this program.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn dlopen(mut path: *const c_char, flags: c_int) -> *mut c_void {
+    // SAFETY: the caller passes null or a C string.
+    if !path.is_null() && unsafe { CStr::from_ptr(path) }.to_bytes().ends_with(b"/libjvm.so") {
+        restore_library_path();
+        path = ptr::null();
+    }
+    // SAFETY: the caller's contract is the C library's. This stays a tail call, since that library
+    // searches the run path of whoever called it.
+    unsafe { system_dlopen()(path, flags) }
+}
+
+#[inline(never)]
+fn system_dlopen() -> Open {
+    static OPEN: OnceLock<Open> = OnceLock::new();
+    // SAFETY: the next definition is the C library's, which has this type.
+    *OPEN.get_or_init(|| unsafe { std::mem::transmute(libc::dlsym(libc::RTLD_NEXT, c"dlopen".as_ptr())) })
+}

@@ -1,0 +1,22 @@
+//! `scorch`: finds a JDK and hands the command line to its launcher library.
+
+// Rust's own start-up would ignore SIGPIPE, which child processes inherit, and take SIGSEGV.
+#![no_main]
+
+mod discover;
+mod jli;
+
+use std::ffi::{OsString, c_int};
+
+#[unsafe(no_mangle)]
+extern "C" fn main() -> c_int {
+    run(std::env::args_os().collect()).unwrap_or_else(|message| {
+        eprintln!("Error: {message}");
+        1
+    })
+}
+
+fn run(mut arguments: Vec<OsString>) -> Result<c_int, String> {
+    let jdk = discover::jdk(&mut arguments)?;
+    jli::launch(jdk.select(), arguments)
+}
