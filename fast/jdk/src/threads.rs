@@ -16,7 +16,7 @@ const NORMAL_PRIORITY: i32 = 5;
 /// HotSpot's smallest, which `new Thread(.., stackSize)` cannot go below.
 const SMALLEST_STACK: usize = 136 << 10;
 
-static THREAD_CLASS: KnownClass = KnownClass::new(THREAD);
+pub static THREAD_CLASS: KnownClass = KnownClass::new(THREAD);
 /// The address of the VM's thread while the Java thread is alive, else 0.
 static NATIVE: KnownField<i64> = KnownField::new(THREAD, "eetop");
 static DAEMON: KnownField<bool> = KnownField::new(THREAD, "daemon");
@@ -24,6 +24,8 @@ static NAME: KnownField<Reference> = KnownField::new(THREAD, "name");
 static PRIORITY: KnownField<i32> = KnownField::new(THREAD, "priority");
 static STACK_SIZE: KnownField<i64> = KnownField::new(THREAD, "stackSize");
 pub static STATUS: KnownField<i32> = KnownField::new(THREAD, "threadStatus");
+/// Set if the thread was stopped before it was started.
+pub static STILLBORN: KnownField<bool> = KnownField::new(THREAD, "stillborn");
 static NAMED: KnownMethod = KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
 static UNNAMED: KnownMethod = KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V");
 static RUN: KnownMethod = KnownMethod::new(THREAD, "run", "()V");
@@ -62,6 +64,20 @@ pub fn name(cx: &Scope, object: Local<'_>) -> String {
 
 pub fn current_name(cx: &Scope) -> String {
     cx.current_thread().map(|object| name(cx, object)).unwrap_or_default()
+}
+
+/// The threads that have started and not ended.
+pub fn alive(cx: &Scope) -> Vec<Local<'_>> {
+    let objects = |world: &vm::World<'_>| world.threads().filter_map(|thread| thread.object(cx)).collect::<Vec<_>>();
+    cx.stop_the_world(objects).into_iter().filter(|&object| NATIVE.get(object) != 0).collect()
+}
+
+/// Renames the current native thread, unless it belongs to C code.
+pub fn rename_native(name: &str) {
+    if std::thread::current().name().is_some() {
+        // SAFETY: the name is a C string, of which the kernel takes as much as it has room for.
+        unsafe { libc::prctl(libc::PR_SET_NAME, crate::c::string(name).as_ptr()) };
+    }
 }
 
 fn bind(cx: &Scope, object: Local<'_>) {
@@ -132,7 +148,7 @@ pub fn start(cx: &Scope, object: Local<'_>) -> Result<()> {
             come_alive(cx, object);
             announce.send(()).expect("the starter waits");
             // What it throws stays pending, for `detach` to report.
-            let _uncaught = crate::export::guard(cx, || RUN.call(cx, &[object.into()]));
+            let _uncaught = (!STILLBORN.get(object)).then(|| crate::export::guard(cx, || RUN.call(cx, &[object.into()])));
         });
         // SAFETY: this is the last use of the thread.
         unsafe { detach(thread) };

@@ -2,10 +2,12 @@
 
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use classfile::mutf8;
+use vm::class::package_of;
+use vm::{BootClass, vm};
 
 use super::archive::{Image, Jar};
 use crate::c;
@@ -19,12 +21,6 @@ pub struct BootClasses {
     appended: Vec<Entry>,
 }
 
-pub struct Found<'a> {
-    pub bytes: Vec<u8>,
-    /// The directory or jar; `None` for the module image.
-    pub source: Option<&'a Path>,
-}
-
 /// A directory or jar. One that is missing or damaged holds no classes.
 struct Entry {
     path: PathBuf,
@@ -36,12 +32,12 @@ impl Entry {
         Self { path, jar: OnceLock::new() }
     }
 
-    fn read(&self, jdk: &Jdk, file: &CStr) -> Option<Found<'_>> {
+    fn read(&self, jdk: &Jdk, file: &CStr) -> Option<BootClass> {
         let bytes = match self.jar.get_or_init(|| self.path.is_file().then(|| Jar::open(jdk, &self.path))?) {
             Some(jar) => jar.read(file)?,
             None => std::fs::read(self.path.join(OsStr::from_bytes(file.to_bytes()))).ok()?,
         };
-        Some(Found { bytes, source: Some(&self.path) })
+        Some(BootClass { bytes: bytes.into(), trusted: false, source: self.path.display().to_string().into() })
     }
 }
 
@@ -54,19 +50,26 @@ impl BootClasses {
         Ok(Self { jdk, image: Image::open(jdk)?, patches: patches.collect(), appended })
     }
 
-    /// Finds a class in `module`, or on the appended class path if its package is in none.
-    pub fn find(&self, class: &[u8], module: Option<&str>) -> Option<Found<'_>> {
+    /// Finds a class in its package's module, or on the appended class path if the package is in none.
+    pub fn find(&self, class: &[u8]) -> Option<BootClass> {
         // No such name may lead out of a directory.
         if !classfile::descriptor::is_class_name(class) {
             return None;
         }
         let file = c::string([mutf8::to_string(class).as_bytes(), b".class"].concat());
+        let module = match vm().modules.is_base_defined() {
+            true => vm().loaders.boot().named_module_of_package(package_of(class)).and_then(|module| module.name()),
+            false => Some("java.base"),
+        };
         let Some(module) = module else {
             return self.appended.iter().find_map(|entry| entry.read(self.jdk, &file));
         };
         let mut patches = self.patches.iter().filter(|(patched, _)| patched == module);
         patches
             .find_map(|(_, entry)| entry.read(self.jdk, &file))
-            .or_else(|| Some(Found { bytes: self.image.read(&c::string(module), &file)?, source: None }))
+            .or_else(|| {
+                let bytes = self.image.read(&c::string(module), &file)?.into();
+                Some(BootClass { bytes, trusted: true, source: format!("jrt:/{module}").into() })
+            })
     }
 }

@@ -7,4 +7,5 @@ pub mod old_verifier;
 mod raw_monitor;
 mod sharing;
 pub mod system;
+mod thread;
 mod unwritten;

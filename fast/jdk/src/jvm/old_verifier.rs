@@ -135,7 +135,7 @@ numbers! {
     JVM_GetMethodIxMaxStack(class, index: i32) = code(class, index).map_or(0, Code::max_stack);
     JVM_IsConstructorIx(class, index: i32) = method(class, index).is_constructor();
     JVM_IsVMGeneratedMethodIx(_class) = false;
-    JVM_IsSameClassPackage(class, other: ClassRef) = class.is_same_package(other);
+    JVM_IsSameClassPackage(class, other: ClassRef) = class.is_in_package_of(other);
 }
 
 entry_points! {

@@ -25,9 +25,9 @@ unwritten! {
     JVM_ConstantPoolGetLongAt JVM_ConstantPoolGetMemberRefInfoAt JVM_ConstantPoolGetMethodAt
     JVM_ConstantPoolGetMethodAtIfLoaded JVM_ConstantPoolGetNameAndTypeRefIndexAt
     JVM_ConstantPoolGetNameAndTypeRefInfoAt JVM_ConstantPoolGetSize JVM_ConstantPoolGetStringAt
-    JVM_ConstantPoolGetTagAt JVM_ConstantPoolGetUTF8At JVM_CurrentThread JVM_DefineClassWithSource
+    JVM_ConstantPoolGetTagAt JVM_ConstantPoolGetUTF8At JVM_DefineClassWithSource
     JVM_DefineModule JVM_DumpThreads JVM_FillInStackTrace JVM_FindClassFromBootLoader
-    JVM_FindClassFromCaller JVM_FindLoadedClass JVM_FindPrimitiveClass JVM_GetAllThreads
+    JVM_FindClassFromCaller JVM_FindLoadedClass JVM_FindPrimitiveClass
     JVM_GetAndClearReferencePendingList JVM_GetArrayElement JVM_GetArrayLength JVM_GetCallerClass
     JVM_GetClassAccessFlags JVM_GetClassAnnotations JVM_GetClassConstantPool JVM_GetClassContext
     JVM_GetClassDeclaredConstructors JVM_GetClassDeclaredFields JVM_GetClassDeclaredMethods
@@ -37,13 +37,13 @@ unwritten! {
     JVM_GetManagement JVM_GetMethodParameters JVM_GetMethodTypeAnnotations JVM_GetNestHost
     JVM_GetNestMembers JVM_GetPermittedSubclasses JVM_GetPrimitiveArrayElement JVM_GetProtectionDomain
     JVM_GetRecordComponents JVM_GetSimpleBinaryName JVM_GetStackAccessControlContext JVM_GetSystemPackage
-    JVM_GetSystemPackages JVM_HasReferencePendingList JVM_HoldsLock JVM_InitClassName
-    JVM_InitStackTraceElement JVM_InitStackTraceElementArray JVM_Interrupt JVM_InvokeMethod
+    JVM_GetSystemPackages JVM_HasReferencePendingList JVM_InitClassName
+    JVM_InitStackTraceElement JVM_InitStackTraceElementArray JVM_InvokeMethod
     JVM_IsArrayClass JVM_IsHiddenClass JVM_IsInterface JVM_IsPrimitiveClass JVM_IsRecord
     JVM_LatestUserDefinedLoader JVM_LookupDefineClass JVM_MaxObjectInspectionAge JVM_MoreStackWalk
     JVM_NewArray JVM_NewInstanceFromConstructor JVM_NewMultiArray JVM_PhantomReferenceRefersTo
-    JVM_ReferenceClear JVM_ReferenceRefersTo JVM_ResumeThread JVM_SetArrayElement
-    JVM_SetBootLoaderUnnamedModule JVM_SetClassSigners JVM_SetNativeThreadName JVM_SetPrimitiveArrayElement
-    JVM_SetThreadPriority JVM_Sleep JVM_StartThread JVM_StopThread JVM_SuspendThread
-    JVM_WaitForReferencePendingList JVM_Yield
+    JVM_ReferenceClear JVM_ReferenceRefersTo JVM_SetArrayElement
+    JVM_SetBootLoaderUnnamedModule JVM_SetClassSigners JVM_SetPrimitiveArrayElement
+   
+    JVM_WaitForReferencePendingList
 }

@@ -1,0 +1,58 @@
+//! What the VM asks of JDK 17's class library.
+
+use vm::thread::Status;
+use vm::{Adapter, BootClass, ClassRef, Host, Local, MethodRef, Native, Result, Scope};
+
+use crate::boot::launch;
+use crate::{jvm, linking, native, security, stack, threads};
+
+pub struct Jdk17;
+
+impl Host for Jdk17 {
+    fn find_boot_class(&self, name: &[u8]) -> Option<BootClass> {
+        launch().classes.find(name)
+    }
+
+    fn link_native(&self, cx: &Scope, method: MethodRef) -> Result<Native> {
+        native::link(cx, method)
+    }
+
+    fn verify_old_class(&self, cx: &Scope, class: ClassRef) -> Result<()> {
+        jvm::old_verifier::verify(cx, class)
+    }
+
+    fn link_call_site<'s>(&self, cx: &'s Scope, caller: ClassRef, index: u16) -> Result<Adapter<'s>> {
+        linking::call_site(cx, caller, index)
+    }
+
+    fn link_polymorphic<'s>(
+        &self,
+        cx: &'s Scope,
+        caller: ClassRef,
+        holder: ClassRef,
+        name: &[u8],
+        descriptor: &[u8],
+    ) -> Result<Adapter<'s>> {
+        linking::polymorphic(cx, caller, holder, name, descriptor)
+    }
+
+    fn link_constant<'s>(&self, cx: &'s Scope, caller: ClassRef, index: u16) -> Result<Option<Local<'s>>> {
+        linking::constant(cx, caller, index)
+    }
+
+    fn has_security_manager(&self, cx: &Scope) -> bool {
+        security::has_manager(cx)
+    }
+
+    fn check_package_access(&self, cx: &Scope, from: ClassRef, class: ClassRef) -> Result<()> {
+        security::check_package_access(cx, from, class)
+    }
+
+    fn fill_in_stack_trace(&self, cx: &Scope, throwable: Local<'_>) -> Result<()> {
+        stack::fill_in(cx, throwable)
+    }
+
+    fn set_thread_status(&self, thread: Local<'_>, status: Status) {
+        threads::STATUS.set(thread, status as i32);
+    }
+}
