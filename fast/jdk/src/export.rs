@@ -11,7 +11,6 @@
 //! are [`FromC`] and results are [`ToC`].
 
 use std::ffi::CStr;
-use std::panic::{self, AssertUnwindSafe};
 
 use vm::object::Array;
 use vm::{Class, ClassRef, Local, Result, Scope, Thread, error};
@@ -166,7 +165,7 @@ impl<T: Referent> ToC for T {
 /// Runs `body` in the VM, for a thread that is in native code.
 #[inline]
 pub fn enter<C>(env: &Env, failed: C, body: impl FnOnce(&Scope) -> Result<C>) -> C {
-    env.thread().run(|cx| guard(cx, || body(cx))).unwrap_or(failed)
+    env.thread().run(|cx| cx.guard(|| body(cx))).unwrap_or(failed)
 }
 
 /// The same for a function that is passed no `JNIEnv`, but is only called by native methods.
@@ -175,12 +174,6 @@ pub fn enter_without_env<C>(failed: C, body: impl FnOnce(&Scope) -> Result<C>) -
         Some(thread) => enter(Env::of(thread), failed, body),
         None => failed,
     }
-}
-
-/// Turns a panic, which is a bug of ours and must not reach C or Java frames, into an `InternalError`.
-#[inline]
-pub fn guard<T>(cx: &Scope, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(cx.throw(error::INTERNAL, "the VM panicked")))
 }
 
 /// Defines C functions that take a `JNIEnv *` first; see the [module](self). Each gets the leading

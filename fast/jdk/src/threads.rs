@@ -148,7 +148,7 @@ pub fn start(cx: &Scope, object: Local<'_>) -> Result<()> {
             come_alive(cx, object);
             announce.send(()).expect("the starter waits");
             // What it throws stays pending, for `detach` to report.
-            let _uncaught = (!STILLBORN.get(object)).then(|| crate::export::guard(cx, || RUN.call(cx, &[object.into()])));
+            let _uncaught = (!STILLBORN.get(object)).then(|| cx.guard(|| RUN.call(cx, &[object.into()])));
         });
         // SAFETY: this is the last use of the thread.
         unsafe { detach(thread) };

@@ -128,7 +128,7 @@ extern "C" fn JVM_MaxMemory() -> i64 {
 extern "C" fn JVM_GC() {
     if !launch().options.ignore_explicit_gc {
         enter_without_env((), |cx| {
-            cx.collect_all();
+            cx.collect_garbage();
             Ok(())
         });
     }
