@@ -2,7 +2,13 @@
 //! itself. All that depends on the JDK's version is here.
 
 mod boot;
+mod builtin;
 mod c;
+mod classes;
+mod linking;
+mod management;
+mod security;
+mod stack;
 mod exception;
 mod export;
 mod home;

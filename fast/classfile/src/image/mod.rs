@@ -180,6 +180,16 @@ impl ClassImage {
         self.pool().descriptor(index)
     }
 
+    /// The class file's tag of the constant at `index`; 0 if it is unusable.
+    pub fn constant_tag(&self, index: u16) -> u8 {
+        self.pool().tag(index)
+    }
+
+    /// Where the name and type are of the constant at `index`, if it is a member reference or is dynamic.
+    pub fn name_and_type_index(&self, index: u16) -> Option<u16> {
+        self.descriptor_at(index).map(|_| crate::reader::u16_at(self.pool().entry(index).1, 2))
+    }
+
     pub fn field_count(&self) -> u16 {
         self.header().fields.count as u16
     }

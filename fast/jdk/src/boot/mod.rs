@@ -19,6 +19,7 @@ use crate::options::Options;
 /// What the VM was started with.
 pub struct Launch {
     pub jdk: &'static Jdk,
+    pub started: std::time::Instant,
     pub options: Options,
     pub classes: BootClasses,
     /// The natives of `java.base`'s core, which must be found before Java code can load a library.
@@ -39,9 +40,10 @@ pub fn is_started() -> bool {
 
 /// Makes the VM and boots the class library on the current thread. The error is a message for the user.
 pub fn start(jdk: &'static Jdk, options: Options) -> Result<&'static Thread, String> {
+    let started = std::time::Instant::now();
     let classes = BootClasses::open(jdk, &options)?;
     let libjava = Library::open(&jdk.library("java"))?;
-    let options = &LAUNCH.get_or_init(|| Launch { jdk, options, classes, libjava }).options;
+    let options = &LAUNCH.get_or_init(|| Launch { jdk, started, options, classes, libjava }).options;
     let thread = Vm::create(options.vm.clone(), Box::new(Jdk17))?;
     crate::signals::start()?;
     thread.run(|cx| sequence::run(cx).map_err(|thrown| crate::exception::summary(cx, cx.catch(thrown))))?;

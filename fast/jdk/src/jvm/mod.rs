@@ -8,4 +8,4 @@ mod raw_monitor;
 mod sharing;
 pub mod system;
 mod thread;
-mod unwritten;
+pub mod references;

@@ -1,0 +1,102 @@
+//! `Unsafe`'s blocks of memory, and closing their scopes. Callers answer for the addresses.
+
+use std::ptr;
+
+use classfile::KnownAnnotations;
+use vm::frame::JavaFrames;
+use vm::{Local, Result, Scope};
+
+use super::unsafe_access::address;
+use super::{Function, natives, nothing};
+use crate::export::Unused;
+
+pub fn find(name: &[u8]) -> Option<Function> {
+    natives! { name;
+        b"allocateMemory0" => allocate,
+        b"reallocateMemory0" => reallocate,
+        b"freeMemory0" => free,
+        b"setMemory0" => fill,
+        b"copyMemory0" => copy,
+        b"copySwapMemory0" => copy_swapping,
+    }
+}
+
+pub fn find_scoped(name: &[u8]) -> Option<Function> {
+    natives! { name;
+        b"registerNatives" => nothing,
+        b"closeScope0" => close_scope,
+    }
+}
+
+fn allocate(cx: &Scope, this: Unused, size: i64) -> Result<i64> {
+    reallocate(cx, this, 0, size)
+}
+
+/// The library throws if this gives 0.
+fn reallocate(_: &Scope, _: Unused, block: i64, size: i64) -> Result<i64> {
+    // SAFETY: see the module.
+    Ok(unsafe { libc::realloc(block as *mut _, size as usize) } as i64)
+}
+
+fn free(_: &Scope, _: Unused, block: i64) -> Result<()> {
+    // SAFETY: see the module.
+    unsafe { libc::free(block as *mut _) };
+    Ok(())
+}
+
+fn fill(_: &Scope, _: Unused, base: Option<Local<'_>>, offset: i64, size: i64, value: i8) -> Result<()> {
+    // SAFETY: see the module.
+    unsafe { ptr::write_bytes(address(base, offset) as *mut u8, value as u8, size as usize) };
+    Ok(())
+}
+
+fn copy(_: &Scope, _: Unused, source: Option<Local<'_>>, from: i64, target: Option<Local<'_>>, to: i64, size: i64) -> Result<()> {
+    // SAFETY: see the module.
+    unsafe { ptr::copy(address(source, from) as *const u8, address(target, to) as *mut u8, size as usize) };
+    Ok(())
+}
+
+#[expect(clippy::too_many_arguments, reason = "the Java method's")]
+fn copy_swapping(
+    cx: &Scope,
+    this: Unused,
+    source: Option<Local<'_>>,
+    from: i64,
+    target: Option<Local<'_>>,
+    to: i64,
+    size: i64,
+    element_size: i64,
+) -> Result<()> {
+    fn swap<const N: usize>(bytes: &mut [u8]) {
+        bytes.as_chunks_mut::<N>().0.iter_mut().for_each(|element| element.reverse());
+    }
+    copy(cx, this, source, from, target, to, size)?;
+    // SAFETY: see the module.
+    let bytes = unsafe { std::slice::from_raw_parts_mut(address(target, to) as *mut u8, size as usize) };
+    match element_size {
+        2 => swap::<2>(bytes),
+        4 => swap::<4>(bytes),
+        _ => swap::<8>(bytes),
+    }
+    Ok(())
+}
+
+/// The scope is already marked as closing, so an access that starts now fails. This waits for those under way:
+/// until each thread has been seen outside any access.
+fn close_scope(cx: &Scope) -> Result<bool> {
+    /// An access is a leaf, but for a few frames of `Unsafe` and the scope's check.
+    const DEEPEST: usize = 10;
+    let mut suspects: Option<Vec<u32>> = None;
+    while suspects.as_ref().is_none_or(|suspects| !suspects.is_empty()) {
+        suspects = Some(cx.stop_the_world(|world| {
+            let threads = world.threads().filter(|thread| suspects.as_ref().is_none_or(|ids| ids.contains(&thread.id())));
+            let accessing = threads.filter(|thread| {
+                let mut frames = JavaFrames::of_stopped(world, thread).take(DEEPEST);
+                frames.any(|frame| frame.method.annotations().contains(KnownAnnotations::SCOPED))
+            });
+            accessing.map(vm::Thread::id).collect()
+        }));
+        cx.safely(std::thread::yield_now);
+    }
+    Ok(true)
+}

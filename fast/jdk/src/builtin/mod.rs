@@ -1,0 +1,43 @@
+//! The natives that the VM binds itself: those that no library has, and those too hot to go through JNI.
+
+mod call;
+mod lang;
+mod memory;
+mod perf;
+mod unsafe_access;
+mod unsafe_runtime;
+
+pub(crate) use call::natives;
+pub use call::{Callable, Function};
+use vm::{MethodRef, Native, Result, Scope};
+
+/// The VM's code for a native method of the boot loader.
+pub fn find(method: MethodRef) -> Option<Native> {
+    let (class, name) = (method.class().name(), method.name());
+    let function = match class {
+        b"jdk/internal/misc/Unsafe" => unsafe_access::find(name).or_else(|| unsafe_runtime::find(name)).or_else(|| memory::find(name)),
+        b"jdk/internal/misc/ScopedMemoryAccess" => memory::find_scoped(name),
+        b"java/lang/invoke/MethodHandleNatives" => crate::linking::natives::find(name),
+        b"jdk/internal/perf/Perf" => perf::find(name),
+        b"jdk/internal/vm/vector/VectorSupport" => natives! { name;
+            b"registerNatives" => nothing_as_int,
+            b"getMaxLaneCount" => vector_lanes,
+        },
+        _ => lang::find(class, name).or_else(|| crate::management::find(class, name)),
+    };
+    function.map(Native::new)
+}
+
+/// For `registerNatives`, since these are bound at their first call.
+pub fn nothing(_: &Scope) -> Result<()> {
+    Ok(())
+}
+
+fn nothing_as_int(_: &Scope) -> Result<i32> {
+    Ok(0)
+}
+
+/// No compiler maps the Vector API to registers, which the library takes -1 to mean.
+fn vector_lanes(_: &Scope) -> Result<i32> {
+    Ok(-1)
+}

@@ -1,0 +1,121 @@
+//! Method types, method handles and dynamic constants (JVMS 5.4.3.5, 5.4.3.6).
+
+use abi::BasicType;
+use classfile::{Constant, DynamicRef, ReferenceKind, descriptor};
+use vm::known::OBJECT;
+use vm::resolve::Resolver;
+use vm::{ClassRef, KnownClass, KnownMethod, Local, Result, Scope, Thrown, Value, error};
+
+use super::NATIVES;
+use crate::export::non_null;
+use crate::reflection::{boxing, class_array};
+
+static ERROR: KnownClass = KnownClass::new("java/lang/Error");
+static FIND_TYPE: KnownMethod = KnownMethod::new(
+    NATIVES,
+    "findMethodHandleType",
+    "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;",
+);
+static LINK_HANDLE: KnownMethod = KnownMethod::new(
+    NATIVES,
+    "linkMethodHandleConstant",
+    "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;)Ljava/lang/invoke/MethodHandle;",
+);
+static LINK_DYNAMIC: KnownMethod = KnownMethod::new(
+    NATIVES,
+    "linkDynamicConstant",
+    "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;",
+);
+
+/// The class of a field descriptor or `V`, which `caller` must have access to.
+fn accessible_type(cx: &Scope, caller: ClassRef, field: &[u8]) -> Result<ClassRef> {
+    match descriptor::class_name(field) {
+        Some(name) => Resolver::loading(cx).class_named(caller, name),
+        None => caller.resolve_descriptor(cx, field),
+    }
+}
+
+pub fn method_type<'s>(cx: &'s Scope, caller: ClassRef, method: &[u8]) -> Result<Local<'s>> {
+    let parameters = descriptor::parameters(method);
+    let parameters = class_array(cx, parameters, |cx, parameter| accessible_type(cx, caller, parameter.descriptor))?;
+    let result = accessible_type(cx, caller, descriptor::result_descriptor(method))?;
+    non_null(cx, FIND_TYPE.call(cx, &[result.mirror(cx).into(), parameters.into()])?.reference())
+}
+
+fn method_handle(cx: &Scope, caller: ClassRef, kind: ReferenceKind, reference: u16) -> Result<Value<'_>> {
+    let constant = caller.declared_image().constant(reference);
+    let member = caller.declared_image().member_ref(reference).expect("the parser has checked the reference");
+    let named = Resolver::loading(cx).class_at(caller, member.class)?;
+    let ty = match constant {
+        Constant::FieldRef(_) => accessible_type(cx, caller, member.descriptor)?.mirror(cx),
+        _ if named.is_interface() != matches!(constant, Constant::InterfaceMethodRef(_)) => {
+            let method = vm::method::describe(named, member.name, member.descriptor);
+            let message = format!("Inconsistent constant pool data in classfile for class {caller}. Method '{method}'");
+            return Err(cx.throw(error::INCOMPATIBLE_CLASS_CHANGE, message));
+        }
+        _ => method_type(cx, caller, member.descriptor)?,
+    };
+    let name = cx.intern_mutf8(member.name)?;
+    LINK_HANDLE.call(cx, &[caller.mirror(cx).into(), (kind as i32).into(), named.mirror(cx).into(), name.into(), ty.into()])
+}
+
+/// A loadable constant as an object.
+pub fn boxed_constant(cx: &Scope, caller: ClassRef, index: u16) -> Result<Option<Local<'_>>> {
+    let ty = match caller.declared_image().constant(index) {
+        Constant::Integer(_) => BasicType::Int,
+        Constant::Long(_) => BasicType::Long,
+        Constant::Float(_) => BasicType::Float,
+        Constant::Double(_) => BasicType::Double,
+        Constant::Dynamic(dynamic) => descriptor::field_type(dynamic.descriptor),
+        _ => BasicType::Reference,
+    };
+    boxing::wrap(cx, Some(ty), Resolver::loading(cx).constant(caller, index)?)
+}
+
+/// What the library needs to run a bootstrap method: caller, index, handle, name, type and static arguments.
+pub struct Bootstrap<'s>(pub [Value<'s>; 6]);
+
+impl<'s> Bootstrap<'s> {
+    pub fn resolve(
+        cx: &'s Scope,
+        caller: ClassRef,
+        index: u16,
+        dynamic: DynamicRef<'_>,
+        resolve_type: impl FnOnce() -> Result<Local<'s>>,
+    ) -> Result<Self> {
+        let method = caller.declared_image().bootstrap_method(dynamic.bootstrap);
+        let handle = Resolver::loading(cx).constant(caller, method.handle)?;
+        let (name, ty) = (cx.intern_mutf8(dynamic.name)?, resolve_type()?);
+        let all = cx.array_with(OBJECT.get(cx)?, method.arguments(), |cx, index| boxed_constant(cx, caller, index))?;
+        // The library takes a lone argument bare, unless it could be mistaken for none or for several.
+        let arguments = match all.len() {
+            0 => None,
+            1 => all.reference(cx, 0).filter(|only| !only.class().is_array()).or(Some(*all)),
+            _ => Some(*all),
+        };
+        Ok(Self([caller.mirror(cx).into(), index.into(), handle, name.into(), ty.into(), arguments.into()]))
+    }
+
+    /// Wraps what is not an `Error` in one.
+    pub fn fail(cx: &Scope, thrown: Thrown) -> Thrown {
+        let cause = cx.catch(thrown);
+        if ERROR.is_supertype_of(cause.class()) {
+            return cx.throw_object(cause);
+        }
+        cx.throw_named("java/lang/BootstrapMethodError", Some("bootstrap method initialization exception"), Some(cause))
+    }
+}
+
+/// See [`vm::Host::link_constant`].
+pub fn constant(cx: &Scope, caller: ClassRef, index: u16) -> Result<Option<Local<'_>>> {
+    match caller.declared_image().constant(index) {
+        Constant::MethodType { descriptor } => method_type(cx, caller, descriptor).map(Some),
+        Constant::MethodHandle { kind, reference } => method_handle(cx, caller, kind, reference).map(Value::reference),
+        Constant::Dynamic(dynamic) => {
+            let ty = || accessible_type(cx, caller, dynamic.descriptor).map(|class| class.mirror(cx));
+            let value = Bootstrap::resolve(cx, caller, index, dynamic, ty).and_then(|all| LINK_DYNAMIC.call(cx, &all.0));
+            value.map(Value::reference).map_err(|thrown| Bootstrap::fail(cx, thrown))
+        }
+        other => panic!("the library has no part in resolving {other:?}"),
+    }
+}

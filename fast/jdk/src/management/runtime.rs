@@ -1,0 +1,27 @@
+//! The runtime and class-loading beans, and which optional measurements there are.
+
+use vm::{Local, Result, Scope, vm};
+
+use super::uptime;
+use crate::builtin::{Function, natives};
+use crate::jvm::system::current_time_millis;
+
+pub fn find(name: &[u8]) -> Option<Function> {
+    natives! { name;
+        b"getVersion0" => version,
+        b"initOptionalSupportFields" => crate::builtin::nothing,
+        b"isThreadContentionMonitoringEnabled" | b"isThreadAllocatedMemoryEnabled" => |_| Ok(false),
+        b"getProcessId" => |_| Ok(std::process::id() as i32),
+        b"getUptime0" => |_| Ok(uptime().as_millis() as i64),
+        b"getStartupTime" => |_| Ok(current_time_millis() - uptime().as_millis() as i64),
+        b"getTotalClassCount" => |_| Ok(vm().loaders.loaded_count() as i64),
+        b"getUnloadedClassCount" => |_| Ok(vm().loaders.unloaded_count() as i64),
+        b"getVerboseClass" => |_| Ok(vm().options.log_classes),
+        b"getVerboseGC" => |_| Ok(vm().options.log_collections),
+    }
+}
+
+/// Of the management interface.
+fn version(cx: &Scope) -> Result<Local<'_>> {
+    cx.new_string("3.0")
+}

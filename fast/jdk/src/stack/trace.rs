@@ -1,0 +1,164 @@
+//! Stack traces. A throwable keeps two ints a frame, and elements are made only if they are asked for.
+
+use smallvec::SmallVec;
+use vm::known::OBJECT;
+use vm::frame::{JavaFrame, JavaFrames};
+use vm::object::Array;
+use vm::{KnownClass, KnownField, Local, Method, Reference, Result, Scope, error};
+
+use crate::boot::launch;
+use crate::export::{entry_points, non_null};
+use crate::{classes, threads};
+
+const ELEMENT: &str = "java/lang/StackTraceElement";
+const DEEPEST: usize = 1024;
+/// Set in the first frame's bytecode index if the exception arose in a hidden frame above it.
+const BELOW_HIDDEN: u32 = 1 << 31;
+const NATIVE_LINE: i32 = -2;
+const UNKNOWN_LINE: i32 = -1;
+
+/// An `int[]` of methods and bytecode indexes. If some of their classes could be unloaded, an `Object[]` of
+/// that and their mirrors.
+static BACKTRACE: KnownField<Reference> = KnownField::new("java/lang/Throwable", "backtrace");
+static DEPTH: KnownField<i32> = KnownField::new("java/lang/Throwable", "depth");
+static LOADER_NAME: KnownField<Reference> = KnownField::new("java/lang/ClassLoader", "name");
+static ELEMENT_CLASS: KnownClass = KnownClass::new(ELEMENT);
+static MIRROR: KnownField<Reference> = KnownField::new(ELEMENT, "declaringClassObject");
+static LOADER: KnownField<Reference> = KnownField::new(ELEMENT, "classLoaderName");
+static MODULE: KnownField<Reference> = KnownField::new(ELEMENT, "moduleName");
+static VERSION: KnownField<Reference> = KnownField::new(ELEMENT, "moduleVersion");
+static CLASS: KnownField<Reference> = KnownField::new(ELEMENT, "declaringClass");
+static METHOD: KnownField<Reference> = KnownField::new(ELEMENT, "methodName");
+static FILE: KnownField<Reference> = KnownField::new(ELEMENT, "fileName");
+static LINE: KnownField<i32> = KnownField::new(ELEMENT, "lineNumber");
+
+/// The visible frames of a stack, whose classes a scope keeps alive.
+#[derive(Default)]
+pub struct Trace<'s> {
+    words: SmallVec<[u32; 128]>,
+    mirrors: Vec<Local<'s>>,
+}
+
+impl<'s> Trace<'s> {
+    pub fn record(cx: &'s Scope, frames: impl Iterator<Item = JavaFrame>, deepest: usize) -> Self {
+        let (mut trace, mut kept) = (Self::default(), None);
+        for JavaFrame { method, bytecode_index } in frames.filter(|at| !at.method.is_hidden()).take(deepest) {
+            trace.words.extend_from_slice(&[method.address(), bytecode_index]);
+            let class = method.class();
+            if !class.is_permanent() && kept.replace(class) != Some(class) {
+                trace.mirrors.push(class.mirror(cx));
+            }
+        }
+        trace
+    }
+
+    pub fn depth(&self) -> usize {
+        self.words.len() / 2
+    }
+
+    fn to_java(&self, cx: &'s Scope) -> Result<Array<'s>> {
+        let words = cx.array_from(&self.words)?;
+        if self.mirrors.is_empty() {
+            return Ok(words);
+        }
+        let all = cx.new_array_of(OBJECT.get(cx)?, 1 + self.mirrors.len())?;
+        [&*words].into_iter().chain(&self.mirrors).enumerate().for_each(|(index, &part)| all.set_reference(index, Some(part)));
+        Ok(all)
+    }
+
+    fn of_throwable(cx: &'s Scope, throwable: Local<'_>) -> Self {
+        let words = BACKTRACE.get(cx, throwable).and_then(Local::as_array).and_then(|all| match all.element_type() {
+            abi::BasicType::Reference => all.reference(cx, 0)?.as_array(),
+            _ => Some(all),
+        });
+        // The handle to the backtrace keeps the classes.
+        Self { words: words.map(Array::to_vec).unwrap_or_default().into(), mirrors: Vec::new() }
+    }
+
+    fn frames(&self) -> impl ExactSizeIterator<Item = JavaFrame> {
+        self.words.as_chunks().0.iter().map(|&[method, index]| {
+            // SAFETY: `record` took the address of a method, whose class is kept.
+            JavaFrame { method: unsafe { Method::from_address(method) }, bytecode_index: index & !BELOW_HIDDEN }
+        })
+    }
+
+    /// A `StackTraceElement[]`.
+    pub fn elements<'e>(&self, cx: &'e Scope) -> Result<Array<'e>> {
+        let class = ELEMENT_CLASS.get(cx)?;
+        cx.array_with(class, self.frames(), |cx, frame| {
+            let element = cx.new_instance(class)?;
+            describe(cx, element, frame).map(|()| Some(element))
+        })
+    }
+}
+
+/// Fills in a `StackTraceElement`.
+pub(super) fn describe(cx: &Scope, element: Local<'_>, JavaFrame { method, bytecode_index }: JavaFrame) -> Result<()> {
+    let class = method.class();
+    let intern = |text: Option<&[u8]>| text.map(|text| cx.intern_mutf8(text)).transpose();
+    let version = class.module().descriptor().and_then(|descriptor| descriptor.version.as_deref());
+    MIRROR.set(element, Some(class.mirror(cx)));
+    LOADER.set(element, class.loader().object(cx).and_then(|loader| LOADER_NAME.get(cx, loader)));
+    for (field, text) in [(&MODULE, class.module().name()), (&VERSION, version)] {
+        field.set(element, intern(text.map(classfile::mutf8::from_str).as_deref())?);
+    }
+    CLASS.set(element, Some(classes::name(cx, class)?));
+    METHOD.set(element, intern(Some(method.name()))?);
+    FILE.set(element, intern(class.declared_image().source_file())?);
+    let line = || method.line_at(bytecode_index).map_or(UNKNOWN_LINE, i32::from);
+    LINE.set(element, if method.flags().is_native() { NATIVE_LINE } else { line() });
+    Ok(())
+}
+
+/// Records the current stack in a throwable, without the frames that are making it.
+pub fn fill_in(cx: &Scope, throwable: Local<'_>) -> Result<()> {
+    let class = throwable.class();
+    let is_own = |name: &'static [u8]| move |at: &JavaFrame| at.method.name() == name && class.is_subtype_of(at.method.class());
+    let mut frames = JavaFrames::of(cx).skip_while(is_own(b"fillInStackTrace")).skip_while(is_own(b"<init>")).peekable();
+    let arose_hidden = frames.peek().is_some_and(|top| top.method.is_hidden());
+    let mut trace = Trace::record(cx, frames, DEEPEST);
+    if let Some(index) = trace.words.get_mut(1).filter(|_| arose_hidden) {
+        *index |= BELOW_HIDDEN;
+    }
+    BACKTRACE.set(throwable, Some(*trace.to_java(cx)?));
+    DEPTH.set(throwable, trace.depth() as i32);
+    Ok(())
+}
+
+entry_points! {
+    fn JVM_FillInStackTrace(cx, throwable: Local<'s>) {
+        fill_in(cx, throwable)
+    }
+
+    fn JVM_InitStackTraceElementArray(cx, elements: Array<'s>, throwable: Local<'s>) {
+        let trace = Trace::of_throwable(cx, throwable);
+        if trace.depth() != elements.len() {
+            return Err(cx.throw_plain("java/lang/IndexOutOfBoundsException"));
+        }
+        trace.frames().enumerate().try_for_each(|(index, frame)| {
+            cx.nested(|cx| describe(cx, non_null(cx, elements.reference(cx, index))?, frame))
+        })
+    }
+
+    fn JVM_GetExtendedNPEMessage(cx, throwable: Local<'s>) -> Option<Local<'s>> {
+        let trace = Trace::of_throwable(cx, throwable);
+        let top = trace.frames().next().filter(|_| trace.words[1] & BELOW_HIDDEN == 0 && !launch().options.plain_null_messages);
+        let message = top.and_then(|top| classfile::null_message(top.method.code()?, top.bytecode_index));
+        message.map(|message| cx.new_string(&message)).transpose()
+    }
+
+    /// Null for a thread that is not alive.
+    fn JVM_DumpThreads(cx, _class: crate::export::Unused, objects: Array<'s>) -> Array<'s> {
+        if objects.is_empty() {
+            return Err(cx.throw_plain(error::ILLEGAL_ARGUMENT));
+        }
+        let traces: Vec<_> = cx.stop_the_world(|world| {
+            let trace = |index| threads::with_native(objects.reference(cx, index)?, |thread| {
+                Trace::record(cx, JavaFrames::of_stopped(world, thread), DEEPEST)
+            });
+            (0..objects.len()).map(trace).collect()
+        });
+        let component = ELEMENT_CLASS.get(cx)?.array_class(cx)?;
+        cx.array_with(component, traces.iter(), |cx, trace| trace.as_ref().map(|trace| trace.elements(cx).map(|all| *all)).transpose())
+    }
+}
