@@ -38,7 +38,7 @@ pub trait ToC {
 pub struct Unused;
 
 macro_rules! unchanged {
-    ($($(<$generic:ident>)? $type:ty = $failed:expr),*) => {
+    ($($(@$generic:ident)? $type:ty = $failed:expr),*) => {
         $(impl<$($generic)?> FromC<'_> for $type {
             type C = Self;
 
@@ -61,7 +61,7 @@ macro_rules! unchanged {
 }
 
 unchanged!(() = (), i8 = 0, u8 = 0, i16 = 0, u16 = 0, i32 = 0, i64 = 0, u64 = 0, usize = 0, f32 = 0.0, f64 = 0.0,
-    Object = Object::NULL, <T> *const T = std::ptr::null(), <T> *mut T = std::ptr::null_mut());
+    Object = Object::NULL, @T *const T = std::ptr::null(), @T *mut T = std::ptr::null_mut());
 
 macro_rules! parameters {
     ($($(#[$doc:meta])* $type:ty, |$cx:pat_param, $value:ident: $c:ty| $convert:expr;)*) => {

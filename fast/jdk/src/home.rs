@@ -24,8 +24,12 @@ impl Jdk {
             .map_err(|error| refuse(format!("is not a JDK: cannot read its release file: {error}")))?;
         let version = release_value(&release, "JAVA_VERSION")
             .ok_or_else(|| refuse("is not a JDK: its release file has no JAVA_VERSION".into()))?;
-        if version.split(['.', '-', '+']).next().and_then(|number| number.parse().ok()) != Some(FEATURE_VERSION) {
-            return Err(refuse(format!("is JDK {version}, which is not supported: Scorch needs JDK {FEATURE_VERSION}")));
+        if version.split(['.', '-', '+']).next().and_then(|number| number.parse().ok())
+            != Some(FEATURE_VERSION)
+        {
+            return Err(refuse(format!(
+                "is JDK {version}, which is not supported: Scorch needs JDK {FEATURE_VERSION}"
+            )));
         }
         let runtime_version = release_value(&release, "JAVA_RUNTIME_VERSION").unwrap_or(version).into();
         Ok(Self { home, runtime_version })

@@ -21,7 +21,8 @@ static DOMAINS: KnownField<Reference> = KnownField::new(CONTEXT, "context");
 static PRIVILEGED_CONTEXT: KnownField<Reference> = KnownField::new(CONTEXT, "privilegedContext");
 static IS_PRIVILEGED: KnownField<bool> = KnownField::new(CONTEXT, "isPrivileged");
 static IS_AUTHORIZED: KnownField<bool> = KnownField::new(CONTEXT, "isAuthorized");
-static INHERITED: KnownField<Reference> = KnownField::new("java/lang/Thread", "inheritedAccessControlContext");
+static INHERITED: KnownField<Reference> =
+    KnownField::new("java/lang/Thread", "inheritedAccessControlContext");
 
 /// See [`vm::Host::has_security_manager`].
 pub fn has_manager(cx: &Scope) -> bool {
@@ -34,8 +35,14 @@ pub fn check_package_access(cx: &Scope, from: ClassRef, class: ClassRef) -> Resu
 }
 
 /// Lets `loader`, through which `from` found `class`, consult the security manager.
-pub fn check_package_access_by(cx: &Scope, loader: Option<Local<'_>>, from: ClassRef, class: ClassRef) -> Result<()> {
-    let Some((loader, domain)) = loader.zip(from.protection_domain(cx)).filter(|_| !class.is_primitive()) else {
+pub fn check_package_access_by(
+    cx: &Scope,
+    loader: Option<Local<'_>>,
+    from: ClassRef,
+    class: ClassRef,
+) -> Result<()> {
+    let Some((loader, domain)) = loader.zip(from.protection_domain(cx)).filter(|_| !class.is_primitive())
+    else {
         return Ok(());
     };
     CHECK_PACKAGE_ACCESS.call(cx, &[loader.into(), class.mirror(cx).into(), domain.into()]).map(drop)
@@ -71,7 +78,8 @@ pub fn stack_context(cx: &Scope) -> Result<Option<Local<'_>>> {
     }
     let context = cx.new_instance(CONTEXT_CLASS.get(cx)?)?;
     if !domains.is_empty() {
-        let array = cx.array_with(DOMAIN_CLASS.get(cx)?, domains.iter(), |cx, &domain| Ok(Some(cx.keep(domain))))?;
+        let array =
+            cx.array_with(DOMAIN_CLASS.get(cx)?, domains.iter(), |cx, &domain| Ok(Some(cx.keep(domain))))?;
         DOMAINS.set(context, Some(*array));
     }
     PRIVILEGED_CONTEXT.set(context, privileged.flatten());

@@ -74,15 +74,21 @@ fn dispatch_for_ever() {
 
 /// Most processes get no signal, so the dispatcher becomes a Java thread only with the first.
 fn dispatch(signal: c_int) {
-    let thread = Thread::current().or_else(|| threads::attach(Some(b"Signal Dispatcher"), true, boot::system_group));
+    let thread =
+        Thread::current().or_else(|| threads::attach(Some(b"Signal Dispatcher"), true, boot::system_group));
     let handled = thread.and_then(|thread| {
         thread.run(|cx| match signal {
-            libc::SIGQUIT => { crate::thread_dump::print(cx); Some(()) }
+            libc::SIGQUIT => {
+                crate::thread_dump::print(cx);
+                Some(())
+            }
             _ => exception::ignore(cx, DISPATCH.call(cx, &[signal.into()]).map(drop)),
         })
     });
     if handled.is_none() {
-        eprintln!("Scorch warning: could not dispatch signal {signal}; the VM may need to be forcibly terminated");
+        eprintln!(
+            "Scorch warning: could not dispatch signal {signal}; the VM may need to be forcibly terminated"
+        );
     }
 }
 

@@ -26,11 +26,14 @@ static STACK_SIZE: KnownField<i64> = KnownField::new(THREAD, "stackSize");
 pub static STATUS: KnownField<i32> = KnownField::new(THREAD, "threadStatus");
 /// Set if the thread was stopped before it was started.
 pub static STILLBORN: KnownField<bool> = KnownField::new(THREAD, "stillborn");
-static NAMED: KnownMethod = KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
-static UNNAMED: KnownMethod = KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V");
+static NAMED: KnownMethod =
+    KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+static UNNAMED: KnownMethod =
+    KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V");
 static RUN: KnownMethod = KnownMethod::new(THREAD, "run", "()V");
 static EXIT: KnownMethod = KnownMethod::new(THREAD, "exit", "()V");
-static DISPATCH: KnownMethod = KnownMethod::new(THREAD, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
+static DISPATCH: KnownMethod =
+    KnownMethod::new(THREAD, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
 static ADD_TO_GROUP: KnownMethod = KnownMethod::new("java/lang/ThreadGroup", "add", "(Ljava/lang/Thread;)V");
 
 /// How many threads keep the VM alive.
@@ -68,7 +71,8 @@ pub fn current_name(cx: &Scope) -> String {
 
 /// The threads that have started and not ended.
 pub fn alive(cx: &Scope) -> Vec<Local<'_>> {
-    let objects = |world: &vm::World<'_>| world.threads().filter_map(|thread| thread.object(cx)).collect::<Vec<_>>();
+    let objects =
+        |world: &vm::World<'_>| world.threads().filter_map(|thread| thread.object(cx)).collect::<Vec<_>>();
     cx.stop_the_world(objects).into_iter().filter(|&object| NATIVE.get(object) != 0).collect()
 }
 

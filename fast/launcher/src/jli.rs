@@ -46,9 +46,9 @@ pub fn launch(jdk: &Jdk, arguments: Vec<OsString>) -> Result<c_int, String> {
     let jli = Jli::load(&jdk.library("jli"))?;
     let version = CString::new(jdk.runtime_version()).unwrap_or_default();
     // The library keeps the arguments for as long as the process lives.
-    let mut arguments = arguments.into_iter().map(|argument| {
-        CString::new(argument.into_vec()).expect("an argument is a C string").into_raw()
-    });
+    let mut arguments = arguments
+        .into_iter()
+        .map(|argument| CString::new(argument.into_vec()).expect("an argument is a C string").into_raw());
     hide_library_path();
     // SAFETY: these are the calls of the JDK's own `main`, in its order, with lists that the library made.
     unsafe {

@@ -39,7 +39,10 @@ impl Image {
         let path = jdk.library_directory().join("modules");
         // SAFETY: the path is a C string.
         let file = unsafe { (library.JIMAGE_Open)(c::path(&path).as_ptr(), &mut 0) };
-        Ok(Self { library, file: file.ok_or_else(|| format!("cannot open the module image {}", path.display()))? })
+        Ok(Self {
+            library,
+            file: file.ok_or_else(|| format!("cannot open the module image {}", path.display()))?,
+        })
     }
 
     pub fn read(&self, module: &CStr, name: &CStr) -> Option<Vec<u8>> {
@@ -47,7 +50,8 @@ impl Image {
         let mut size = 0;
         // SAFETY: the image is open, and fills the buffer, which has the size that it asked for.
         unsafe {
-            let location = (library.JIMAGE_FindResource)(*file, module.as_ptr(), c"".as_ptr(), name.as_ptr(), &mut size);
+            let location =
+                (library.JIMAGE_FindResource)(*file, module.as_ptr(), c"".as_ptr(), name.as_ptr(), &mut size);
             if location == 0 {
                 return None;
             }
@@ -89,7 +93,8 @@ impl Jar {
             let entry = NonNull::new(entry)?.as_ptr();
             let mut bytes = vec![0; usize::try_from(size).ok()?];
             let mut name = vec![0; name_length as usize + 1];
-            (self.library.ZIP_ReadEntry)(self.file, entry, bytes.as_mut_ptr(), name.as_mut_ptr()).then_some(bytes)
+            (self.library.ZIP_ReadEntry)(self.file, entry, bytes.as_mut_ptr(), name.as_mut_ptr())
+                .then_some(bytes)
         }
     }
 }

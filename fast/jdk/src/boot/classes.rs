@@ -37,7 +37,11 @@ impl Entry {
             Some(jar) => jar.read(file)?,
             None => std::fs::read(self.path.join(OsStr::from_bytes(file.to_bytes()))).ok()?,
         };
-        Some(BootClass { bytes: bytes.into(), trusted: false, source: self.path.display().to_string().into() })
+        Some(BootClass {
+            bytes: bytes.into(),
+            trusted: false,
+            source: self.path.display().to_string().into(),
+        })
     }
 }
 
@@ -58,18 +62,20 @@ impl BootClasses {
         }
         let file = c::string([mutf8::to_string(class).as_bytes(), b".class"].concat());
         let module = match vm().modules.is_base_defined() {
-            true => vm().loaders.boot().named_module_of_package(package_of(class)).and_then(|module| module.name()),
+            true => vm()
+                .loaders
+                .boot()
+                .named_module_of_package(package_of(class))
+                .and_then(|module| module.name()),
             false => Some("java.base"),
         };
         let Some(module) = module else {
             return self.appended.iter().find_map(|entry| entry.read(self.jdk, &file));
         };
         let mut patches = self.patches.iter().filter(|(patched, _)| patched == module);
-        patches
-            .find_map(|(_, entry)| entry.read(self.jdk, &file))
-            .or_else(|| {
-                let bytes = self.image.read(&c::string(module), &file)?.into();
-                Some(BootClass { bytes, trusted: true, source: format!("jrt:/{module}").into() })
-            })
+        patches.find_map(|(_, entry)| entry.read(self.jdk, &file)).or_else(|| {
+            let bytes = self.image.read(&c::string(module), &file)?.into();
+            Some(BootClass { bytes, trusted: true, source: format!("jrt:/{module}").into() })
+        })
     }
 }

@@ -24,5 +24,7 @@ pub fn halt(cx: &Scope, code: i32) -> ! {
 fn finish(cx: &Scope) {
     vm().jit.shut_down(cx);
     // Of two threads that get here at once, the first to stop the world suspends the other.
-    cx.stop_the_world(|world| world.threads().filter(|thread| thread.id() != cx.id()).for_each(|thread| thread.suspend()));
+    cx.stop_the_world(|world| {
+        world.threads().filter(|thread| thread.id() != cx.id()).for_each(|thread| thread.suspend())
+    });
 }

@@ -61,7 +61,9 @@ pub fn find(class: &[u8], name: &[u8]) -> Option<Function> {
             b"getClassAccessFlags" => |_, class| Ok(classes::access_flags(class)),
         },
         b"jdk/internal/reflect/NativeMethodAccessorImpl" => natives! { name; b"invoke0" => invoke::invoke, },
-        b"jdk/internal/reflect/NativeConstructorAccessorImpl" => natives! { name; b"newInstance0" => invoke::construct, },
+        b"jdk/internal/reflect/NativeConstructorAccessorImpl" => {
+            natives! { name; b"newInstance0" => invoke::construct, }
+        }
         _ => None,
     }
 }

@@ -50,7 +50,15 @@ fn fill(_: &Scope, _: Unused, base: Option<Local<'_>>, offset: i64, size: i64, v
     Ok(())
 }
 
-fn copy(_: &Scope, _: Unused, source: Option<Local<'_>>, from: i64, target: Option<Local<'_>>, to: i64, size: i64) -> Result<()> {
+fn copy(
+    _: &Scope,
+    _: Unused,
+    source: Option<Local<'_>>,
+    from: i64,
+    target: Option<Local<'_>>,
+    to: i64,
+    size: i64,
+) -> Result<()> {
     // SAFETY: see the module.
     unsafe { ptr::copy(address(source, from) as *const u8, address(target, to) as *mut u8, size as usize) };
     Ok(())
@@ -89,7 +97,9 @@ fn close_scope(cx: &Scope) -> Result<bool> {
     let mut suspects: Option<Vec<u32>> = None;
     while suspects.as_ref().is_none_or(|suspects| !suspects.is_empty()) {
         suspects = Some(cx.stop_the_world(|world| {
-            let threads = world.threads().filter(|thread| suspects.as_ref().is_none_or(|ids| ids.contains(&thread.id())));
+            let threads = world
+                .threads()
+                .filter(|thread| suspects.as_ref().is_none_or(|ids| ids.contains(&thread.id())));
             let accessing = threads.filter(|thread| {
                 let mut frames = JavaFrames::of_stopped(world, thread).take(DEEPEST);
                 frames.any(|frame| frame.method.annotations().contains(KnownAnnotations::SCOPED))

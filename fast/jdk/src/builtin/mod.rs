@@ -15,7 +15,9 @@ use vm::{MethodRef, Native, Result, Scope};
 pub fn find(method: MethodRef) -> Option<Native> {
     let (class, name) = (method.class().name(), method.name());
     let function = match class {
-        b"jdk/internal/misc/Unsafe" => unsafe_access::find(name).or_else(|| unsafe_runtime::find(name)).or_else(|| memory::find(name)),
+        b"jdk/internal/misc/Unsafe" => {
+            unsafe_access::find(name).or_else(|| unsafe_runtime::find(name)).or_else(|| memory::find(name))
+        }
         b"jdk/internal/misc/ScopedMemoryAccess" => memory::find_scoped(name),
         b"java/lang/invoke/MethodHandleNatives" => crate::linking::natives::find(name),
         b"jdk/internal/perf/Perf" => perf::find(name),

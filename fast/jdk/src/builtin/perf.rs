@@ -24,7 +24,14 @@ fn buffer<'s>(cx: &'s Scope, bytes: &[u8]) -> Result<Option<Local<'s>>> {
     WRAP.call(cx, &[cx.array_from(bytes)?.into()]).map(vm::Value::reference)
 }
 
-fn create_long<'s>(cx: &'s Scope, _: Unused, _name: Local<'s>, _variability: i32, _units: i32, value: i64) -> Result<Option<Local<'s>>> {
+fn create_long<'s>(
+    cx: &'s Scope,
+    _: Unused,
+    _name: Local<'s>,
+    _variability: i32,
+    _units: i32,
+    value: i64,
+) -> Result<Option<Local<'s>>> {
     buffer(cx, &value.to_ne_bytes())
 }
 

@@ -97,18 +97,35 @@ fn get_volatile<T: Primitive>(_: &Scope, _: Unused, base: Option<Local<'_>>, off
     Ok(unsafe { T::load(address(base, offset), SeqCst) })
 }
 
-fn put_volatile<T: Primitive>(_: &Scope, _: Unused, base: Option<Local<'_>>, offset: i64, value: T) -> Result<()> {
+fn put_volatile<T: Primitive>(
+    _: &Scope,
+    _: Unused,
+    base: Option<Local<'_>>,
+    offset: i64,
+    value: T,
+) -> Result<()> {
     // SAFETY: see the module.
     unsafe { value.store(address(base, offset), SeqCst) };
     Ok(())
 }
 
-fn get_reference<'s, const VOLATILE: bool>(cx: &'s Scope, _: Unused, base: Local<'s>, offset: i64) -> Result<Option<Local<'s>>> {
+fn get_reference<'s, const VOLATILE: bool>(
+    cx: &'s Scope,
+    _: Unused,
+    base: Local<'s>,
+    offset: i64,
+) -> Result<Option<Local<'s>>> {
     // SAFETY: see the module.
     Ok(unsafe { base.load_reference(cx, offset as usize, order(VOLATILE)) })
 }
 
-fn put_reference<const VOLATILE: bool>(_: &Scope, _: Unused, base: Local<'_>, offset: i64, value: Option<Local<'_>>) -> Result<()> {
+fn put_reference<const VOLATILE: bool>(
+    _: &Scope,
+    _: Unused,
+    base: Local<'_>,
+    offset: i64,
+    value: Option<Local<'_>>,
+) -> Result<()> {
     // SAFETY: see the module.
     unsafe { base.store_reference(offset as usize, value, order(VOLATILE)) };
     Ok(())
@@ -137,12 +154,26 @@ macro_rules! exchangeable {
 
 exchangeable!(i32: AtomicI32, i64: AtomicI64);
 
-fn exchange<T: Exchangeable>(_: &Scope, _: Unused, base: Option<Local<'_>>, offset: i64, expected: T, new: T) -> Result<T> {
+fn exchange<T: Exchangeable>(
+    _: &Scope,
+    _: Unused,
+    base: Option<Local<'_>>,
+    offset: i64,
+    expected: T,
+    new: T,
+) -> Result<T> {
     // SAFETY: see the module.
     Ok(unsafe { T::exchange(address(base, offset), expected, new) })
 }
 
-fn set<T: Exchangeable>(cx: &Scope, this: Unused, base: Option<Local<'_>>, offset: i64, expected: T, new: T) -> Result<bool> {
+fn set<T: Exchangeable>(
+    cx: &Scope,
+    this: Unused,
+    base: Option<Local<'_>>,
+    offset: i64,
+    expected: T,
+    new: T,
+) -> Result<bool> {
     exchange(cx, this, base, offset, expected, new).map(|witness| witness == expected)
 }
 

@@ -35,7 +35,11 @@ pub fn find(name: &[u8]) -> Option<Function> {
 
 fn field_offset<const STATIC: bool>(cx: &Scope, _: Unused, field: Local<'_>) -> Result<i64> {
     let field = field_of(cx, field)?;
-    if field.is_static() == STATIC { Ok(field.offset.into()) } else { Err(cx.throw_plain(error::ILLEGAL_ARGUMENT)) }
+    if field.is_static() == STATIC {
+        Ok(field.offset.into())
+    } else {
+        Err(cx.throw_plain(error::ILLEGAL_ARGUMENT))
+    }
 }
 
 fn named_field_offset(cx: &Scope, _: Unused, class: ClassRef, name: Local<'_>) -> Result<i64> {
@@ -45,7 +49,11 @@ fn named_field_offset(cx: &Scope, _: Unused, class: ClassRef, name: Local<'_>) -
 }
 
 fn element_shift(cx: &Scope, class: ClassRef) -> Result<u8> {
-    if class.is_array() { Ok(class.header().element_shift) } else { Err(cx.throw_plain(error::ILLEGAL_ARGUMENT)) }
+    if class.is_array() {
+        Ok(class.header().element_shift)
+    } else {
+        Err(cx.throw_plain(error::ILLEGAL_ARGUMENT))
+    }
 }
 
 #[expect(clippy::too_many_arguments, reason = "the Java method's")]

@@ -72,7 +72,11 @@ pub struct Returned {
 
 impl Returned {
     pub fn float(self) -> f32 {
-        if isa::WIDE_FLOATS { f64::from_bits(self.floating) as f32 } else { f32::from_bits(self.floating as u32) }
+        if isa::WIDE_FLOATS {
+            f64::from_bits(self.floating) as f32
+        } else {
+            f32::from_bits(self.floating as u32)
+        }
     }
 }
 
@@ -105,7 +109,11 @@ mod isa {
     pub const WIDE_FLOATS: bool = false;
 
     #[unsafe(naked)]
-    pub unsafe extern "C" fn enter(function: usize, arguments: &super::Arguments, stack_words: usize) -> super::Returned {
+    pub unsafe extern "C" fn enter(
+        function: usize,
+        arguments: &super::Arguments,
+        stack_words: usize,
+    ) -> super::Returned {
         std::arch::naked_asm!(
             "push rbp; mov rbp, rsp; mov r11, rdi; mov rax, rsi",
             "test rdx, rdx; jz 3f",
@@ -132,7 +140,11 @@ mod isa {
 
     /// The frame is the 32-byte header and a parameter save area for the registers and the stack words.
     #[unsafe(naked)]
-    pub unsafe extern "C" fn enter(function: usize, arguments: &super::Arguments, stack_words: usize) -> super::Returned {
+    pub unsafe extern "C" fn enter(
+        function: usize,
+        arguments: &super::Arguments,
+        stack_words: usize,
+    ) -> super::Returned {
         std::arch::naked_asm!(
             "mflr 0; std 0, 16(1); mr 12, 3; mr 11, 4",
             "sldi 6, 5, 3; subfic 6, 6, -96; stdux 1, 1, 6; std 2, 24(1)",
@@ -175,7 +187,10 @@ mod tests {
         for n in (-10..20).step_by(2) {
             arguments.set(layout.place(false), n as u64);
             let (place, value) = (layout.place(true), (n + 1) as f32);
-            arguments.set(place, if place.widens_floats() { f64::from(value).to_bits() } else { value.to_bits().into() });
+            arguments.set(
+                place,
+                if place.widens_floats() { f64::from(value).to_bits() } else { value.to_bits().into() },
+            );
         }
         // SAFETY: the layout is that of `digits`.
         let returned = unsafe { arguments.call(digits as *const () as usize, layout) };

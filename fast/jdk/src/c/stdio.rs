@@ -11,7 +11,12 @@ unsafe extern "C" {
 
 /// Unlike `vsnprintf`, fails if the text does not fit.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn jio_vsnprintf(buffer: *mut c_char, size: usize, format: *const c_char, arguments: VaList) -> c_int {
+unsafe extern "C" fn jio_vsnprintf(
+    buffer: *mut c_char,
+    size: usize,
+    format: *const c_char,
+    arguments: VaList,
+) -> c_int {
     if size as isize <= 0 {
         return -1;
     }
@@ -45,7 +50,8 @@ mod tests {
         let mut buffer = [0; 32];
         let format = c"%d %.1f %d %d %d %s".as_ptr();
         // SAFETY: the arguments suit the format.
-        let length = unsafe { formatter()(buffer.as_mut_ptr(), 32, format, 1, 2.5, 3, 4, 5, c"six".as_ptr()) };
+        let length =
+            unsafe { formatter()(buffer.as_mut_ptr(), 32, format, 1, 2.5, 3, 4, 5, c"six".as_ptr()) };
         assert_eq!((length, CStr::from_bytes_until_nul(&buffer)), (15, Ok(c"1 2.5 3 4 5 six")));
     }
 

@@ -165,7 +165,9 @@ mod tests {
         unsafe {
             let call: unsafe extern "C" fn(&mut Vec<f64>, usize, ...) =
                 std::mem::transmute(collect_all as unsafe extern "C" fn());
-            call(&mut seen, 10, 0, 1., 2, 3., 4, 5., 6, 7., 8, 9., 10, 11., 12, 13., 14, 15., 16, 17., 18, 19.);
+            call(
+                &mut seen, 10, 0, 1., 2, 3., 4, 5., 6, 7., 8, 9., 10, 11., 12, 13., 14, 15., 16, 17., 18, 19.,
+            );
         }
         assert_eq!(seen, (0..20).map(f64::from).collect::<Vec<_>>());
     }

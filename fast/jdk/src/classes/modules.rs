@@ -22,7 +22,8 @@ fn export(cx: &Scope, from: Local<'_>, package: Local<'_>, audience: Audience<'_
     if !module.is_named() || module.add_exports(&package, audience) {
         return Ok(());
     }
-    Err(cx.throw(error::ILLEGAL_ARGUMENT, format!("Package {} not found in {module}", external_name(&package))))
+    Err(cx
+        .throw(error::ILLEGAL_ARGUMENT, format!("Package {} not found in {module}", external_name(&package))))
 }
 
 /// The boot loader's classes that are in a named package.
@@ -93,7 +94,7 @@ entry_points! {
         let location = packaged_boot_classes().find(|class| class.package() == package).and_then(|class| {
             match class.module().descriptor() {
                 Some(descriptor) => descriptor.location.clone(),
-                None => Some(launch().classes.find(class.name(), None)?.source?.to_string_lossy().into_owned()),
+                None => Some(launch().classes.find(class.name())?.source.into_owned()),
             }
         });
         location.map(|location| cx.new_string(&location)).transpose()

@@ -43,7 +43,10 @@ fn check_agreement(cx: &Scope, outer: ClassRef, inner: ClassRef, is_member: bool
             return Ok(());
         }
     }
-    Err(cx.throw(error::INCOMPATIBLE_CLASS_CHANGE, format!("{outer} and {inner} disagree on InnerClasses attribute")))
+    Err(cx.throw(
+        error::INCOMPATIBLE_CLASS_CHANGE,
+        format!("{outer} and {inner} disagree on InnerClasses attribute"),
+    ))
 }
 
 /// The class that `class` is a member of.

@@ -33,7 +33,8 @@ fn checked_bytes(cx: &Scope, array: Array<'_>, start: i32, count: i32) -> Result
 }
 
 fn checked_index(cx: &Scope, array: Array<'_>, index: i32) -> Result<usize> {
-    let outside = || cx.throw(error::ARRAY_INDEX, format!("Index {index} out of bounds for length {}", array.len()));
+    let outside =
+        || cx.throw(error::ARRAY_INDEX, format!("Index {index} out of bounds for length {}", array.len()));
     region(index, 1, array.len()).map(|elements| elements.start).ok_or_else(outside)
 }
 

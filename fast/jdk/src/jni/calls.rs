@@ -48,7 +48,12 @@ impl FromC<'_> for Values {
 
 impl Passed {
     /// The receiver, if there is one, and then `method`'s arguments.
-    fn read<'s>(mut self, cx: &'s Scope, method: &Method, receiver: Option<Local<'s>>) -> SmallVec<[Value<'s>; 8]> {
+    fn read<'s>(
+        mut self,
+        cx: &'s Scope,
+        method: &Method,
+        receiver: Option<Local<'s>>,
+    ) -> SmallVec<[Value<'s>; 8]> {
         let types = descriptor::parameters(method.descriptor()).map(|parameter| parameter.basic_type);
         // SAFETY: JNI demands that the arguments suit the method.
         receiver.map(Value::from).into_iter().chain(types.map(|ty| unsafe { self.next(cx, ty) })).collect()
@@ -70,11 +75,21 @@ impl Passed {
     }
 }
 
-fn call_virtual<R: Register>(cx: &Scope, receiver: Local<'_>, method: MethodRef, passed: Passed) -> Result<R> {
+fn call_virtual<R: Register>(
+    cx: &Scope,
+    receiver: Local<'_>,
+    method: MethodRef,
+    passed: Passed,
+) -> Result<R> {
     Ok(R::of(cx, method.call_virtual(cx, &passed.read(cx, method, Some(receiver)))?))
 }
 
-fn call_exactly<R: Register>(cx: &Scope, receiver: Option<Local<'_>>, method: MethodRef, passed: Passed) -> Result<R> {
+fn call_exactly<R: Register>(
+    cx: &Scope,
+    receiver: Option<Local<'_>>,
+    method: MethodRef,
+    passed: Passed,
+) -> Result<R> {
     Ok(R::of(cx, method.call(cx, &passed.read(cx, method, receiver))?))
 }
 
@@ -88,14 +103,23 @@ fn construct(cx: &Scope, class: ClassRef, constructor: MethodRef, passed: Passed
     call_exactly::<u64>(cx, Some(object), constructor, passed).map(|_| object)
 }
 
-fn method_id(cx: &Scope, class: ClassRef, name: &[u8], descriptor: &[u8], is_static: bool) -> Result<*const Method> {
+fn method_id(
+    cx: &Scope,
+    class: ClassRef,
+    name: &[u8],
+    descriptor: &[u8],
+    is_static: bool,
+) -> Result<*const Method> {
     class.initialize(cx)?;
     let method = match name {
         b"<init>" | b"<clinit>" => class.find_method(name, descriptor),
         _ => class.lookup_method(name, descriptor),
     };
     let missing = || cx.throw(error::NO_SUCH_METHOD, mutf8::to_string(name));
-    method.filter(|method| method.flags().is_static() == is_static).map(std::ptr::from_ref).ok_or_else(missing)
+    method
+        .filter(|method| method.flags().is_static() == is_static)
+        .map(std::ptr::from_ref)
+        .ok_or_else(missing)
 }
 
 functions! {

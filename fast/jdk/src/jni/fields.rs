@@ -49,7 +49,9 @@ impl FieldId {
 
     fn set(self, cx: &Scope, object: Local<'_>, bits: u64) {
         // SAFETY: JNI demands that the object has the field, and that the value suits it.
-        unsafe { object.store_value(self.offset() as usize, self.ty(), value_of(cx, self.ty(), bits), self.order()) }
+        unsafe {
+            object.store_value(self.offset() as usize, self.ty(), value_of(cx, self.ty(), bits), self.order())
+        }
     }
 }
 
@@ -57,9 +59,13 @@ fn field_id(cx: &Scope, class: ClassRef, name: &[u8], descriptor: &[u8], is_stat
     class.initialize(cx)?;
     let field = match is_static {
         true => class.lookup_field(name, descriptor).filter(|field| field.is_static()),
-        false => class.superclasses().find_map(|class| class.find_field(name, descriptor).filter(|field| !field.is_static())),
+        false => class
+            .superclasses()
+            .find_map(|class| class.find_field(name, descriptor).filter(|field| !field.is_static())),
     };
-    field.map(|field| FieldId::of(field).0).ok_or_else(|| cx.throw(error::NO_SUCH_FIELD, mutf8::to_string(name)))
+    field
+        .map(|field| FieldId::of(field).0)
+        .ok_or_else(|| cx.throw(error::NO_SUCH_FIELD, mutf8::to_string(name)))
 }
 
 functions! {

@@ -115,11 +115,13 @@ unsafe extern "C" fn JNI_CreateJavaVM(vm: *mut &JavaVm, env: *mut &Env, argument
         return WRONG_VERSION;
     }
     // SAFETY: the caller passes that many options.
-    let given = unsafe { items(arguments.options, arguments.count) }.iter().map(|option| option.text.bytes().into());
-    let started = Options::with_environment(given.collect(), arguments.ignore_unrecognized != 0).and_then(|options| {
-        let jdk = Jdk::selected().ok_or_else(|| "No JDK has been chosen".to_owned());
-        jdk.and_then(|jdk| boot::start(jdk, options)).map_err(Refusal::Initialization)
-    });
+    let given =
+        unsafe { items(arguments.options, arguments.count) }.iter().map(|option| option.text.bytes().into());
+    let started =
+        Options::with_environment(given.collect(), arguments.ignore_unrecognized != 0).and_then(|options| {
+            let jdk = Jdk::selected().ok_or_else(|| "No JDK has been chosen".to_owned());
+            jdk.and_then(|jdk| boot::start(jdk, options)).map_err(Refusal::Initialization)
+        });
     match started {
         // SAFETY: both are the caller's variables.
         Ok(thread) => unsafe {
@@ -146,14 +148,19 @@ pub unsafe extern "C" fn GetJavaVM(_: &Env, vm: *mut &JavaVm) -> i32 {
 }
 
 extern "C" fn destroy(_: &JavaVm) -> i32 {
-    let thread = Thread::current().or_else(|| threads::attach(Some(b"DestroyJavaVM"), false, boot::main_group));
+    let thread =
+        Thread::current().or_else(|| threads::attach(Some(b"DestroyJavaVM"), false, boot::main_group));
     let Some(thread) = thread.filter(|_| !DESTROYED.load(Ordering::Acquire)) else { return FAILED };
     thread.run(boot::shutdown::destroy);
     DESTROYED.store(true, Ordering::Release);
     OK
 }
 
-unsafe extern "C" fn attach<const DAEMON: bool>(_: &JavaVm, env: *mut &Env, arguments: Option<&AttachArguments>) -> i32 {
+unsafe extern "C" fn attach<const DAEMON: bool>(
+    _: &JavaVm,
+    env: *mut &Env,
+    arguments: Option<&AttachArguments>,
+) -> i32 {
     if DESTROYED.load(Ordering::Acquire) {
         return FAILED;
     }

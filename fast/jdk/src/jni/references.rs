@@ -72,7 +72,7 @@ functions! {
     }
 
     pub fn GetObjectRefType(cx, object: Object) -> i32 {
-        let is_local = cx.native_handles.index_of(object.0).is_some() || os::stack::bounds().contains(&object.0.addr());
+        let is_local = cx.native_handles.index_of(object.0).is_some() || os::stack::bounds().is_ok_and(|stack| stack.contains(&object.0.addr()));
         Ok(match u32::try_from(object.0.addr()) {
             _ if is_local => LOCAL,
             Ok(0) | Err(_) => INVALID,

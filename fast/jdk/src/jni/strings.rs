@@ -22,9 +22,9 @@ fn part(cx: &Scope, string: Local<'_>, start: i32, count: i32) -> Result<Vec<u16
     Ok(match storage(cx, string) {
         (None, _) => Vec::new(),
         (Some(value), false) => (start..end).map(|index| value.get::<u8>(index).into()).collect(),
-        (Some(value), true) => {
-            (start..end).map(|index| u16::from_ne_bytes([value.get(2 * index), value.get(2 * index + 1)])).collect()
-        }
+        (Some(value), true) => (start..end)
+            .map(|index| u16::from_ne_bytes([value.get(2 * index), value.get(2 * index + 1)]))
+            .collect(),
     })
 }
 

@@ -14,9 +14,9 @@ use crate::export::enter_without_env;
 extern "C" fn JVM_LoadLibrary(path: Text<'_>, throw_on_failure: bool) -> Option<Library> {
     let path = OsStr::from_bytes(path.bytes());
     match Library::open(path.as_ref()) {
-        Err(reason) if throw_on_failure => {
-            enter_without_env(None, |cx| Err(cx.throw(error::UNSATISFIED_LINK, format!("{}: {reason}", path.display()))))
-        }
+        Err(reason) if throw_on_failure => enter_without_env(None, |cx| {
+            Err(cx.throw(error::UNSATISFIED_LINK, format!("{}: {reason}", path.display())))
+        }),
         opened => opened.ok(),
     }
 }
@@ -29,7 +29,10 @@ unsafe extern "C" fn JVM_UnloadLibrary(library: Library) {
 
 /// A null handle is `RTLD_DEFAULT`.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn JVM_FindLibraryEntry(library: *mut c_void, name: *const c_char) -> Option<NonNull<c_void>> {
+unsafe extern "C" fn JVM_FindLibraryEntry(
+    library: *mut c_void,
+    name: *const c_char,
+) -> Option<NonNull<c_void>> {
     // SAFETY: the caller's contract is that of `dlsym`.
     NonNull::new(unsafe { libc::dlsym(library, name) })
 }

@@ -5,7 +5,7 @@ mod libraries;
 mod object;
 pub mod old_verifier;
 mod raw_monitor;
+pub mod references;
 mod sharing;
 pub mod system;
 mod thread;
-pub mod references;

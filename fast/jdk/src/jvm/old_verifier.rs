@@ -21,13 +21,16 @@ crate::c_functions! {
 pub fn verify(cx: &Scope, class: ClassRef) -> Result<()> {
     static VERIFIER: OnceLock<std::result::Result<Verifier, String>> = OnceLock::new();
     let verifier = VERIFIER.get_or_init(|| Verifier::load(&launch().jdk.library("verify")));
-    let verify = verifier.as_ref().map_err(|message| cx.throw(error::VERIFY, message))?.VerifyClassForMajorVersion;
+    let verify =
+        verifier.as_ref().map_err(|message| cx.throw(error::VERIFY, message))?.VerifyClassForMajorVersion;
     let (env, version) = (Env::of(cx.thread()), class.declared_image().version().major.into());
     let mut message = vec![0; class.name().len() + 1024];
     let verdict = env.with_frame(cx, || {
         let class = class.to_c(cx);
         // SAFETY: the buffer has that much room.
-        unsafe { env.call_out(cx, || verify(env, class, message.as_mut_ptr(), message.len() as i32, version)) }
+        unsafe {
+            env.call_out(cx, || verify(env, class, message.as_mut_ptr(), message.len() as i32, version))
+        }
     });
     cx.check_exception()?;
     let thrown = match verdict {

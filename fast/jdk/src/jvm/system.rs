@@ -24,7 +24,8 @@ pub fn platform_string<'s>(cx: &'s Scope, bytes: &[u8]) -> Result<Option<Local<'
         return cx.string_from_mutf8(bytes).map(Some);
     }
     let java = JAVA.get_or_init(|| Java::load(&launch().jdk.library("java")));
-    let convert = java.as_ref().map_err(|message| cx.throw(error::UNSATISFIED_LINK, message))?.JNU_NewStringPlatform;
+    let convert =
+        java.as_ref().map_err(|message| cx.throw(error::UNSATISFIED_LINK, message))?.JNU_NewStringPlatform;
     let (env, text) = (Env::of(cx.thread()), crate::c::string(bytes));
     // SAFETY: the function takes a C string, and gives a local reference.
     env.with_frame(cx, || unsafe {

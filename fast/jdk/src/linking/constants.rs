@@ -37,7 +37,8 @@ fn accessible_type(cx: &Scope, caller: ClassRef, field: &[u8]) -> Result<ClassRe
 
 pub fn method_type<'s>(cx: &'s Scope, caller: ClassRef, method: &[u8]) -> Result<Local<'s>> {
     let parameters = descriptor::parameters(method);
-    let parameters = class_array(cx, parameters, |cx, parameter| accessible_type(cx, caller, parameter.descriptor))?;
+    let parameters =
+        class_array(cx, parameters, |cx, parameter| accessible_type(cx, caller, parameter.descriptor))?;
     let result = accessible_type(cx, caller, descriptor::result_descriptor(method))?;
     non_null(cx, FIND_TYPE.call(cx, &[result.mirror(cx).into(), parameters.into()])?.reference())
 }
@@ -50,13 +51,17 @@ fn method_handle(cx: &Scope, caller: ClassRef, kind: ReferenceKind, reference: u
         Constant::FieldRef(_) => accessible_type(cx, caller, member.descriptor)?.mirror(cx),
         _ if named.is_interface() != matches!(constant, Constant::InterfaceMethodRef(_)) => {
             let method = vm::method::describe(named, member.name, member.descriptor);
-            let message = format!("Inconsistent constant pool data in classfile for class {caller}. Method '{method}'");
+            let message =
+                format!("Inconsistent constant pool data in classfile for class {caller}. Method '{method}'");
             return Err(cx.throw(error::INCOMPATIBLE_CLASS_CHANGE, message));
         }
         _ => method_type(cx, caller, member.descriptor)?,
     };
     let name = cx.intern_mutf8(member.name)?;
-    LINK_HANDLE.call(cx, &[caller.mirror(cx).into(), (kind as i32).into(), named.mirror(cx).into(), name.into(), ty.into()])
+    LINK_HANDLE.call(
+        cx,
+        &[caller.mirror(cx).into(), (kind as i32).into(), named.mirror(cx).into(), name.into(), ty.into()],
+    )
 }
 
 /// A loadable constant as an object.
@@ -86,7 +91,8 @@ impl<'s> Bootstrap<'s> {
         let method = caller.declared_image().bootstrap_method(dynamic.bootstrap);
         let handle = Resolver::loading(cx).constant(caller, method.handle)?;
         let (name, ty) = (cx.intern_mutf8(dynamic.name)?, resolve_type()?);
-        let all = cx.array_with(OBJECT.get(cx)?, method.arguments(), |cx, index| boxed_constant(cx, caller, index))?;
+        let all = cx
+            .array_with(OBJECT.get(cx)?, method.arguments(), |cx, index| boxed_constant(cx, caller, index))?;
         // The library takes a lone argument bare, unless it could be mistaken for none or for several.
         let arguments = match all.len() {
             0 => None,
@@ -102,7 +108,11 @@ impl<'s> Bootstrap<'s> {
         if ERROR.is_supertype_of(cause.class()) {
             return cx.throw_object(cause);
         }
-        cx.throw_named("java/lang/BootstrapMethodError", Some("bootstrap method initialization exception"), Some(cause))
+        cx.throw_named(
+            "java/lang/BootstrapMethodError",
+            Some("bootstrap method initialization exception"),
+            Some(cause),
+        )
     }
 }
 
@@ -110,10 +120,13 @@ impl<'s> Bootstrap<'s> {
 pub fn constant(cx: &Scope, caller: ClassRef, index: u16) -> Result<Option<Local<'_>>> {
     match caller.declared_image().constant(index) {
         Constant::MethodType { descriptor } => method_type(cx, caller, descriptor).map(Some),
-        Constant::MethodHandle { kind, reference } => method_handle(cx, caller, kind, reference).map(Value::reference),
+        Constant::MethodHandle { kind, reference } => {
+            method_handle(cx, caller, kind, reference).map(Value::reference)
+        }
         Constant::Dynamic(dynamic) => {
             let ty = || accessible_type(cx, caller, dynamic.descriptor).map(|class| class.mirror(cx));
-            let value = Bootstrap::resolve(cx, caller, index, dynamic, ty).and_then(|all| LINK_DYNAMIC.call(cx, &all.0));
+            let value = Bootstrap::resolve(cx, caller, index, dynamic, ty)
+                .and_then(|all| LINK_DYNAMIC.call(cx, &all.0));
             value.map(Value::reference).map_err(|thrown| Bootstrap::fail(cx, thrown))
         }
         other => panic!("the library has no part in resolving {other:?}"),

@@ -5,7 +5,10 @@ use classfile::bytecode::InvokeKind;
 use classfile::{AccessFlags, KnownAnnotations, ReferenceKind};
 use vm::known::STRING;
 use vm::resolve::Resolver;
-use vm::{Class, ClassRef, Field, KnownClass, KnownField, Local, Method, MethodRef, Reference, Result, Scope, error, vm};
+use vm::{
+    Class, ClassRef, Field, KnownClass, KnownField, Local, Method, MethodRef, Reference, Result, Scope,
+    error, vm,
+};
 
 use crate::export::non_null;
 
@@ -51,7 +54,13 @@ pub fn field(cx: &Scope, member: Local<'_>) -> Option<Field> {
 }
 
 /// Resolves a member name to a method that was found through `named`, and is called by `dispatch`.
-pub fn set_method(cx: &Scope, member: Local<'_>, method: MethodRef, named: ClassRef, dispatch: Dispatch) -> Result<()> {
+pub fn set_method(
+    cx: &Scope,
+    member: Local<'_>,
+    method: MethodRef,
+    named: ClassRef,
+    dispatch: Dispatch,
+) -> Result<()> {
     let resolved = cx.new_instance(RESOLVED_CLASS.get(cx)?)?;
     TARGET.set(resolved, method.address());
     TARGET_HOLDER.set(resolved, Some(method.class().mirror(cx)));
@@ -64,7 +73,8 @@ pub fn set_method(cx: &Scope, member: Local<'_>, method: MethodRef, named: Class
         Dispatch::Interface => (ReferenceKind::InvokeVirtual, named),
     };
     let sort = if method.info().is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
-    let sensitive = if method.annotations().contains(KnownAnnotations::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
+    let sensitive =
+        if method.annotations().contains(KnownAnnotations::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
     FLAGS.set(member, i32::from(method.flags().bits()) | sort | sensitive | (kind as i32) << KIND_SHIFT);
     INDEX.set(member, if dispatch == Dispatch::Direct { -1 } else { method.header().table_offset.into() });
     METHOD.set(member, Some(resolved));
@@ -75,7 +85,13 @@ pub fn set_method(cx: &Scope, member: Local<'_>, method: MethodRef, named: Class
 /// Resolves a member name to a method as its own class declares it.
 pub fn set_declared_method(cx: &Scope, member: Local<'_>, method: MethodRef) -> Result<()> {
     let is_final = method.flags().is_final() || method.class().flags().is_final();
-    set_method(cx, member, method, method.class(), if is_final { Dispatch::Direct } else { method.dispatch() })
+    set_method(
+        cx,
+        member,
+        method,
+        method.class(),
+        if is_final { Dispatch::Direct } else { method.dispatch() },
+    )
 }
 
 pub fn set_field(cx: &Scope, member: Local<'_>, field: Field, is_setter: bool) {
@@ -144,7 +160,9 @@ impl Request {
     /// Whether resolving is sure to fail for want of such a method, which is cheaper to learn than to throw.
     pub fn is_hopeless(&self) -> bool {
         let is_polymorphic = self.named.name().ends_with(b"Handle");
-        self.descriptor.starts_with(b"(") && !is_polymorphic && self.named.lookup_method(&self.name, &self.descriptor).is_none()
+        self.descriptor.starts_with(b"(")
+            && !is_polymorphic
+            && self.named.lookup_method(&self.name, &self.descriptor).is_none()
     }
 
     /// With a `caller`, checks its access and loader constraints.
@@ -153,19 +171,26 @@ impl Request {
         caller.map(|caller| resolver.check_class(caller, self.named)).transpose()?;
         self.named.link(cx)?;
         let kind = match self.kind {
-            ReferenceKind::GetField | ReferenceKind::GetStatic => return self.resolve_field(cx, member, caller, false),
-            ReferenceKind::PutField | ReferenceKind::PutStatic => return self.resolve_field(cx, member, caller, true),
+            ReferenceKind::GetField | ReferenceKind::GetStatic => {
+                return self.resolve_field(cx, member, caller, false);
+            }
+            ReferenceKind::PutField | ReferenceKind::PutStatic => {
+                return self.resolve_field(cx, member, caller, true);
+            }
             ReferenceKind::InvokeVirtual => InvokeKind::Virtual,
             ReferenceKind::InvokeStatic => InvokeKind::Static,
             ReferenceKind::InvokeSpecial | ReferenceKind::NewInvokeSpecial => InvokeKind::Special,
             ReferenceKind::InvokeInterface => InvokeKind::Interface,
         };
         let is_constructor = FLAGS.get(member) & IS_CONSTRUCTOR != 0;
-        if self.name.starts_with(b"<") && !(is_constructor && self.name == b"<init>") || needs_call_site(self.named, &self.name) {
+        if self.name.starts_with(b"<") && !(is_constructor && self.name == b"<init>")
+            || needs_call_site(self.named, &self.name)
+        {
             return Err(cx.throw(error::NO_SUCH_METHOD, "method resolution failed"));
         }
         if kind == if self.named.is_interface() { InvokeKind::Virtual } else { InvokeKind::Interface } {
-            let (found, expected) = if self.named.is_interface() { ("interface", "class") } else { ("class", "interface") };
+            let (found, expected) =
+                if self.named.is_interface() { ("interface", "class") } else { ("class", "interface") };
             let message = format!("Found {found} {}, but {expected} was expected", self.named);
             return Err(cx.throw(error::INCOMPATIBLE_CLASS_CHANGE, message));
         }
@@ -178,12 +203,21 @@ impl Request {
     }
 
     /// The library checks access to fields itself.
-    fn resolve_field(&self, cx: &Scope, member: Local<'_>, caller: Option<ClassRef>, is_setter: bool) -> Result<()> {
+    fn resolve_field(
+        &self,
+        cx: &Scope,
+        member: Local<'_>,
+        caller: Option<ClassRef>,
+        is_setter: bool,
+    ) -> Result<()> {
         let field = Resolver::loading(cx).field(None, self.named, &self.name, &self.descriptor)?;
         if let Some(caller) = caller
-            && let Err(name) = vm().loaders.constrain(&self.descriptor, caller.loader(), field.holder.loader())
+            && let Err(name) =
+                vm().loaders.constrain(&self.descriptor, caller.loader(), field.holder.loader())
         {
-            let message = format!("loader constraint violation: {caller} and {field} have different Class objects for {name}");
+            let message = format!(
+                "loader constraint violation: {caller} and {field} have different Class objects for {name}"
+            );
             return Err(cx.throw(error::LINKAGE, message));
         }
         set_field(cx, member, field, is_setter);

@@ -42,7 +42,9 @@ pub fn call_site(cx: &Scope, caller: ClassRef, index: u16) -> Result<Adapter<'_>
         panic!("constant {index} of {caller} is no call site");
     };
     let bootstrap = Bootstrap::resolve(cx, caller, index, site, || method_type(cx, caller, site.descriptor));
-    bootstrap.and_then(|arguments| adapter(cx, &LINK_CALL_SITE, &arguments.0)).map_err(|thrown| Bootstrap::fail(cx, thrown))
+    bootstrap
+        .and_then(|arguments| adapter(cx, &LINK_CALL_SITE, &arguments.0))
+        .map_err(|thrown| Bootstrap::fail(cx, thrown))
 }
 
 /// See [`vm::Host::link_polymorphic`].

@@ -62,7 +62,8 @@ fn resolve<'s>(
 }
 
 fn resolved_field(cx: &Scope, member: Local<'_>) -> Result<Field> {
-    member_name::field(cx, member).ok_or_else(|| cx.throw(error::INTERNAL, "the member name is no resolved field"))
+    member_name::field(cx, member)
+        .ok_or_else(|| cx.throw(error::INTERNAL, "the member name is no resolved field"))
 }
 
 fn field_offset(cx: &Scope, member: Local<'_>) -> Result<i64> {
@@ -77,7 +78,10 @@ fn field_base(cx: &Scope, member: Local<'_>) -> Result<ClassRef> {
 fn describe<'s>(cx: &'s Scope, member: Local<'s>) -> Result<Array<'s>> {
     let info = cx.new_array_of(OBJECT.get(cx)?, 2)?;
     info.set_reference(0, boxing::wrap(cx, Some(abi::BasicType::Long), INDEX.get(member).into())?);
-    info.set_reference(1, if FLAGS.get(member) & IS_FIELD != 0 { member_name::HOLDER.get(cx, member) } else { Some(member) });
+    info.set_reference(
+        1,
+        if FLAGS.get(member) & IS_FIELD != 0 { member_name::HOLDER.get(cx, member) } else { Some(member) },
+    );
     Ok(info)
 }
 

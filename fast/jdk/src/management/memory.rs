@@ -39,14 +39,19 @@ struct Bean {
 }
 
 static POOLS: [Bean; 2] = [Bean::new("Heap", true), Bean::new("Classes and Code", false)];
-static MANAGERS: [Bean; 3] = [Bean::new(YOUNG, true), Bean::new(FULL, true), Bean::new("Class Unloading", false)];
+static MANAGERS: [Bean; 3] =
+    [Bean::new(YOUNG, true), Bean::new(FULL, true), Bean::new("Class Unloading", false)];
 
 impl Bean {
     const fn new(name: &'static str, is_heap: bool) -> Self {
         Self { name, is_heap, object: OnceLock::new(), peak: AtomicUsize::new(0) }
     }
 
-    fn object<'s>(&self, cx: &'s Scope, make: impl FnOnce(Local<'s>) -> Result<Local<'s>>) -> Result<Option<Local<'s>>> {
+    fn object<'s>(
+        &self,
+        cx: &'s Scope,
+        make: impl FnOnce(Local<'s>) -> Result<Local<'s>>,
+    ) -> Result<Option<Local<'s>>> {
         if self.object.get().is_none() {
             let object = make(cx.new_string(self.name)?)?;
             self.object.get_or_init(|| Global::strong(object));
@@ -91,20 +96,27 @@ fn related(all: &'static [Bean], to: Option<&Bean>) -> std::vec::IntoIter<&'stat
 
 fn pools<'s>(cx: &'s Scope, manager: Option<&Bean>) -> Result<Array<'s>> {
     cx.array_with(POOL_BEAN.get(cx)?, related(&POOLS, manager), |cx, pool| {
-        pool.object(cx, |name| NEW_POOL.construct(cx, &[name.into(), pool.is_heap.into(), NONE.into(), NONE.into()]))
+        pool.object(cx, |name| {
+            NEW_POOL.construct(cx, &[name.into(), pool.is_heap.into(), NONE.into(), NONE.into()])
+        })
     })
 }
 
 fn managers<'s>(cx: &'s Scope, pool: Option<&Bean>) -> Result<Array<'s>> {
     cx.array_with(MANAGER_BEAN.get(cx)?, related(&MANAGERS, pool), |cx, manager| {
-        manager.object(cx, |name| if manager.is_heap { &NEW_COLLECTOR } else { &NEW_MANAGER }.construct(cx, &[name.into()]))
+        manager.object(cx, |name| {
+            if manager.is_heap { &NEW_COLLECTOR } else { &NEW_MANAGER }.construct(cx, &[name.into()])
+        })
     })
 }
 
 fn usage<'s>(cx: &'s Scope, pool: &Bean, is_peak: bool) -> Result<Local<'s>> {
     let heap = vm().heap.usage();
-    let (used, committed, maximum) =
-        if pool.is_heap { (heap.used, heap.committed, heap.maximum as i64) } else { (os::low::used(), os::low::used(), NONE) };
+    let (used, committed, maximum) = if pool.is_heap {
+        (heap.used, heap.committed, heap.maximum as i64)
+    } else {
+        (os::low::used(), os::low::used(), NONE)
+    };
     let peak = pool.peak.fetch_max(used, Relaxed).max(used);
     let used = if is_peak { peak } else { used };
     NEW_USAGE.construct(cx, &[NONE, used as i64, committed.max(used) as i64, maximum].map(Into::into))
@@ -112,5 +124,6 @@ fn usage<'s>(cx: &'s Scope, pool: &Bean, is_peak: bool) -> Result<Local<'s>> {
 
 fn tally(cx: &Scope, collector: Local<'_>) -> Result<Tally> {
     let statistics = vm().heap.statistics();
-    Bean::manager(cx, collector).map(|bean| if bean.name == YOUNG { statistics.young } else { statistics.full })
+    Bean::manager(cx, collector)
+        .map(|bean| if bean.name == YOUNG { statistics.young } else { statistics.full })
 }

@@ -44,7 +44,9 @@ extern "C" fn JVM_GetManagement(_version: i32) -> *const extern "C" fn() -> usiz
         0x2003_0000
     }
     extern "C" fn refuse() -> usize {
-        enter_without_env(0, |cx| Err(cx.throw(UNSUPPORTED, "Scorch does not support this management operation")))
+        enter_without_env(0, |cx| {
+            Err(cx.throw(UNSUPPORTED, "Scorch does not support this management operation"))
+        })
     }
     static TABLE: [extern "C" fn() -> usize; 64] = {
         let mut table = [refuse as extern "C" fn() -> usize; 64];

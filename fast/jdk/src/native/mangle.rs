@@ -6,7 +6,8 @@ use classfile::mutf8;
 
 /// The short name, then the one that tells overloads apart. `None` if the method has no C name.
 pub fn names(class: &[u8], method: &[u8], descriptor: &[u8]) -> Option<[String; 2]> {
-    let parameters = descriptor.get(1..descriptor.len() - classfile::descriptor::result_descriptor(descriptor).len() - 1)?;
+    let parameters = descriptor
+        .get(1..descriptor.len() - classfile::descriptor::result_descriptor(descriptor).len() - 1)?;
     let short = format!("Java_{}_{}", escape(class)?, escape(method)?);
     let long = format!("{short}__{}", escape(parameters)?);
     Some([short, long])

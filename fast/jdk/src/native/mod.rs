@@ -17,13 +17,16 @@ pub fn link(cx: &Scope, method: MethodRef) -> Result<Native> {
         return Ok(own);
     }
     let function = find_function(cx, method)?;
-    function.map(|function| foreign::native(method, function)).ok_or_else(|| cx.throw(error::UNSATISFIED_LINK, format!("'{method}'")))
+    function
+        .map(|function| foreign::native(method, function))
+        .ok_or_else(|| cx.throw(error::UNSATISFIED_LINK, format!("'{method}'")))
 }
 
 /// `RegisterNatives`; a null `function` unbinds. What the VM implements itself stays, since it is faster
 /// than the `JVM_*` function that libjava registers for it.
 pub fn register(method: MethodRef, function: usize) {
-    method.bind((function != 0).then(|| own_code(method).unwrap_or_else(|| foreign::native(method, function))));
+    method
+        .bind((function != 0).then(|| own_code(method).unwrap_or_else(|| foreign::native(method, function))));
 }
 
 fn own_code(method: MethodRef) -> Option<Native> {
@@ -32,14 +35,17 @@ fn own_code(method: MethodRef) -> Option<Native> {
 
 fn find_function(cx: &Scope, method: MethodRef) -> Result<Option<usize>> {
     let loader = method.class().loader();
-    let Some(names) = mangle::names(method.class().name(), method.name(), method.descriptor()) else { return Ok(None) };
+    let Some(names) = mangle::names(method.class().name(), method.name(), method.descriptor()) else {
+        return Ok(None);
+    };
     if loader.is_boot()
         && let Some(function) = names.iter().find_map(|name| launch().libjava.find(&c::string(name.as_str())))
     {
         return Ok(Some(function.as_ptr().expose_provenance()));
     }
     for name in names {
-        let function = FIND_NATIVE.call(cx, &[loader.object(cx).into(), cx.new_string(&name)?.into()])?.long();
+        let function =
+            FIND_NATIVE.call(cx, &[loader.object(cx).into(), cx.new_string(&name)?.into()])?.long();
         if function != 0 {
             return Ok(Some(function as usize));
         }

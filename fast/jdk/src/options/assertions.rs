@@ -33,7 +33,11 @@ impl Assertions {
             name.rsplit_once('.').map(|(parent, _)| parent)
         }
         let verdict = |directives: &[Directive], name: &str| {
-            directives.iter().rev().find(|directive| directive.name == name).map(|directive| directive.enabled)
+            directives
+                .iter()
+                .rev()
+                .find(|directive| directive.name == name)
+                .map(|directive| directive.enabled)
         };
         let mut packages = std::iter::successors(Some(parent(class).unwrap_or("")), |name| parent(name));
         verdict(&self.classes, class)

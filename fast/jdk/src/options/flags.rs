@@ -1,7 +1,7 @@
 //! HotSpot's commonest `-XX` flags, so that existing scripts keep working.
 
-use super::parse::{Problem, parse_size};
 use super::Options;
+use super::parse::{Problem, parse_size};
 use vm::Verification;
 
 /// Switches and values that tune what Scorch does otherwise or not at all. They are accepted and do nothing.
@@ -54,14 +54,21 @@ impl Flags {
         let (name, value) = flag.split_once('=').ok_or_else(|| unknown(flag))?;
         let improper = || Problem::Invalid(format!("Improperly specified VM option '{flag}'"));
         let size = || parse_size(value).ok_or_else(improper);
-        let count = || value.parse::<i32>().map(|n| usize::try_from(n).ok().filter(|&n| n > 0)).map_err(|_| improper());
-        let percentage = || value.parse().ok().filter(|share| (0.0..=100.0).contains(share)).ok_or_else(improper);
+        let count = || {
+            value.parse::<i32>().map(|n| usize::try_from(n).ok().filter(|&n| n > 0)).map_err(|_| improper())
+        };
+        let percentage =
+            || value.parse().ok().filter(|share| (0.0..=100.0).contains(share)).ok_or_else(improper);
         match name {
             "ActiveProcessorCount" => options.processors = count()?,
-            "AutoBoxCacheMax" => options.properties.set("java.lang.Integer.IntegerCache.high", size()?.to_string()),
+            "AutoBoxCacheMax" => {
+                options.properties.set("java.lang.Integer.IntegerCache.high", size()?.to_string())
+            }
             "InitialHeapSize" => options.vm.heap.initial = Some(size()?),
             "InitialRAMPercentage" => self.initial_percentage = Some(percentage()?),
-            "MaxDirectMemorySize" => options.properties.set("sun.nio.MaxDirectMemorySize", size()?.to_string()),
+            "MaxDirectMemorySize" => {
+                options.properties.set("sun.nio.MaxDirectMemorySize", size()?.to_string())
+            }
             "MaxHeapSize" => options.vm.heap.maximum = Some(size()?),
             "MaxRAM" => self.memory = Some(size()?),
             "MaxRAMPercentage" => self.maximum_percentage = Some(percentage()?),
@@ -82,8 +89,11 @@ impl Flags {
             ((memory as f64 * percentage / 100.0) as usize).min(LARGEST_SHARE)
         };
         let maximum = self.maximum_percentage.or(self.memory.map(|_| 25.0)).map(share);
-        options.vm.heap.maximum = options.vm.heap.maximum.or(maximum.max(maximum.and(options.vm.heap.initial)));
-        let initial = self.initial_percentage.map(|percentage| share(percentage).min(options.vm.heap.maximum.unwrap_or(usize::MAX)));
+        options.vm.heap.maximum =
+            options.vm.heap.maximum.or(maximum.max(maximum.and(options.vm.heap.initial)));
+        let initial = self
+            .initial_percentage
+            .map(|percentage| share(percentage).min(options.vm.heap.maximum.unwrap_or(usize::MAX)));
         options.vm.heap.initial = options.vm.heap.initial.or(initial);
     }
 }

@@ -45,13 +45,16 @@ struct Parser {
 
 impl Options {
     pub fn parse(arguments: Vec<Vec<u8>>, ignore_unknown: bool) -> Result<Self, Refusal> {
-        let lenient = ignore_unknown || arguments.iter().any(|option| option == b"-XX:+IgnoreUnrecognizedVMOptions");
+        let lenient =
+            ignore_unknown || arguments.iter().any(|option| option == b"-XX:+IgnoreUnrecognizedVMOptions");
         let mut parser = Parser::default();
         for option in arguments {
             match parser.option(&option) {
                 Ok(()) => {}
                 Err(Problem::Unknown(_)) if lenient => {}
-                Err(Problem::Unknown(message) | Problem::Invalid(message)) => return Err(Refusal::Option(message)),
+                Err(Problem::Unknown(message) | Problem::Invalid(message)) => {
+                    return Err(Refusal::Option(message));
+                }
             }
             if !LAUNCHER_PROPERTIES.iter().any(|prefix| option.starts_with(prefix.as_bytes())) {
                 parser.options.arguments.push(option);
@@ -77,7 +80,9 @@ impl Parser {
             if name == b"--patch-module" {
                 let (module, path) = split_at_equals(value)
                     .ok_or_else(|| Problem::Invalid("Missing '=' in --patch-module specification".into()))?;
-                options.patches.push((String::from_utf8_lossy(module).into(), OsStr::from_bytes(path).into()));
+                options
+                    .patches
+                    .push((String::from_utf8_lossy(module).into(), OsStr::from_bytes(path).into()));
             }
             options.properties.add_numbered(property, value);
         } else if let Some(path) = option.strip_prefix(b"-Xbootclasspath/a:") {
@@ -140,7 +145,9 @@ impl Parser {
             ("-Xshareclasses", "" | "none") => {}
             ("-Xshareclasses", setting) if setting.starts_with("cacheDir=") => {}
             // These change no program's meaning, and scripts written for HotSpot pass them.
-            ("-Xshare", "auto" | "on" | "off") | ("-Xcheck", "jni") | ("-verbose" | "-Xlog" | "-Xloggc", _) => {}
+            ("-Xshare", "auto" | "on" | "off")
+            | ("-Xcheck", "jni")
+            | ("-verbose" | "-Xlog" | "-Xloggc", _) => {}
             ("-Xbatch" | "-Xdebug" | "-Xnoagent" | "-Xnoclassgc", "") => {}
             ("-agentlib" | "-agentpath" | "-javaagent", _) => {
                 return Err(Problem::Invalid(format!("Agents are not supported: {option}")));
@@ -153,7 +160,8 @@ impl Parser {
     fn finish(self) -> Result<Options, Refusal> {
         let Self { mut options, flags, jit } = self;
         if !jit.is_empty() {
-            options.vm.jit = policy::Settings::parse(&jit.join(",")).map_err(|error| Refusal::Option(error.to_string()))?;
+            options.vm.jit = policy::Settings::parse(&jit.join(","))
+                .map_err(|error| Refusal::Option(error.to_string()))?;
         }
         flags.size_heap(&mut options);
         // Zero asks for the default.

@@ -20,9 +20,14 @@ fn a_share_of_memory_yields_to_a_stated_size() {
 
 #[test]
 fn module_options_become_properties() {
-    let options = parse("--add-opens=a/b=c --add-opens=d/e=f --module-path=x --patch-module=m=p:q '-Da=b c=d'").unwrap();
+    let options =
+        parse("--add-opens=a/b=c --add-opens=d/e=f --module-path=x --patch-module=m=p:q '-Da=b c=d'")
+            .unwrap();
     let value = |name| options.properties.get(name).map(|value| str::from_utf8(value).unwrap());
-    assert_eq!([value("jdk.module.addopens.0"), value("jdk.module.addopens.1")], [Some("a/b=c"), Some("d/e=f")]);
+    assert_eq!(
+        [value("jdk.module.addopens.0"), value("jdk.module.addopens.1")],
+        [Some("a/b=c"), Some("d/e=f")]
+    );
     assert_eq!([value("jdk.module.path"), value("jdk.module.patch.0")], [Some("x"), Some("m=p:q")]);
     assert_eq!(value("a"), Some("b c=d"));
     assert_eq!(options.patches, [("m".into(), "p:q".into())]);

@@ -21,13 +21,18 @@ fn mismatch(cx: &Scope) -> Thrown {
 
 fn check_primitive(cx: &Scope, array: Array<'_>) -> Result<BasicType> {
     match array.element_type() {
-        BasicType::Reference => Err(cx.throw(error::ILLEGAL_ARGUMENT, "Argument is not an array of primitive type")),
+        BasicType::Reference => {
+            Err(cx.throw(error::ILLEGAL_ARGUMENT, "Argument is not an array of primitive type"))
+        }
         ty => Ok(ty),
     }
 }
 
 fn check_index(cx: &Scope, array: Array<'_>, index: i32) -> Result<usize> {
-    usize::try_from(index).ok().filter(|&index| index < array.len()).ok_or_else(|| cx.throw_plain(error::ARRAY_INDEX))
+    usize::try_from(index)
+        .ok()
+        .filter(|&index| index < array.len())
+        .ok_or_else(|| cx.throw_plain(error::ARRAY_INDEX))
 }
 
 /// The class with `count` more dimensions than `component`.
@@ -57,7 +62,10 @@ pub fn set(cx: &Scope, array: Array<'_>, index: i32, element: Option<Local<'_>>)
     let value = match (array.element_type(), element) {
         (BasicType::Reference, _) => {
             check_index(cx, array, index)?;
-            if element.zip(array.class().component()).is_some_and(|(element, class)| !element.is_instance_of(class)) {
+            if element
+                .zip(array.class().component())
+                .is_some_and(|(element, class)| !element.is_instance_of(class))
+            {
                 return Err(cx.throw(error::ILLEGAL_ARGUMENT, "array element type mismatch"));
             }
             element.into()

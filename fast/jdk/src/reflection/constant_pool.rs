@@ -26,7 +26,12 @@ pub(super) fn misfit(cx: &Scope, image: &ClassImage, index: i32) -> Thrown {
     cx.throw(error::ILLEGAL_ARGUMENT, message)
 }
 
-fn read<T>(cx: &Scope, class: ClassRef, index: i32, select: impl FnOnce(Constant<'static>) -> Option<T>) -> Result<T> {
+fn read<T>(
+    cx: &Scope,
+    class: ClassRef,
+    index: i32,
+    select: impl FnOnce(Constant<'static>) -> Option<T>,
+) -> Result<T> {
     let image = class.declared_image();
     let value = is_in_bounds(image, index).then(|| select(image.constant(index as u16))).flatten();
     value.ok_or_else(|| misfit(cx, image, index))
@@ -64,7 +69,8 @@ fn method_at(cx: &Scope, class: ClassRef, index: i32, may_load: bool) -> Result<
 fn field_at(cx: &Scope, class: ClassRef, index: i32, may_load: bool) -> Result<Option<Local<'_>>> {
     let member = read!(cx, class, index, Constant::FieldRef(member) => member)?;
     let Some(named) = class_at(cx, class, member.class, may_load)? else { return Ok(None) };
-    new_field(cx, named.lookup_field(member.name, member.descriptor).ok_or_else(|| missing(cx, "field"))?).map(Some)
+    new_field(cx, named.lookup_field(member.name, member.descriptor).ok_or_else(|| missing(cx, "field"))?)
+        .map(Some)
 }
 
 fn strings<'s>(cx: &'s Scope, texts: &[&[u8]]) -> Result<Array<'s>> {

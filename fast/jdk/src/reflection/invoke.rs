@@ -48,7 +48,11 @@ fn call<'s>(
 ) -> Result<Value<'s>> {
     let types = layout.parameters.get(cx, executable).and_then(Local::as_array);
     let values = convert(cx, receiver, types, arguments)?;
-    let result = if method.info().is_constructor() { method.call(cx, &values) } else { method.call_virtual(cx, &values) };
+    let result = if method.info().is_constructor() {
+        method.call(cx, &values)
+    } else {
+        method.call_virtual(cx, &values)
+    };
     result.map_err(|thrown| {
         let cause = cx.catch(thrown);
         cx.raise(|cx| NEW_INVOCATION_TARGET.construct(cx, &[cause.into()]))
@@ -71,7 +75,11 @@ pub fn invoke<'s>(
     boxing::wrap(cx, method.info().result(), result)
 }
 
-pub fn construct<'s>(cx: &'s Scope, executable: Local<'s>, arguments: Option<Local<'s>>) -> Result<Local<'s>> {
+pub fn construct<'s>(
+    cx: &'s Scope,
+    executable: Local<'s>,
+    arguments: Option<Local<'s>>,
+) -> Result<Local<'s>> {
     let constructor = method_of(cx, executable)?;
     let object = crate::jni::allocate(cx, constructor.class())?;
     call(cx, (&CONSTRUCTOR, executable), constructor, Some(object), arguments).map(|_| object)

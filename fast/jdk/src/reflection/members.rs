@@ -27,9 +27,6 @@ layout!(field "Field" {
     MODIFIERS "modifiers": i32, TRUSTED_FINAL "trustedFinal": bool, SIGNATURE "signature": Reference,
     ANNOTATIONS "annotations": Reference,
 });
-layout!(method "Method" {
-    NAME "name": Reference, RESULT "returnType": Reference, DEFAULT "annotationDefault": Reference,
-});
 layout!(parameter "Parameter" {
     NAME "name": Reference, MODIFIERS "modifiers": i32, EXECUTABLE "executable": Reference, INDEX "index": i32,
 });
@@ -52,6 +49,9 @@ pub(super) struct Executable {
     parameter_annotations: KnownField<Reference>,
 }
 
+static METHOD_NAME: KnownField<Reference> = KnownField::new("java/lang/reflect/Method", "name");
+static RESULT: KnownField<Reference> = KnownField::new("java/lang/reflect/Method", "returnType");
+static DEFAULT: KnownField<Reference> = KnownField::new("java/lang/reflect/Method", "annotationDefault");
 pub(super) static METHOD: Executable = Executable::new("java/lang/reflect/Method");
 pub(super) static CONSTRUCTOR: Executable = Executable::new("java/lang/reflect/Constructor");
 
@@ -78,7 +78,8 @@ impl Executable {
 
 /// The method of a `Method` or a `Constructor`.
 pub fn method_of(cx: &Scope, object: Local<'_>) -> Result<MethodRef> {
-    let layout = [&METHOD, &CONSTRUCTOR].into_iter().find(|layout| layout.class.is_supertype_of(object.class()));
+    let layout =
+        [&METHOD, &CONSTRUCTOR].into_iter().find(|layout| layout.class.is_supertype_of(object.class()));
     let method = layout.and_then(|layout| layout.method(cx, object));
     method.ok_or_else(|| cx.throw(error::ILLEGAL_ARGUMENT, "Argument is not a method or a constructor"))
 }
@@ -119,11 +120,12 @@ pub fn new_executable(cx: &Scope, method: MethodRef) -> Result<Local<'_>> {
     layout.parameters.set(object, Some(*parameter_types(cx, holder, method.descriptor())?));
     if !info.is_constructor() {
         let result = holder.resolve_descriptor(cx, descriptor::result_descriptor(method.descriptor()))?;
-        method::NAME.set(object, Some(cx.intern_mutf8(method.name())?));
-        method::RESULT.set(object, Some(result.mirror(cx)));
-        method::DEFAULT.set(object, optional_bytes(cx, info.annotation_default())?);
+        METHOD_NAME.set(object, Some(cx.intern_mutf8(method.name())?));
+        RESULT.set(object, Some(result.mirror(cx)));
+        DEFAULT.set(object, optional_bytes(cx, info.annotation_default())?);
     }
-    let exceptions = class_array(cx, info.exceptions(), |cx, index| Resolver::loading(cx).class_at(holder, index))?;
+    let exceptions =
+        class_array(cx, info.exceptions(), |cx, index| Resolver::loading(cx).class_at(holder, index))?;
     layout.exceptions.set(object, Some(*exceptions));
     layout.modifiers.set(object, (method.flags().bits() & METHOD_MODIFIERS).into());
     layout.signature.set(object, optional_string(cx, info.attributes().signature())?);
@@ -132,7 +134,11 @@ pub fn new_executable(cx: &Scope, method: MethodRef) -> Result<Local<'_>> {
     Ok(object)
 }
 
-fn new_component<'s>(cx: &'s Scope, record: ClassRef, info: classfile::RecordComponent<'_>) -> Result<Local<'s>> {
+fn new_component<'s>(
+    cx: &'s Scope,
+    record: ClassRef,
+    info: classfile::RecordComponent<'_>,
+) -> Result<Local<'s>> {
     let ty = record.resolve_descriptor(cx, info.descriptor)?;
     let accessor = record.find_method(info.name, &[b"()", info.descriptor].concat());
     let object = cx.new_instance(component::CLASS.get(cx)?)?;
@@ -158,7 +164,9 @@ fn executables<'s>(
 ) -> Result<Array<'s>> {
     class.link(cx)?;
     let methods: Vec<_> = class.methods().iter().filter(is_wanted).collect();
-    cx.array_with(layout.class.get(cx)?, methods.into_iter(), |cx, method| new_executable(cx, method).map(Some))
+    cx.array_with(layout.class.get(cx)?, methods.into_iter(), |cx, method| {
+        new_executable(cx, method).map(Some)
+    })
 }
 
 entry_points! {

@@ -1,8 +1,8 @@
 //! Who is calling.
 
 use classfile::KnownAnnotations;
-use vm::loader::LoaderKind;
 use vm::frame::JavaFrames;
+use vm::loader::LoaderKind;
 use vm::object::Array;
 use vm::{ClassRef, KnownClass, Local, MethodRef, Result, Scope, error};
 

@@ -1,8 +1,8 @@
 //! Stack traces. A throwable keeps two ints a frame, and elements are made only if they are asked for.
 
 use smallvec::SmallVec;
-use vm::known::OBJECT;
 use vm::frame::{JavaFrame, JavaFrames};
+use vm::known::OBJECT;
 use vm::object::Array;
 use vm::{KnownClass, KnownField, Local, Method, Reference, Result, Scope, error};
 
@@ -62,15 +62,20 @@ impl<'s> Trace<'s> {
             return Ok(words);
         }
         let all = cx.new_array_of(OBJECT.get(cx)?, 1 + self.mirrors.len())?;
-        [&*words].into_iter().chain(&self.mirrors).enumerate().for_each(|(index, &part)| all.set_reference(index, Some(part)));
+        [&*words]
+            .into_iter()
+            .chain(&self.mirrors)
+            .enumerate()
+            .for_each(|(index, &part)| all.set_reference(index, Some(part)));
         Ok(all)
     }
 
     fn of_throwable(cx: &'s Scope, throwable: Local<'_>) -> Self {
-        let words = BACKTRACE.get(cx, throwable).and_then(Local::as_array).and_then(|all| match all.element_type() {
-            abi::BasicType::Reference => all.reference(cx, 0)?.as_array(),
-            _ => Some(all),
-        });
+        let words =
+            BACKTRACE.get(cx, throwable).and_then(Local::as_array).and_then(|all| match all.element_type() {
+                abi::BasicType::Reference => all.reference(cx, 0)?.as_array(),
+                _ => Some(all),
+            });
         // The handle to the backtrace keeps the classes.
         Self { words: words.map(Array::to_vec).unwrap_or_default().into(), mirrors: Vec::new() }
     }
@@ -78,7 +83,10 @@ impl<'s> Trace<'s> {
     fn frames(&self) -> impl ExactSizeIterator<Item = JavaFrame> {
         self.words.as_chunks().0.iter().map(|&[method, index]| {
             // SAFETY: `record` took the address of a method, whose class is kept.
-            JavaFrame { method: unsafe { Method::from_address(method) }, bytecode_index: index & !BELOW_HIDDEN }
+            JavaFrame {
+                method: unsafe { Method::from_address(method) },
+                bytecode_index: index & !BELOW_HIDDEN,
+            }
         })
     }
 
@@ -93,7 +101,11 @@ impl<'s> Trace<'s> {
 }
 
 /// Fills in a `StackTraceElement`.
-pub(super) fn describe(cx: &Scope, element: Local<'_>, JavaFrame { method, bytecode_index }: JavaFrame) -> Result<()> {
+pub(super) fn describe(
+    cx: &Scope,
+    element: Local<'_>,
+    JavaFrame { method, bytecode_index }: JavaFrame,
+) -> Result<()> {
     let class = method.class();
     let intern = |text: Option<&[u8]>| text.map(|text| cx.intern_mutf8(text)).transpose();
     let version = class.module().descriptor().and_then(|descriptor| descriptor.version.as_deref());
@@ -113,8 +125,11 @@ pub(super) fn describe(cx: &Scope, element: Local<'_>, JavaFrame { method, bytec
 /// Records the current stack in a throwable, without the frames that are making it.
 pub fn fill_in(cx: &Scope, throwable: Local<'_>) -> Result<()> {
     let class = throwable.class();
-    let is_own = |name: &'static [u8]| move |at: &JavaFrame| at.method.name() == name && class.is_subtype_of(at.method.class());
-    let mut frames = JavaFrames::of(cx).skip_while(is_own(b"fillInStackTrace")).skip_while(is_own(b"<init>")).peekable();
+    let is_own = |name: &'static [u8]| {
+        move |at: &JavaFrame| at.method.name() == name && class.is_subtype_of(at.method.class())
+    };
+    let mut frames =
+        JavaFrames::of(cx).skip_while(is_own(b"fillInStackTrace")).skip_while(is_own(b"<init>")).peekable();
     let arose_hidden = frames.peek().is_some_and(|top| top.method.is_hidden());
     let mut trace = Trace::record(cx, frames, DEEPEST);
     if let Some(index) = trace.words.get_mut(1).filter(|_| arose_hidden) {

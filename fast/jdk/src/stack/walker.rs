@@ -38,8 +38,9 @@ fn fill(cx: &Scope, mode: i64, anchor: i64, count: i32, start: i32, buffer: Arra
     if start + count > buffer.len() {
         return Err(cx.throw(error::ILLEGAL_ARGUMENT, "not enough space in buffers"));
     }
-    let batch: Option<Vec<_>> =
-        WALKS.with_borrow_mut(|walks| Some(walks.get_mut(usize::try_from(anchor - 1).ok()?)?.take(count).collect()));
+    let batch: Option<Vec<_>> = WALKS.with_borrow_mut(|walks| {
+        Some(walks.get_mut(usize::try_from(anchor - 1).ok()?)?.take(count).collect())
+    });
     let batch = batch.ok_or_else(|| cx.throw(error::INTERNAL, "doStackWalk: corrupted buffers"))?;
     for (index, &JavaFrame { method, bytecode_index }) in (start..).zip(&batch) {
         cx.nested(|cx| {
@@ -48,7 +49,8 @@ fn fill(cx: &Scope, mode: i64, anchor: i64, count: i32, start: i32, buffer: Arra
                 return Ok(());
             }
             let frame = non_null(cx, buffer.reference(cx, index))?;
-            BYTECODE_INDEX.set(frame, method.code().map_or(0, |code| code.original_pc(bytecode_index)) as i32);
+            BYTECODE_INDEX
+                .set(frame, method.code().map_or(0, |code| code.original_pc(bytecode_index)) as i32);
             member_name::set_declared_method(cx, non_null(cx, MEMBER.get(cx, frame))?, method)
         })?;
     }
