@@ -6,6 +6,7 @@
 mod buffer;
 mod macro_assembler;
 mod operand;
+pub mod ppc64;
 mod sequences;
 pub mod x64;
 

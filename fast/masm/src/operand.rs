@@ -255,7 +255,9 @@ pub enum Fence {
     Release,
     StoreStore,
     Full,
-    /// Each ISA makes this or the next a full fence, and the other nothing.
+    /// An ISA makes either this and the next full fences, or the last.
     BeforeVolatileLoad,
+    /// At least `Release`.
+    BeforeVolatileStore,
     AfterVolatileStore,
 }

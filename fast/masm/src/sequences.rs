@@ -76,7 +76,7 @@ pub trait Sequences: MacroAssembler {
     /// Surrounds a store with the fences of its order. Keeps `SCRATCH`.
     fn ordered_store(&mut self, order: Order, store: impl FnOnce(&mut Self)) {
         if order != Order::Plain {
-            self.fence(Fence::Release);
+            self.fence(if order == Order::Volatile { Fence::BeforeVolatileStore } else { Fence::Release });
         }
         store(self);
         if order == Order::Volatile {

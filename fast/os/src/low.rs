@@ -12,7 +12,8 @@ use crate::memory::{self, Mapping, READ_WRITE};
 
 /// Nothing lies below this, so a table's address less a bias of up to this much is still positive.
 pub const START: usize = 64 << 20;
-pub const LIMIT: usize = 1 << 31;
+/// Short of 2 GiB, so that even the upper half of an address, rounded up as on POWER, is positive.
+pub const LIMIT: usize = (1 << 31) - PIECE;
 /// Address space is reserved in multiples of this.
 const PIECE: usize = 4 << 20;
 /// A freed block of this size goes back to the system.

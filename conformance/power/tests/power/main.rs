@@ -1,0 +1,4 @@
+//! The POWER target: encodings against binutils, and behaviour under qemu.
+
+mod encoding;
+mod macros;

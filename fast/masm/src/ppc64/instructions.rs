@@ -1,0 +1,221 @@
+//! The encodings, a table for each instruction format.
+
+use super::{Assembler, Bit, Cr};
+use crate::{FReg, Reg};
+
+/// An operand's bits, before they are shifted into place.
+trait Field {
+    fn bits(self) -> u32;
+}
+
+macro_rules! fields {
+    ($($ty:ty: |$value:ident| $bits:expr;)*) => {
+        $(impl Field for $ty {
+            #[inline]
+            fn bits(self) -> u32 {
+                let $value = self;
+                $bits
+            }
+        })*
+    };
+}
+
+fields! {
+    Reg: |register| register.0.into();
+    FReg: |register| register.0.into();
+    Cr: |field| u32::from(field.0) << 2;
+    Bit: |bit| bit.0.into();
+    i16: |value| (value as u16).into();
+    u16: |value| value.into();
+    u8: |value| value.into();
+}
+
+/// A primary and an extended opcode.
+const fn op(primary: u32, extended: u32) -> u32 {
+    primary << 26 | extended << 1
+}
+
+const RECORD: u32 = 1;
+/// Makes a comparison one of doublewords.
+const WIDE: u32 = 1 << 21;
+
+/// Each table gives the operands with their shifts, then the instructions with their fixed bits.
+macro_rules! formats {
+    ($($operands:tt { $($name:ident = $bits:expr),* $(,)? })*) => {
+        impl Assembler {
+            $($(formats!(@one $name $operands $bits);)*)*
+        }
+    };
+    (@one $name:ident ($($operand:ident: $ty:ty => $shift:literal),*) $bits:expr) => {
+        #[inline]
+        pub fn $name(&mut self, $($operand: $ty),*) {
+            self.buffer.word($bits $(| $operand.bits() << $shift)*);
+        }
+    };
+}
+
+formats! {
+    () {
+        sync = op(31, 598), lwsync = op(31, 598) | 1 << 21, isync = op(19, 150),
+        blr = op(19, 16) | 20 << 21, bctr = op(19, 528) | 20 << 21, bctrl = op(19, 528) | 20 << 21 | 1,
+    }
+    (rt: Reg => 21) {
+        mflr = op(31, 339) | 8 << 16, mtlr = op(31, 467) | 8 << 16, mtctr = op(31, 467) | 9 << 16,
+    }
+    (rt: Reg => 21, ra: Reg => 16, value: i16 => 0) {
+        addi = op(14, 0), addis = op(15, 0), mulli = op(7, 0), subfic = op(8, 0),
+    }
+    (ra: Reg => 16, rs: Reg => 21, value: u16 => 0) {
+        ori = op(24, 0), oris = op(25, 0), xori = op(26, 0), xoris = op(27, 0),
+        andi_dot = op(28, 0), andis_dot = op(29, 0),
+    }
+    (rt: Reg => 21, ra: Reg => 16) {
+        neg = op(31, 104),
+    }
+    (rt: Reg => 21, ra: Reg => 16, rb: Reg => 11) {
+        add = op(31, 266), subf = op(31, 40), mullw = op(31, 235), mulld = op(31, 233), mulhd = op(31, 73),
+        divw = op(31, 491), divd = op(31, 489),
+        lbzx = op(31, 87), lhzx = op(31, 279), lhax = op(31, 343), lwzx = op(31, 23), lwax = op(31, 341),
+        ldx = op(31, 21), stbx = op(31, 215), sthx = op(31, 407), stwx = op(31, 151), stdx = op(31, 149),
+        lhbrx = op(31, 790), lwbrx = op(31, 534), ldbrx = op(31, 532),
+        lwarx = op(31, 20), ldarx = op(31, 84), stwcx_dot = op(31, 150) | RECORD, stdcx_dot = op(31, 214) | RECORD,
+    }
+    (ra: Reg => 16, rs: Reg => 21, rb: Reg => 11) {
+        and = op(31, 28), and_dot = op(31, 28) | RECORD, andc = op(31, 60), or = op(31, 444), xor = op(31, 316),
+        slw = op(31, 24), srw = op(31, 536), sraw = op(31, 792), sld = op(31, 27), srd = op(31, 539), srad = op(31, 794),
+    }
+    (ra: Reg => 16, rs: Reg => 21) {
+        extsb = op(31, 954), extsh = op(31, 922), extsw = op(31, 986), cntlzw = op(31, 26), cntlzd = op(31, 58),
+        popcntw = op(31, 378), popcntd = op(31, 506),
+    }
+    // POWER9.
+    (ra: Reg => 16, rs: Reg => 21) {
+        cnttzw = op(31, 538), cnttzd = op(31, 570),
+    }
+    // POWER10.
+    (ra: Reg => 16, rs: Reg => 21) {
+        brw = op(31, 155), brd = op(31, 187),
+    }
+    (ra: Reg => 16, rs: Reg => 21, shift: u8 => 11) {
+        srawi = op(31, 824),
+    }
+    (ra: Reg => 16, rs: Reg => 21, shift: u8 => 11, first: u8 => 6, last: u8 => 1) {
+        rlwinm = op(21, 0), rlwinm_dot = op(21, 0) | RECORD, rlwimi = op(20, 0),
+    }
+    (ra: Reg => 16, rs: Reg => 21, rb: Reg => 11, first: u8 => 6, last: u8 => 1) {
+        rlwnm = op(23, 0),
+    }
+    (ra: Reg => 16, rs: Reg => 21, rb: Reg => 11) {
+        rotld = op(30, 8),
+    }
+    (rt: Reg => 21, ra: Reg => 16, rb: Reg => 11, bit: Bit => 6) {
+        isel = op(31, 15),
+    }
+    (field: Cr => 21, ra: Reg => 16, rb: Reg => 11) {
+        cmpw = op(31, 0), cmpd = op(31, 0) | WIDE, cmplw = op(31, 32), cmpld = op(31, 32) | WIDE,
+    }
+    (field: Cr => 21, ra: Reg => 16, value: i16 => 0) {
+        cmpwi = op(11, 0), cmpdi = op(11, 0) | WIDE,
+    }
+    (field: Cr => 21, ra: Reg => 16, value: u16 => 0) {
+        cmplwi = op(10, 0), cmpldi = op(10, 0) | WIDE,
+    }
+    (bt: Bit => 21, ba: Bit => 16, bb: Bit => 11) {
+        cror = op(19, 449),
+    }
+    (conditions: u8 => 21, ra: Reg => 16, rb: Reg => 11) {
+        tw = op(31, 4),
+    }
+    (rt: Reg => 21, offset: i16 => 0, ra: Reg => 16) {
+        lbz = op(34, 0), lhz = op(40, 0), lha = op(42, 0), lwz = op(32, 0), stb = op(38, 0), sth = op(44, 0), stw = op(36, 0),
+    }
+    // The offset is a multiple of 4.
+    (rt: Reg => 21, offset: i16 => 0, ra: Reg => 16) {
+        ld = op(58, 0), lwa = op(58, 0) | 2, std = op(62, 0), stdu = op(62, 0) | 1,
+    }
+    (frt: FReg => 21, offset: i16 => 0, ra: Reg => 16) {
+        lfs = op(48, 0), lfd = op(50, 0), stfs = op(52, 0), stfd = op(54, 0),
+    }
+    (frt: FReg => 21, ra: Reg => 16, rb: Reg => 11) {
+        lfsx = op(31, 535), lfdx = op(31, 599), stfsx = op(31, 663), stfdx = op(31, 727),
+    }
+    (frt: FReg => 21, frb: FReg => 11) {
+        fmr = op(63, 72), fneg = op(63, 40), fabs = op(63, 264), frsp = op(63, 12), fsqrt = op(63, 22), fsqrts = op(59, 22),
+        frim = op(63, 488), frip = op(63, 456), fcfid = op(63, 846), fcfids = op(59, 846),
+        fctiwz = op(63, 15), fctidz = op(63, 815),
+        xscvdpspn = op(60, 267 << 1), xscvspdpn = op(60, 331 << 1), xsrdpic = op(60, 107 << 1),
+    }
+    (frt: FReg => 21, fra: FReg => 16, frb: FReg => 11) {
+        fadd = op(63, 21), fadds = op(59, 21), fsub = op(63, 20), fsubs = op(59, 20), fdiv = op(63, 18), fdivs = op(59, 18),
+        xxlxor = op(60, 154 << 2),
+    }
+    (frt: FReg => 21, fra: FReg => 16, frc: FReg => 6) {
+        fmul = op(63, 25), fmuls = op(59, 25),
+    }
+    (frt: FReg => 21, fra: FReg => 16, frc: FReg => 6, frb: FReg => 11) {
+        fmadd = op(63, 29), fmadds = op(59, 29),
+    }
+    (field: Cr => 21, fra: FReg => 16, frb: FReg => 11) {
+        fcmpu = op(63, 0),
+    }
+    (frt: FReg => 21, ra: Reg => 16) {
+        mtvsrd = op(31, 179), mtvsrwa = op(31, 211),
+    }
+    (ra: Reg => 16, frs: FReg => 21) {
+        mfvsrd = op(31, 51), mfvsrwz = op(31, 115),
+    }
+}
+
+/// The formats whose six-bit operands are split, and the extended mnemonics.
+impl Assembler {
+    fn shift_doubleword(&mut self, bits: u32, ra: Reg, rs: Reg, shift: u8) {
+        self.buffer.word(
+            bits | rs.bits() << 21 | ra.bits() << 16 | (shift.bits() & 31) << 11 | shift.bits() >> 5 << 1,
+        );
+    }
+
+    fn rotate_doubleword(&mut self, kind: u32, ra: Reg, rs: Reg, shift: u8, bound: u8) {
+        self.shift_doubleword(
+            op(30, kind << 1) | (bound.bits() & 31) << 6 | bound.bits() & 32,
+            ra,
+            rs,
+            shift,
+        );
+    }
+
+    pub fn rldicl(&mut self, ra: Reg, rs: Reg, shift: u8, first: u8) {
+        self.rotate_doubleword(0, ra, rs, shift, first);
+    }
+
+    pub fn rldicr(&mut self, ra: Reg, rs: Reg, shift: u8, last: u8) {
+        self.rotate_doubleword(1, ra, rs, shift, last);
+    }
+
+    pub fn rldic(&mut self, ra: Reg, rs: Reg, shift: u8, first: u8) {
+        self.rotate_doubleword(2, ra, rs, shift, first);
+    }
+
+    pub fn rldimi(&mut self, ra: Reg, rs: Reg, shift: u8, first: u8) {
+        self.rotate_doubleword(3, ra, rs, shift, first);
+    }
+
+    pub fn sradi(&mut self, ra: Reg, rs: Reg, shift: u8) {
+        self.shift_doubleword(op(31, 413 << 1), ra, rs, shift);
+    }
+
+    pub fn sldi(&mut self, ra: Reg, rs: Reg, shift: u8) {
+        self.rldicr(ra, rs, shift, 63 - shift);
+    }
+
+    pub fn srdi(&mut self, ra: Reg, rs: Reg, shift: u8) {
+        self.rldicl(ra, rs, (64 - shift) % 64, shift);
+    }
+
+    pub fn mr(&mut self, ra: Reg, rs: Reg) {
+        self.or(ra, rs, rs);
+    }
+
+    pub fn li(&mut self, rt: Reg, value: i16) {
+        self.addi(rt, super::ZERO, value);
+    }
+}
