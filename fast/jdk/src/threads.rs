@@ -8,8 +8,8 @@ use parking_lot::{Condvar, Mutex};
 use vm::thread::{Status, native_stack_size};
 use vm::{Global, KnownClass, KnownField, KnownMethod, Local, Reference, Result, Scope, Thread, error, vm};
 
-use crate::exception;
 use crate::jni::Env;
+use crate::{exception, management};
 
 const THREAD: &str = "java/lang/Thread";
 const NORMAL_PRIORITY: i32 = 5;
@@ -90,6 +90,7 @@ fn bind(cx: &Scope, object: Local<'_>) {
 }
 
 fn come_alive(cx: &Scope, object: Local<'_>) {
+    management::threads::count_start(DAEMON.get(object));
     cx.set_status(Status::Runnable);
     if !DAEMON.get(object) {
         *USER_THREADS.lock() += 1;
@@ -191,6 +192,7 @@ fn end(cx: &Scope, object: Local<'_>) {
         eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
     }
     exception::ignore(cx, EXIT.call(cx, &[object.into()]));
+    management::threads::count_end(DAEMON.get(object));
     for held in Env::of(cx.thread()).entered.take() {
         held.get(cx).and_then(|held| exception::ignore(cx, cx.unlock(held)));
     }

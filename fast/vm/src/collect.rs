@@ -137,3 +137,19 @@ impl Scope {
         unsafe { self.adopt(vm().heap.take_pending_references()) }
     }
 }
+
+impl<'s> World<'s> {
+    /// The objects in the heap that `is_wanted`, which may include dead ones.
+    pub fn find_objects(&self, is_wanted: impl Fn(&Scope, Local<'_>) -> bool) -> Vec<Local<'s>> {
+        let (cx, mut found) = (self.scope(), Vec::new());
+        self.threads().for_each(|thread| vm().heap.retire(thread.header()));
+        let mut visit = |address| {
+            if cx.nested(|cx| is_wanted(cx, cx.hold(address))) {
+                found.push(cx.hold(address));
+            }
+        };
+        // SAFETY: the world is stopped, and no thread has an allocation buffer.
+        unsafe { vm().heap.for_each_object(&mut visit) };
+        found
+    }
+}

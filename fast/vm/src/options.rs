@@ -10,7 +10,7 @@ pub enum Verification {
     All,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     pub heap: heap::Config,
     /// The bytes of stack for a Java thread's frames (`-Xss`).

@@ -2,6 +2,8 @@
 
 mod memory;
 mod runtime;
+mod thread_info;
+pub mod threads;
 
 use std::time::Duration;
 
@@ -20,7 +22,8 @@ pub fn uptime() -> Duration {
 
 pub fn find(class: &[u8], name: &[u8]) -> Option<Function> {
     match class.strip_prefix(b"sun/management/").or(class.strip_prefix(b"com/sun/management/internal/"))? {
-        b"VMManagementImpl" | b"ClassLoadingImpl" => runtime::find(name),
+        b"VMManagementImpl" | b"ClassLoadingImpl" => runtime::find(name).or_else(|| threads::find(name)),
+        b"ThreadImpl" => threads::find(name).or_else(|| thread_info::find(name)),
         // None of HotSpot's flags and commands exists here.
         b"Flag" | b"DiagnosticCommandImpl" => natives! { name;
             b"initialize" => nothing,

@@ -4,4 +4,4 @@ pub mod caller;
 mod trace;
 mod walker;
 
-pub use trace::fill_in;
+pub use trace::{Trace, fill_in};

@@ -1,7 +1,10 @@
 //! The stack as a Java program sees it, with inlined methods as frames of their own.
 
-use super::{FrameKind, Frames};
-use crate::{MethodRef, Scope, Thread, World, jit};
+use abi::body::Location;
+use abi::frame::baseline;
+
+use super::{Frame, FrameKind, Frames, at};
+use crate::{Local, MethodRef, Scope, Thread, World, jit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct JavaFrame {
@@ -16,6 +19,8 @@ pub struct JavaFrames {
     frames: Frames,
     /// The next of the frame states of the machine frame that is being read.
     inlined_into: Option<(&'static jit::Optimized, u32)>,
+    /// Of the Java frame that was given last: its machine frame and, if that is optimized, its frame state.
+    last: (Option<Frame>, u32),
 }
 
 impl JavaFrames {
@@ -31,7 +36,27 @@ impl JavaFrames {
 
     #[inline]
     pub(crate) fn new(frames: Frames) -> Self {
-        Self { frames, inlined_into: None }
+        Self { frames, inlined_into: None, last: (None, 0) }
+    }
+
+    /// A local of the frame that was given last, which must be waiting for a Java call. The local must hold a
+    /// reference that the method will pass to a native method, so that no compiler can do without the object.
+    pub fn reference_local<'s>(&self, cx: &'s Scope, index: u32) -> Option<Local<'s>> {
+        let (frame, state) = (self.last.0?, self.last.1);
+        // SAFETY: the collector keeps a live reference current, wherever the frame has it.
+        unsafe {
+            let FrameKind::Optimized(optimized) = frame.kind() else {
+                return cx.adopt(*at(frame.fp, baseline::slot(index)));
+            };
+            let slots = optimized.tables.span(optimized.tables.frames[state as usize].slots);
+            match slots[index as usize] {
+                Location::Frame(_, offset) => cx.adopt(*at(frame.fp, offset)),
+                Location::CompressedFrame(offset) => {
+                    cx.adopt((*at::<u32>(frame.fp, offset) as usize) << abi::object::REFERENCE_SHIFT)
+                }
+                _ => None,
+            }
+        }
     }
 }
 
@@ -44,10 +69,12 @@ impl Iterator for JavaFrames {
             if let Some((optimized, index)) = self.inlined_into {
                 let state = &optimized.tables.frames[index as usize];
                 self.inlined_into = state.caller.map(|caller| (optimized, caller));
+                self.last.1 = index;
                 let method = optimized.methods[state.method.0 as usize];
                 return Some(JavaFrame { method, bytecode_index: state.bytecode_index });
             }
             let frame = self.frames.next()?;
+            self.last.0 = Some(frame);
             match frame.kind() {
                 FrameKind::Entry => {}
                 FrameKind::Optimized(optimized) => {

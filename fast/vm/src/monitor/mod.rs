@@ -129,7 +129,7 @@ impl Scope {
             }
             std::hint::spin_loop();
         }
-        object.inflate().enter(self);
+        self.awaiting(object, || object.inflate().enter(self));
     }
 
     pub fn unlock(&self, object: Local<'_>) -> Result<()> {
@@ -158,7 +158,11 @@ impl Scope {
         }
         self.check_interrupt(None)?;
         // A thread that was notified returns normally, so that the notification is not lost.
-        if object.inflate().wait(self, timeout) { Ok(()) } else { self.check_interrupt(None) }
+        if self.awaiting(object, || object.inflate().wait(self, timeout)) {
+            Ok(())
+        } else {
+            self.check_interrupt(None)
+        }
     }
 
     /// `Object.notify` and `notifyAll`.

@@ -79,6 +79,7 @@ impl Thread {
 
 impl Scope {
     pub fn set_status(&self, status: Status) {
+        self.activity.count(status);
         self.nested(|cx| cx.current_thread().map(|thread| vm().host.set_thread_status(thread, status)));
     }
 

@@ -1,5 +1,6 @@
 //! Threads: attachment, states, safepoints and blocking.
 
+mod activity;
 mod blocking;
 mod registry;
 mod safepoint;
@@ -43,6 +44,7 @@ pub struct Thread {
     /// The loaders and names of the classes whose supertypes this thread is loading.
     pub(crate) defining: RefCell<Vec<(u32, Box<[u8]>)>>,
     hash_seed: Cell<u32>,
+    activity: activity::Activity,
     /// From `Thread.stop`, to be thrown at the next poll.
     asynchronous_exception: Mutex<Option<Global>>,
     /// The permit of `Unsafe.park`.
@@ -82,6 +84,7 @@ impl Thread {
                 environment: Cell::new(0),
                 throwing_exits: RefCell::default(),
                 defining: RefCell::default(),
+                activity: activity::Activity::of_current_thread(),
                 hash_seed: Cell::new(vm().threads.next_hash_seed()),
                 asynchronous_exception: Mutex::new(None),
                 permit: Event::default(),

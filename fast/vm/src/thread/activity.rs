@@ -1,0 +1,63 @@
+//! What a thread is waiting for and has done, for those who monitor it.
+
+use std::cell::Cell;
+use std::ptr;
+
+use super::{Status, Thread, World};
+use crate::{Local, Scope};
+
+pub(super) struct Activity {
+    system_id: i32,
+    /// The slot of a handle to the object whose monitor the thread is entering or waiting on; else null.
+    awaited: Cell<*mut usize>,
+    blocked_count: Cell<u64>,
+    waited_count: Cell<u64>,
+}
+
+impl Activity {
+    pub(super) fn of_current_thread() -> Self {
+        Self {
+            // SAFETY: the call has no preconditions.
+            system_id: unsafe { libc::gettid() },
+            awaited: Cell::new(ptr::null_mut()),
+            blocked_count: Cell::new(0),
+            waited_count: Cell::new(0),
+        }
+    }
+
+    pub(super) fn count(&self, status: Status) {
+        match status {
+            Status::Runnable | Status::Terminated => {}
+            Status::Blocked => self.blocked_count.update(|count| count + 1),
+            _ => self.waited_count.update(|count| count + 1),
+        }
+    }
+}
+
+impl Thread {
+    /// The kernel's number for the thread.
+    pub fn system_id(&self) -> i32 {
+        self.activity.system_id
+    }
+
+    /// How often the thread has blocked on a monitor, and how often it has waited, slept or parked.
+    pub fn blocked_and_waited_counts(&self, _: &World<'_>) -> (u64, u64) {
+        (self.activity.blocked_count.get(), self.activity.waited_count.get())
+    }
+
+    /// The object whose monitor the thread is entering or waiting on.
+    pub fn awaited<'s>(&self, world: &World<'s>) -> Option<Local<'s>> {
+        // SAFETY: the slot is null, or a handle that the stopped thread is still using.
+        unsafe { Local::from_slot(self.activity.awaited.get()) }.map(|object| world.scope().keep(object))
+    }
+}
+
+impl Scope {
+    /// Runs `body`, which blocks on the monitor of `object`.
+    pub(crate) fn awaiting<T>(&self, object: Local<'_>, body: impl FnOnce() -> T) -> T {
+        self.activity.awaited.set(object.slot());
+        let result = body();
+        self.activity.awaited.set(ptr::null_mut());
+        result
+    }
+}
