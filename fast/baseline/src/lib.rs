@@ -26,7 +26,7 @@ macro_rules! for_target {
     ($($function:ident)::+($target:expr $(, $argument:expr)*)) => {
         match $target {
             Target::X64(_) => $($function)::+::<masm::x64::Assembler>($target $(, $argument)*),
-            Target::Ppc64le { .. } => panic!("there is no macro-assembler for POWER"),
+            Target::Ppc64le { .. } => $($function)::+::<masm::ppc64::Assembler>($target $(, $argument)*),
         }
     };
 }
