@@ -31,7 +31,6 @@ pub struct Options {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
-    UnsupportedTarget(Target),
     /// What the check of the register allocation found.
     Allocation(String),
 }
@@ -39,7 +38,6 @@ pub enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::UnsupportedTarget(target) => write!(out, "there is no back end for {target:?}"),
             Self::Allocation(fault) => write!(out, "the register allocation is wrong at {fault}"),
         }
     }
@@ -51,7 +49,7 @@ impl std::error::Error for Error {}
 pub fn compile(target: Target, graph: &Graph, options: Options) -> Result<OptimizedBody, Error> {
     match target {
         Target::X64(_) => compile_for::<masm::x64::Assembler>(target, graph, options),
-        Target::Ppc64le { .. } => Err(Error::UnsupportedTarget(target)),
+        Target::Ppc64le { .. } => compile_for::<masm::ppc64::Assembler>(target, graph, options),
     }
 }
 

@@ -1,9 +1,10 @@
 //! What a processor adds to its macro-assembler to become a target.
 
+mod ppc64;
 mod x64;
 
-use ir::{Atomic, Order, Unary};
-use masm::{AnyReg, BinaryOp, FReg, MacroAssembler, Operand, Reg, Width};
+use ir::{Atomic, Unary};
+use masm::{AnyReg, BinaryOp, FReg, MacroAssembler, Operand, Order, Reg, Width};
 
 use crate::emit::Test;
 use crate::lower::{Address, Lowering};

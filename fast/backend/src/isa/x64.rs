@@ -1,10 +1,10 @@
 //! Instruction selection for x86-64.
 
 use abi::{Target, X64Features};
-use ir::{Atomic, Binary, Op, Order, Unary};
+use ir::{Atomic, Binary, Op, Unary};
 use masm::Width::{W32, W64};
 use masm::x64::{self, Alu, Assembler, BitCount, Cc, R11, RAX, RCX, RDX, Shift, Sse, XMM15};
-use masm::{AnyReg, BinaryOp, Cond, FReg, MacroAssembler, Operand, Reg, Size, Width};
+use masm::{AnyReg, BinaryOp, Cond, FReg, MacroAssembler, Operand, Order, Reg, Size, Width};
 
 use super::{Isa, register, width};
 use crate::emit::Test;

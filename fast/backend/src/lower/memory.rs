@@ -175,7 +175,7 @@ impl<M: Isa> Lowering<'_, M> {
         let address = self.address(node);
         let inputs = &self.graph.inputs(node)[access.address_inputs()..];
         let inputs: SmallVec<[Value; 2]> = inputs.iter().map(|&input| self.heap_value(input)).collect();
-        let result = M::atomic(self, atomic, access.order, address, &inputs);
+        let result = M::atomic(self, atomic, order(access), address, &inputs);
         // A18, A19: whatever the operation gives, and whether or not it stored.
         if access.storage == Storage::Reference {
             let address = self.read_address(address);
