@@ -95,5 +95,30 @@ listed! {
         /// (source, source index, destination, destination index, length) -> whether it did all of
         /// `System.arraycopy`. If not, it has changed nothing.
         TryArrayCopy,
+        /// (a, b, bytes as a long) -> how many leading bytes are equal, as a long.
+        Mismatch,
+        /// (bytes, count, byte) -> its first index, or -1.
+        FindByte,
+        /// (bytes, count, wanted bytes, their count) -> their first index, or -1.
+        FindBytes,
+        /// (bytes, count) -> how many leading bytes are below 128.
+        AsciiPrefix,
+        /// (bytes, count) -> the hash code of the Latin-1 string.
+        HashBytes,
+        /// (chars, bytes, count): widens the bytes. The ranges are apart.
+        Inflate,
+        /// (bytes, chars, count, greatest) -> how many chars it narrowed before the first greater one.
+        /// The ranges are apart.
+        Compress,
+    }
+}
+
+impl LeafCall {
+    /// Whether it reads the heap and changes nothing.
+    pub const fn only_reads(self) -> bool {
+        matches!(
+            self,
+            Self::Mismatch | Self::FindByte | Self::FindBytes | Self::AsciiPrefix | Self::HashBytes
+        )
     }
 }

@@ -222,6 +222,7 @@ impl Op {
             Self::Poll(_) => SAFEPOINT | STAYS,
             Self::Call(_) | Self::Runtime(_) => READS | WRITES | ACQUIRES | THROWS | STAYS,
             Self::Leaf(LeafCall::FloatRemainder | LeafCall::DoubleRemainder) => 0,
+            Self::Leaf(call) if call.only_reads() => READS | STAYS,
             Self::Leaf(_) => READS | WRITES | STAYS,
             Self::Guard(..) => SAFEPOINT | Effects::REQUIRED.bits(),
             Self::Jump | Self::Branch(_) | Self::Switch(_) | Self::Catch => ENDS,

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use abi::runtime::LeafCall;
 use abi::thread::ThreadHeader;
 
-use super::native;
+use super::{kernels, native};
 use crate::method::Synthetic;
 use crate::object::copy;
 use crate::{Method, Thread, Vm, jit, monitor, vm};
@@ -21,6 +21,13 @@ pub(crate) fn leaf_function(call: LeafCall) -> usize {
         LeafCall::CopyMemory => copy::copy_memory as _,
         LeafCall::CopyReferences => copy::copy_references as _,
         LeafCall::TryArrayCopy => copy::try_array_copy as _,
+        LeafCall::Mismatch => kernels::mismatch as _,
+        LeafCall::FindByte => kernels::find_byte as _,
+        LeafCall::FindBytes => kernels::find_bytes as _,
+        LeafCall::AsciiPrefix => kernels::ascii_prefix as _,
+        LeafCall::HashBytes => kernels::hash_bytes as _,
+        LeafCall::Inflate => kernels::inflate as _,
+        LeafCall::Compress => kernels::compress as _,
     };
     function.expose_provenance()
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 pub(crate) mod fault;
+mod kernels;
 mod leaf;
 pub mod native;
 
