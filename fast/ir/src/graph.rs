@@ -125,6 +125,15 @@ impl Graph {
         &self[self.nodes[value].inputs]
     }
 
+    /// Takes one input out of a node. The others keep their order.
+    pub fn remove_input(&mut self, value: Value, position: usize) -> Value {
+        let list = &mut self.nodes[value].inputs;
+        let inputs = &mut self.operands[list.range()];
+        inputs[position..].rotate_left(1);
+        list.length -= 1;
+        inputs[list.len()]
+    }
+
     /// # Panics
     /// If the node yields no value.
     #[inline]

@@ -20,7 +20,7 @@ pub use facts::Bound;
 use facts::{Declared, Fact};
 use ir::{Alias, Binary, BlockId, Condition, Constant, Graph, Id, Kind, Op, SiteId, Unary, Value};
 use memory::Memory;
-pub(crate) use memory::{Location, Writes};
+pub(crate) use memory::Writes;
 pub use range::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use scope::{ScopeId, Scoped, Scopes};
@@ -192,6 +192,15 @@ impl<'a> Folder<'a> {
         let answer = ask(self);
         self.scopes.switch_to(here);
         Some(answer)
+    }
+
+    /// The same for a question that may add nodes, which go before that block's terminator.
+    pub(crate) fn before_end_of<T>(&mut self, block: BlockId, ask: impl FnOnce(&mut Self) -> T) -> T {
+        self.enter(block);
+        let terminator = self.graph.blocks[block].nodes.pop();
+        let answer = ask(self);
+        self.graph.blocks[block].nodes.extend(terminator);
+        answer
     }
 
     fn intern(&mut self, op: Op, kind: Kind) -> Value {

@@ -1,0 +1,228 @@
+//! Moves what does not change out of loops, inner loops first.
+//!
+//! A guard that moves is a bet that it would have passed, since the loop might have ended before it. If
+//! that is lost, the interpreter goes on at the loop's start, and the next compilation leaves the guards in.
+
+use abi::body::Speculation;
+use ir::{Access, Alias, Binary, BlockId, Cfg, Condition, Effects, Kind, Op, SiteId, Storage, Table, Value};
+use rustc_hash::FxHashSet;
+
+use super::edit::{self, Replacements, SiteMapper};
+use super::loops::{self, Shape};
+use super::predicate::Predication;
+use super::{Context, sweep};
+use crate::fold::{Folder, Test, Writes};
+
+/// A guard that only some iterations reach moves if at least this share of them does.
+const FREQUENT: f32 = 0.3;
+
+pub fn run(context: &mut Context) -> bool {
+    loops::canonicalize(&mut context.folder.graph);
+    let mut changed = sweep::sweep(&mut context.folder, false);
+    let graph = &context.folder.graph;
+    let cfg = Cfg::of(graph);
+    let (writes, mut homes) = (loops::writes(graph, &cfg), edit::homes(graph, &cfg));
+    let mut replacements = Replacements::default();
+    for shape in Shape::all(graph, &cfg) {
+        if !context.gate.allows() {
+            break;
+        }
+        let lost_bets = context.lost_loop_bets(shape);
+        let folder = &mut context.folder;
+        folder.enter(shape.preheader);
+        let jump = folder.graph.blocks[shape.preheader].nodes.pop();
+        let first_new = folder.graph[shape.preheader].nodes.len();
+        let mut motion = Motion {
+            folder,
+            cfg: &cfg,
+            shape,
+            homes: &homes,
+            replacements: &mut replacements,
+            entry_site: None,
+            tested: FxHashSet::default(),
+        };
+        changed |= motion.hoist_invariants(&writes[shape.id], lost_bets);
+        if lost_bets < 2 {
+            changed |= Predication::run(&mut motion);
+        }
+        while homes.len() < folder.graph.nodes.len() {
+            homes.push(None);
+        }
+        let nodes = &mut folder.graph.blocks[shape.preheader].nodes;
+        nodes[first_new..].iter().for_each(|&node| homes[node] = Some(shape.preheader));
+        nodes.extend(jump);
+    }
+    replacements.apply(&mut context.folder.graph);
+    changed
+}
+
+/// The work on one loop. The folder is at the end of its preheader.
+pub struct Motion<'a, 'f> {
+    pub folder: &'a mut Folder<'f>,
+    pub cfg: &'a Cfg,
+    pub shape: Shape,
+    homes: &'a Table<Value, Option<BlockId>>,
+    replacements: &'a mut Replacements,
+    entry_site: Option<SiteId>,
+    /// The objects whose being null, or whose class, is still tested in the loop so far.
+    tested: FxHashSet<Value>,
+}
+
+impl Motion<'_, '_> {
+    pub fn is_invariant(&self, value: Value) -> bool {
+        let home = self.homes.items().get(value.0 as usize).copied().flatten();
+        home.is_none_or(|home| !self.cfg.loop_contains(self.shape.id, home))
+    }
+
+    /// Tests a condition before the loop. Gives false, and does nothing, if it is known not to hold.
+    pub fn require(&mut self, condition: Condition, a: Value, b: Value) -> bool {
+        match self.folder.test(condition, a, b) {
+            Test::Known(holds) => holds,
+            Test::Open(condition, a, b) => {
+                let site = self.entry_site();
+                self.folder.append(
+                    Op::Guard(condition, Speculation::LoopPredicate),
+                    None,
+                    &[a, b],
+                    Some(site),
+                );
+                true
+            }
+        }
+    }
+
+    fn entry_site(&mut self) -> SiteId {
+        let (graph, shape) = (&mut self.folder.graph, self.shape);
+        *self.entry_site.get_or_insert_with(|| {
+            let site =
+                shape.poll(graph).and_then(|poll| graph[poll].site).expect("a loop with bets has a poll");
+            let starts = edit::phi_inputs(graph, shape.header, shape.preheader);
+            let site = SiteMapper::default().map(graph, site, &mut |graph, value| {
+                let position = graph[shape.header].phis.iter().position(|&phi| phi == value);
+                position.map_or(value, |position| starts[position])
+            });
+            if graph.sites[site].unwind == ir::Unwind::Land {
+                graph.sites[site].unwind = ir::Unwind::Deoptimize;
+            }
+            site
+        })
+    }
+
+    fn hoist_invariants(&mut self, writes: &Writes, lost_bets: u32) -> bool {
+        let Shape { id, header, preheader, latch } = self.shape;
+        let frequency = |motion: &Self, block: BlockId| motion.folder.graph[block].frequency;
+        let mut changed = false;
+        for phi in self.folder.graph[header].phis.clone() {
+            self.replacements.update_inputs(&mut self.folder.graph, phi);
+        }
+        for &block in self.cfg.loop_blocks(id) {
+            let is_on_spine = self.cfg.dominates(block, latch);
+            let is_worth = is_on_spine || frequency(self, block) >= frequency(self, preheader);
+            let may_bet = match lost_bets {
+                0 => is_on_spine || is_worth && frequency(self, block) >= FREQUENT * frequency(self, header),
+                1 => is_on_spine,
+                _ => false,
+            };
+            let mut index = 0;
+            while let Some(&node) = self.folder.graph[block].nodes.get(index) {
+                let inputs = self.replacements.update_inputs(&mut self.folder.graph, node);
+                let is_invariant = inputs.iter().all(|&input| self.is_invariant(input));
+                if is_invariant && is_worth && self.hoist(node, &inputs, writes, may_bet) {
+                    self.folder.graph.blocks[block].nodes.remove(index);
+                    changed = true;
+                    continue;
+                }
+                if matches!(self.folder.graph[node].op, Op::Guard(..) | Op::Branch(_) | Op::Switch(_)) {
+                    for input in inputs {
+                        self.tested.insert(self.subject(input));
+                    }
+                }
+                index += 1;
+            }
+        }
+        changed
+    }
+
+    fn hoist(&mut self, node: Value, inputs: &[Value], writes: &Writes, may_bet: bool) -> bool {
+        let ir::Node { op, kind, .. } = self.folder.graph[node];
+        let is_safe = match op {
+            Op::Guard(condition, _) if may_bet => return self.require(condition, inputs[0], inputs[1]),
+            Op::Guard(condition, _) => return self.folder.is_known(condition, inputs[0], inputs[1]),
+            Op::Load(access) if op.effects() == Effects::READS => {
+                let is_constant = self.folder.is_constant_field(access);
+                !writes.may_change(access.alias, access.offset.into(), is_constant)
+                    && self.can_load(access, inputs)
+            }
+            _ if !op.is_pure() => false,
+            Op::Load(access) => self.can_load(access, inputs),
+            Op::Binary(Binary::Div | Binary::Rem) if !self.folder.graph.kind(node).is_floating() => {
+                let zero = self.folder.zero(self.folder.graph.kind(node));
+                self.folder.is_known(Condition::Ne, inputs[1], zero)
+            }
+            Op::IsSubtype(_) | Op::InterfaceMethods => {
+                inputs.iter().all(|&word| self.is_class_word(word) || !self.is_tested(word))
+            }
+            _ => true,
+        };
+        let (true, Some(kind)) = (is_safe, kind) else { return false };
+        let moved = self.folder.add(op, kind, inputs);
+        self.replacements.set(node, self.replacements.get(moved));
+        true
+    }
+
+    fn is_class_word(&self, value: Value) -> bool {
+        matches!(
+            self.folder.graph[value].op,
+            Op::Symbol(_) | Op::Load(Access { alias: Alias::ClassWord, .. })
+        )
+    }
+
+    /// The object whose type a value tells about.
+    fn subject(&self, mut value: Value) -> Value {
+        while let Op::IsSubtype(_)
+        | Op::InterfaceMethods
+        | Op::Compare(_)
+        | Op::Binary(Binary::And)
+        | Op::Load(Access { alias: Alias::ClassWord | Alias::Fixed | Alias::Method(_), .. }) =
+            self.folder.graph[value].op
+        {
+            value = self.folder.graph.inputs(value)[0];
+        }
+        value
+    }
+
+    /// An element has the type that a test of its array gives it.
+    fn is_tested(&self, value: Value) -> bool {
+        let subject = self.subject(value);
+        let is_element =
+            matches!(self.folder.graph[subject].op, Op::Load(Access { alias: Alias::Element(_), .. }));
+        !self.folder.graph[subject].op.is_unplaced() && self.tested.contains(&subject)
+            || is_element && self.is_tested(self.folder.graph.inputs(subject)[0])
+    }
+
+    /// Whether a load relies on no test that stays in the loop.
+    fn can_load(&mut self, access: Access, address: &[Value]) -> bool {
+        let base = address[0];
+        let is_reference = self.folder.graph.kind(base) == Kind::Reference;
+        if is_reference && !self.folder.is_non_null(base) {
+            return false;
+        }
+        let is_typed = !self.is_tested(base);
+        match access.alias {
+            Alias::ClassWord | Alias::Static(_) => access.scale.is_none(),
+            Alias::Field(holder) => is_typed || self.folder.is_instance(base, holder) == Some(true),
+            Alias::Element(ty) => {
+                is_typed
+                    && is_reference
+                    && access == Access::element(ty)
+                    && self.folder.graph.kind(address[1]) == Kind::Int
+                    && {
+                        let length = Access::at(Storage::I32, abi::object::ARRAY_LENGTH, Alias::Length);
+                        let length = self.folder.add(Op::Load(length), Kind::Int, &[base]);
+                        self.folder.is_known(Condition::ULt, address[1], length)
+                    }
+            }
+            _ => is_typed && access.scale.is_none(),
+        }
+    }
+}
