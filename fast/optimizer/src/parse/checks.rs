@@ -1,0 +1,66 @@
+//! Bets, and the checks that are made with or without them.
+//!
+//! A lost bet is recorded at the current instruction and not made there again, so recompiling converges.
+
+use abi::body::Speculation;
+use abi::runtime::RuntimeCall;
+use ir::{Condition, Op, Value};
+
+use super::merges::RARELY;
+use super::{Ended, Parser, Step};
+use crate::fold::Test;
+
+impl Parser<'_, '_, '_> {
+    pub(super) fn may_bet(&self, bet: Speculation) -> bool {
+        let frame = self.frame();
+        self.context.request.may_speculate && !frame.unit.has_lost(frame.pc, bet)
+    }
+
+    pub(super) fn deoptimize<T>(&mut self, bet: Speculation) -> Step<T> {
+        let site = self.site_before();
+        self.folder.append(Op::Deoptimize(bet), None, &[], Some(site));
+        Err(Ended)
+    }
+
+    /// Goes on if the test holds, and otherwise deoptimizes to before the current instruction.
+    pub(super) fn guard(&mut self, condition: Condition, a: Value, b: Value, bet: Speculation) -> Step {
+        match self.folder.test(condition, a, b) {
+            Test::Known(true) => Ok(()),
+            Test::Known(false) => self.deoptimize(bet),
+            Test::Open(condition, a, b) => {
+                let site = self.site_before();
+                self.folder.append(Op::Guard(condition, bet), None, &[a, b], Some(site));
+                Ok(())
+            }
+        }
+    }
+
+    /// Goes on if the test holds. Otherwise `thrower` is called, here or by the interpreter.
+    pub(super) fn check(
+        &mut self,
+        (condition, a, b): (Condition, Value, Value),
+        bet: Speculation,
+        thrower: RuntimeCall,
+        operands: &[Value],
+    ) -> Step {
+        if self.may_bet(bet) {
+            return self.guard(condition, a, b, bet);
+        }
+        let fork = self.fork(condition, a, b, 1.0 - RARELY);
+        let _: Step = self.resume(fork.fails).and_then(|()| self.throw_by(thrower, operands));
+        self.resume(fork.holds)
+    }
+
+    pub(super) fn check_not_null(&mut self, object: Value) -> Step {
+        if self.folder.is_non_null(object) {
+            return Ok(());
+        }
+        let null = self.folder.null();
+        self.check((Condition::Ne, object, null), Speculation::NotNull, RuntimeCall::ThrowNullPointer, &[])
+    }
+
+    /// The test of whether a value is anything but zero or null.
+    pub(super) fn is_set(&mut self, value: Value) -> (Condition, Value, Value) {
+        (Condition::Ne, value, self.folder.zero(self.folder.graph.kind(value)))
+    }
+}

@@ -1,0 +1,82 @@
+//! Whether to inline one target: what is known of it goes to the policy.
+
+use std::fmt;
+
+use abi::MethodId;
+use abi::question::MethodFacts;
+use classfile::KnownAnnotations;
+use policy::inlining::{Callee, Candidate, Fit, block_frequency};
+
+use super::Parser;
+use super::frame::Frame;
+use super::unit::{Name, annotations, declaration};
+
+/// The call that a decision is about, for the log.
+pub struct Position<'a>(&'a Frame);
+
+impl fmt::Display for Position<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}@{}", Name(&self.0.unit.facts), self.0.pc)
+    }
+}
+
+fn is_forced(facts: &MethodFacts) -> bool {
+    annotations(facts).intersects(KnownAnnotations::FORCE_INLINE | KnownAnnotations::LAMBDA_FORM_COMPILED)
+}
+
+impl Parser<'_, '_, '_> {
+    pub(super) fn position(&self) -> Position<'_> {
+        Position(self.frame())
+    }
+
+    /// Decides on inlining `method` here, and if so charges it to the budget.
+    pub(super) fn admit(&mut self, method: MethodId, facts: &MethodFacts) -> bool {
+        let declared = declaration(facts);
+        let Some(code) = declared.code() else { return false };
+        let (policy, size) = (self.context.policy, code.bytes().len() as u32);
+        let (annotations, forced) = (annotations(facts), is_forced(facts));
+        let callee = Callee {
+            class: str::from_utf8(facts.image.name()).unwrap_or_default(),
+            name: str::from_utf8(declared.name()).unwrap_or_default(),
+            native: false,
+            intrinsic: false,
+            forced,
+            intrinsic_candidate: annotations.contains(KnownAnnotations::INTRINSIC_CANDIDATE),
+        };
+        let excluded = &policy.settings.tiers.exclude;
+        let is_excluded = !excluded.is_empty() && {
+            let name = Name(facts).to_string();
+            excluded.iter().any(|pattern| pattern.matches(&name))
+        };
+        let candidate = Candidate {
+            level: self.context.request.level,
+            size,
+            compiled_size: self.oracle().optimized_size(method).unwrap_or(0),
+            forced,
+            always_worth: policy.decide(Name(facts), &callee),
+            forbidden: is_excluded || annotations.contains(KnownAnnotations::DONT_INLINE),
+            frequency: block_frequency(self.frequency()),
+            caller_size: self.frames[0].unit.code().bytes().len() as u32,
+            growth: self.budget.growth,
+            nodes: self.folder.graph.nodes.len() as u32,
+            yield_points: self.budget.yield_points,
+            sites: self.budget.inlined.len() as u32,
+            depth: self.frames[1..].iter().filter(|frame| forced || !is_forced(&frame.unit.facts)).count()
+                as u32,
+            recursion: self.frames.iter().filter(|frame| frame.unit.id == method).count() as u32,
+        };
+        let verdict = policy.decide(format_args!("{} -> {}", self.position(), Name(facts)), &candidate);
+        let priority = self.frequency() / size as f32;
+        if matches!(verdict.reason, Fit::Fits | Fit::CallerFull) {
+            if priority < self.context.least_priority {
+                return false;
+            }
+            self.budget.note_contender(priority, candidate, verdict);
+        }
+        if verdict.inline() {
+            self.budget.growth += verdict.size;
+            self.budget.inlined.push(method);
+        }
+        verdict.inline()
+    }
+}

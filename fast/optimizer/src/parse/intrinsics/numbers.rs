@@ -1,0 +1,57 @@
+//! Arithmetic that processors have instructions for, and index checks.
+
+use abi::body::Speculation;
+use abi::{Kind, Target};
+use ir::{Binary, Condition, Op, Unary, Value};
+
+use super::{Call, Parser, Step};
+
+impl Parser<'_, '_, '_> {
+    pub(super) fn number_intrinsic(&mut self, call: Call<'_>) -> Option<Step<Value>> {
+        let kind = call.facts.shape.result?;
+        let unary = match call.name {
+            "sqrt" => Some(Unary::Sqrt),
+            "floor" => Some(Unary::Floor),
+            "ceil" => Some(Unary::Ceil),
+            "rint" => Some(Unary::Rint),
+            "abs" if kind.is_floating() => Some(Unary::Abs),
+            "numberOfLeadingZeros" => Some(Unary::LeadingZeros),
+            "numberOfTrailingZeros" => Some(Unary::TrailingZeros),
+            "bitCount" => Some(Unary::BitCount),
+            "reverseBytes" => Some(Unary::ReverseBytes),
+            "floatToRawIntBits" | "intBitsToFloat" | "doubleToRawLongBits" | "longBitsToDouble" => {
+                Some(Unary::Reinterpret)
+            }
+            _ => None,
+        };
+        if let Some(unary) = unary {
+            return Some(Ok(self.folder.unary(unary, kind, call.arguments[0])));
+        }
+        let has_fused = !matches!(self.context.target, Target::X64(features) if !features.v3);
+        Some(Ok(match (call.name, call.arguments) {
+            ("min" | "max", &[a, b]) if !kind.is_floating() => {
+                let condition = if call.name == "min" { Condition::Lt } else { Condition::Gt };
+                self.folder.add(Op::Select(condition), kind, &[a, b, a, b])
+            }
+            ("abs", &[value]) => {
+                let (zero, negated) = (self.folder.zero(kind), self.folder.unary(Unary::Neg, kind, value));
+                self.folder.add(Op::Select(Condition::Lt), kind, &[value, zero, negated, value])
+            }
+            ("multiplyHigh", &[a, b]) => self.folder.binary(Binary::MulHigh, a, b),
+            ("fma", operands) if has_fused => self.folder.add(Op::FusedMultiplyAdd, kind, operands),
+            ("rotateLeft", &[value, count]) => self.folder.binary(Binary::RotateLeft, value, count),
+            ("rotateRight", &[value, count]) => {
+                let count = self.folder.unary(Unary::Neg, Kind::Int, count);
+                self.folder.binary(Binary::RotateLeft, value, count)
+            }
+            ("checkIndex", &[index, length, _]) if self.may_bet(Speculation::Intrinsic) => {
+                let zero = self.folder.zero(kind);
+                let checked = self.guard(Condition::Ge, length, zero, Speculation::Intrinsic);
+                let checked =
+                    checked.and_then(|()| self.guard(Condition::ULt, index, length, Speculation::Intrinsic));
+                return Some(checked.map(|()| index));
+            }
+            _ => return None,
+        }))
+    }
+}

@@ -1,0 +1,73 @@
+//! Allocation.
+
+use abi::object::size_shift;
+use abi::{BasicType, ClassId, Kind, Symbol};
+use classfile::AccessFlags;
+use ir::{Op, Value};
+
+use super::{Parser, Step};
+
+impl Parser<'_, '_, '_> {
+    pub(super) fn new_instance(&mut self, index: u16) -> Step<Value> {
+        let class = self.class_at(index)?;
+        if self.folder.named_class(class).is_some_and(|class| !self.is_initialized(class)) {
+            self.bet_on_unreached()?;
+        }
+        Ok(self.allocate(class))
+    }
+
+    /// A new instance of the class with this class word.
+    pub(super) fn allocate(&mut self, class: Value) -> Value {
+        let size = self.folder.named_class(class).and_then(|class| self.inline_size(class));
+        self.attempt(Op::New { size }, Some(Kind::Reference), &[class])
+    }
+
+    /// The size of an instance, unless making one needs the runtime.
+    pub(super) fn inline_size(&mut self, class: ClassId) -> Option<u32> {
+        let facts = self.oracle().class(class);
+        let flags = AccessFlags::from_bits_retain(facts.access_flags);
+        let is_plain =
+            facts.layout == abi::class::Layout::Instance && !facts.has_finalizer && !facts.is_primitive;
+        (is_plain && !flags.is_abstract() && !flags.is_interface() && self.is_initialized(class))
+            .then_some(facts.instance_size)
+    }
+
+    pub(super) fn primitive_array_class(&mut self, ty: BasicType) -> Value {
+        match self.oracle().boot_class([b'[', ty.letter()].into()) {
+            Some(class) => self.folder.class_word(class),
+            None => self.folder.symbol(Symbol::PrimitiveArray(ty)),
+        }
+    }
+
+    pub(super) fn allocate_array(
+        &mut self,
+        class: Value,
+        element: Option<BasicType>,
+        length: Value,
+    ) -> Value {
+        let element_shift = element.map(|ty| size_shift(ty) as u8);
+        self.attempt(Op::NewArray { element_shift }, Some(Kind::Reference), &[class, length])
+    }
+
+    pub(super) fn new_primitive_array(&mut self, ty: BasicType, length: Value) -> Value {
+        let class = self.primitive_array_class(ty);
+        self.allocate_array(class, Some(ty), length)
+    }
+
+    pub(super) fn new_reference_array(&mut self, index: u16) -> Step<Value> {
+        let (length, from) = (self.pop(Kind::Int), self.frame().unit.facts.class);
+        let oracle = self.oracle();
+        let class =
+            match oracle.resolve_class(from, index).and_then(|component| oracle.array_class(component)) {
+                Some(class) => self.folder.class_word(class),
+                None => self.unlinked_array_class(index)?,
+            };
+        Ok(self.allocate_array(class, Some(BasicType::Reference), length))
+    }
+
+    pub(super) fn new_multi_array(&mut self, index: u16, dimensions: u8) -> Step<Value> {
+        let mut inputs = self.frame_mut().pop_all(&vec![Kind::Int; dimensions.into()]);
+        inputs.insert(0, self.class_at(index)?);
+        Ok(self.attempt(Op::NewMultiArray, Some(Kind::Reference), &inputs))
+    }
+}
