@@ -38,10 +38,12 @@ impl Parser<'_, '_, '_> {
             parser.build_arm(&mut arms, Some(parser.folder.block()), |parser| {
                 parser.require(bailouts, (Condition::Eq, classes[0], classes[1]))?;
                 parser.require_int(bailouts, Condition::Ge, count, 0)?;
-                parser.require_range(bailouts, source, from, count)?;
-                parser.require_range(bailouts, destination, to, count)?;
+                for (array, start) in [(source, from), (destination, to)] {
+                    let length = parser.length_of(array);
+                    parser.require_range(bailouts, length, start, count)?;
+                }
                 let [to, from] = [(destination, to), (source, from)]
-                    .map(|(array, index)| parser.element_address(element, array, index));
+                    .map(|(array, index)| parser.address_of(Access::element(element), &[array, index]));
                 let count = parser.convert(Kind::Long, count);
                 let (leaf, size) = match element {
                     BasicType::Reference => (LeafCall::CopyReferences, count),
@@ -58,14 +60,20 @@ impl Parser<'_, '_, '_> {
     }
 
     /// `count` is not negative.
-    fn require_range(&mut self, bailouts: &mut Bailouts, array: Value, start: Value, count: Value) -> Step {
+    pub(super) fn require_range(
+        &mut self,
+        bailouts: &mut Bailouts,
+        length: Value,
+        start: Value,
+        count: Value,
+    ) -> Step {
         self.require_int(bailouts, Condition::Ge, start, 0)?;
-        let (end, length) = (self.folder.binary(Binary::Add, start, count), self.length_of(array));
+        let end = self.folder.binary(Binary::Add, start, count);
         self.require(bailouts, (Condition::ULe, end, length))
     }
 
-    pub(super) fn element_address(&mut self, element: BasicType, array: Value, index: Value) -> Value {
-        self.folder.append(Op::Address(Access::element(element)), Some(Kind::Long), &[array, index], None)
+    pub(super) fn address_of(&mut self, access: Access, address: &[Value]) -> Value {
+        self.folder.append(Op::Address(access), Some(Kind::Long), address, None)
     }
 
     pub(super) fn clone_object(&mut self, call: Call<'_>, original: Value) -> Step<Value> {
@@ -97,8 +105,7 @@ impl Parser<'_, '_, '_> {
     /// No safepoint has passed since `copy` was allocated, so its references need no barrier.
     fn fill_clone(&mut self, copy: Value, original: Value, offset: i32, size: Value) -> Value {
         let access = Access::at(Storage::U8, offset, Alias::Unknown);
-        let [to, from] = [copy, original]
-            .map(|object| self.folder.append(Op::Address(access), Some(Kind::Long), &[object], None));
+        let [to, from] = [copy, original].map(|object| self.address_of(access, &[object]));
         self.folder.append(Op::Leaf(LeafCall::CopyMemory), None, &[to, from, size], None);
         self.folder.append(Op::Fence(Fence::StoreStore), None, &[], None);
         if let Some(bound) = self.folder.class_of(original) {

@@ -29,6 +29,8 @@ struct Call<'a> {
     method: MethodId,
     facts: &'a MethodFacts,
     class: &'a str,
+    /// Without its package.
+    class_name: &'a str,
     name: &'a str,
     descriptor: &'a str,
     arguments: &'a [Value],
@@ -72,12 +74,17 @@ impl Parser<'_, '_, '_> {
             | "java/lang/ref/Reference"
             | "java/lang/ref/PhantomReference"
             | "java/lang/invoke/MethodHandleImpl" => Self::object_intrinsic,
-            "java/lang/StringUTF16" => Self::string_intrinsic,
+            "java/lang/StringLatin1"
+            | "java/lang/StringUTF16"
+            | "java/lang/StringCoding"
+            | "java/util/Arrays"
+            | "jdk/internal/util/ArraysSupport" => Self::string_intrinsic,
             _ => return None,
         };
         let (name, descriptor) =
             (str::from_utf8(declared.name()).ok()?, str::from_utf8(declared.descriptor()).ok()?);
-        family(self, Call { method, facts, class, name, descriptor, arguments })
+        let (_, class_name) = class.rsplit_once('/')?;
+        family(self, Call { method, facts, class, class_name, name, descriptor, arguments })
     }
 
     /// Builds a fast path, and the real call for the operands that it turns away. `is_bet` says that no such

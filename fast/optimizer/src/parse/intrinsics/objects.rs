@@ -8,8 +8,7 @@ use super::{Call, Parser, Step};
 
 impl Parser<'_, '_, '_> {
     pub(super) fn object_intrinsic(&mut self, call: Call<'_>) -> Option<Step<Value>> {
-        let class = call.class.rsplit('/').next()?;
-        Some(Ok(match (class, call.name, call.arguments) {
+        Some(Ok(match (call.class_name, call.name, call.arguments) {
             ("Object", "getClass", &[object]) => {
                 let class = self.class_word_of(object);
                 self.mirror_of(class)

@@ -1,26 +1,200 @@
-//! The helpers of strings.
+//! The helpers of strings, and comparisons of arrays.
 
-use abi::BasicType;
-use ir::{Access, Storage, Value};
+use abi::runtime::LeafCall;
+use abi::{BasicType, Kind, object};
+use ir::{Access, Alias, Binary, Condition, Op, Storage, Value};
 
-use super::{Call, Parser, Step};
+use super::{Arms, Bailouts, Call, Parser, Step};
 
-/// A character of a byte array that holds UTF-16.
-const WIDE_CHARACTER: Access =
-    Access { storage: Storage::U16, scale: Some(1), ..Access::element(BasicType::Byte) };
+const BYTE: Access = Access::element(BasicType::Byte);
+/// A character of a byte array that holds Latin-1, and of one that holds UTF-16.
+const NARROW_CHARACTER: Access = Access { storage: Storage::U8, ..BYTE };
+const WIDE_CHARACTER: Access = Access { storage: Storage::U16, scale: Some(1), ..BYTE };
+const FIRST_BYTE: Access = Access { scale: None, ..BYTE };
+
+/// Some elements of an array.
+#[derive(Clone, Copy)]
+struct Span {
+    array: Value,
+    start: Value,
+    access: Access,
+}
 
 impl Parser<'_, '_, '_> {
     pub(super) fn string_intrinsic(&mut self, call: Call<'_>) -> Option<Step<Value>> {
-        // Their callers have checked the bounds.
-        Some(match (call.name, call.arguments) {
-            ("getChar", &[array, _]) => {
+        let span = |array, start, access| Span { array, start, access };
+        let characters =
+            if call.descriptor.contains("[C") { Access::element(BasicType::Char) } else { WIDE_CHARACTER };
+        Some(match (call.class_name, call.name, call.arguments) {
+            // The callers of these two have checked the bounds.
+            ("StringUTF16", "getChar", &[array, _]) => {
                 self.check_not_null(array).map(|()| self.load(WIDE_CHARACTER, call.arguments))
             }
-            ("putChar", &[array, _, _]) => self.check_not_null(array).map(|()| {
+            ("StringUTF16", "putChar", &[array, _, _]) => self.check_not_null(array).map(|()| {
                 self.store(WIDE_CHARACTER, call.arguments);
                 Value::NONE
             }),
+            ("StringLatin1" | "Arrays", "equals", &[a, b]) if call.descriptor == "([B[B)Z" => {
+                self.with_fallback(call, true, |parser, bailouts| parser.bytes_equal(bailouts, a, b))
+            }
+            ("StringLatin1", "compareTo", &[a, b]) => {
+                self.with_fallback(call, true, |parser, bailouts| parser.compare_latin1(bailouts, a, b))
+            }
+            ("StringLatin1", "hashCode", &[array]) => self.with_fallback(call, true, |parser, bailouts| {
+                parser.require_set(bailouts, array)?;
+                let inputs = [parser.address_of(FIRST_BYTE, &[array]), parser.length_of(array)];
+                Ok(parser.leaf(LeafCall::HashBytes, Kind::Int, &inputs))
+            }),
+            ("StringLatin1", "indexOfChar", &[array, byte, from, end]) => {
+                self.with_fallback(call, true, |parser, bailouts| {
+                    let count = parser.folder.binary(Binary::Sub, end, from);
+                    let [address] = parser.spans(bailouts, [span(array, from, BYTE)], count)?;
+                    let found = parser.leaf(LeafCall::FindByte, Kind::Int, &[address, count, byte]);
+                    Ok(parser.index_from(from, found))
+                })
+            }
+            ("StringLatin1", "indexOf", &[array, end, wanted, length, from]) => {
+                self.with_fallback(call, true, |parser, bailouts| {
+                    parser.require_set(bailouts, wanted)?;
+                    parser.require_int(bailouts, Condition::Gt, length, 0)?;
+                    let available = parser.length_of(wanted);
+                    parser.require(bailouts, (Condition::Le, length, available))?;
+                    let count = parser.folder.binary(Binary::Sub, end, from);
+                    let [address] = parser.spans(bailouts, [span(array, from, BYTE)], count)?;
+                    let wanted = parser.address_of(FIRST_BYTE, &[wanted]);
+                    let found =
+                        parser.leaf(LeafCall::FindBytes, Kind::Int, &[address, count, wanted, length]);
+                    Ok(parser.index_from(from, found))
+                })
+            }
+            ("StringCoding", "hasNegatives", &[array, from, count]) => {
+                self.with_fallback(call, true, |parser, bailouts| {
+                    let [address] = parser.spans(bailouts, [span(array, from, BYTE)], count)?;
+                    let ascii = parser.leaf(LeafCall::AsciiPrefix, Kind::Int, &[address, count]);
+                    Ok(parser.truth((Condition::Ne, ascii, count)))
+                })
+            }
+            ("StringLatin1", "inflate", &[source, from, destination, to, count]) => {
+                self.with_fallback(call, true, |parser, bailouts| {
+                    parser.require(bailouts, (Condition::Ne, source, destination))?;
+                    let spans = [span(destination, to, characters), span(source, from, BYTE)];
+                    let [to, from] = parser.spans(bailouts, spans, count)?;
+                    parser.folder.append(Op::Leaf(LeafCall::Inflate), None, &[to, from, count], None);
+                    Ok(Value::NONE)
+                })
+            }
+            (
+                _,
+                "compress" | "implEncodeISOArray" | "implEncodeAsciiArray",
+                &[source, from, destination, to, count],
+            ) => self.with_fallback(call, true, |parser, bailouts| {
+                parser.require(bailouts, (Condition::Ne, source, destination))?;
+                let spans = [span(destination, to, BYTE), span(source, from, characters)];
+                let [to, from] = parser.spans(bailouts, spans, count)?;
+                let greatest =
+                    parser.folder.int(if call.name == "implEncodeAsciiArray" { 0x7f } else { 0xff });
+                let done = parser.leaf(LeafCall::Compress, Kind::Int, &[to, from, count, greatest]);
+                if call.name != "compress" {
+                    return Ok(done);
+                }
+                let zero = parser.folder.int(0);
+                Ok(parser.folder.add(Op::Select(Condition::Eq), Kind::Int, &[done, count, count, zero]))
+            }),
+            ("ArraysSupport", "vectorizedMismatch", &[a, a_offset, b, b_offset, count, shift]) => {
+                let count = self.convert(Kind::Long, count);
+                let size = self.folder.binary(Binary::Shl, count, shift);
+                let anywhere = Access { scale: Some(0), ..Access::at(Storage::U8, 0, Alias::Unknown) };
+                let [a, b] =
+                    [[a, a_offset], [b, b_offset]].map(|address| self.address_of(anywhere, &address));
+                let equal = self.leaf(LeafCall::Mismatch, Kind::Long, &[a, b, size]);
+                let index = self.folder.binary(Binary::Ushr, equal, shift);
+                // The complement of 0 says that no elements are left to compare.
+                let (index, none_left) = (self.convert(Kind::Int, index), self.folder.int(!0));
+                Ok(self.folder.add(Op::Select(Condition::Eq), Kind::Int, &[equal, size, none_left, index]))
+            }
             _ => return None,
         })
+    }
+
+    fn leaf(&mut self, call: LeafCall, kind: Kind, inputs: &[Value]) -> Value {
+        self.folder.append(Op::Leaf(call), Some(kind), inputs, None)
+    }
+
+    /// The addresses of spans that must each have `count` elements.
+    fn spans<const N: usize>(
+        &mut self,
+        bailouts: &mut Bailouts,
+        spans: [Span; N],
+        count: Value,
+    ) -> Step<[Value; N]> {
+        self.require_int(bailouts, Condition::Ge, count, 0)?;
+        for Span { array, start, access } in spans {
+            self.require_set(bailouts, array)?;
+            let length = self.length_of(array);
+            let length = self.folder.binary_with(Binary::Ushr, length, (access == WIDE_CHARACTER).into());
+            self.require_range(bailouts, length, start, count)?;
+        }
+        Ok(spans.map(|span| self.address_of(span.access, &[span.array, span.start])))
+    }
+
+    /// Turns an index counted from `start` into one counted from 0. -1 stays as it is.
+    fn index_from(&mut self, start: Value, found: Value) -> Value {
+        let (zero, index) = (self.folder.int(0), self.folder.binary(Binary::Add, start, found));
+        self.folder.add(Op::Select(Condition::Lt), Kind::Int, &[found, zero, found, index])
+    }
+
+    /// Most strings are told apart, or found equal, by their first and last eight bytes. An array's size is a
+    /// multiple of 8, and its padding is zero.
+    fn bytes_equal(&mut self, bailouts: &mut Bailouts, a: Value, b: Value) -> Step<Value> {
+        self.require_set(bailouts, a)?;
+        self.require_set(bailouts, b)?;
+        let (length, other_length) = (self.length_of(a), self.length_of(b));
+        let [zero, one, word_pair] = [0, 1, 2 * object::ALIGNMENT as i32].map(|int| self.folder.int(int));
+        let mut arms = Arms::new();
+        let mut settle_if = |parser: &mut Self, (condition, a, b), probability, result| {
+            let fork = parser.fork(condition, a, b, probability);
+            parser.build_arm(&mut arms, fork.holds, |_| Ok(result));
+            parser.resume(fork.fails)
+        };
+        let rest: Step<Value> = (|| {
+            settle_if(self, (Condition::Ne, length, other_length), 0.4, zero)?;
+            settle_if(self, (Condition::Eq, length, zero), 0.01, one)?;
+            let last = self.folder.binary_with(Binary::Sub, length, 1);
+            let last = self.folder.binary_with(Binary::And, last, -i64::from(object::ALIGNMENT));
+            let [first, last] = [zero, last].map(|index| {
+                let [a, b] =
+                    [a, b].map(|array| self.load(Access { storage: Storage::I64, ..BYTE }, &[array, index]));
+                self.folder.binary(Binary::Xor, a, b)
+            });
+            let difference = self.folder.binary(Binary::Or, first, last);
+            let differs = self.is_set(difference);
+            settle_if(self, differs, 0.3, zero)?;
+            settle_if(self, (Condition::Le, length, word_pair), 0.8, one)?;
+            let equal = self.common_prefix(a, b, length);
+            Ok(self.truth((Condition::Eq, equal, length)))
+        })();
+        arms.extend(rest.map(|value| self.arm(value)));
+        self.join(&arms)
+    }
+
+    fn common_prefix(&mut self, a: Value, b: Value, count: Value) -> Value {
+        let count = self.convert(Kind::Long, count);
+        let [a, b] = [a, b].map(|array| self.address_of(FIRST_BYTE, &[array]));
+        let equal = self.leaf(LeafCall::Mismatch, Kind::Long, &[a, b, count]);
+        self.convert(Kind::Int, equal)
+    }
+
+    fn compare_latin1(&mut self, bailouts: &mut Bailouts, a: Value, b: Value) -> Step<Value> {
+        self.require_set(bailouts, a)?;
+        self.require_set(bailouts, b)?;
+        let [first, second] = [a, b].map(|array| self.length_of(array));
+        let shorter = self.folder.add(Op::Select(Condition::Lt), Kind::Int, &[first, second, first, second]);
+        let equal = self.common_prefix(a, b, shorter);
+        let by_character = |parser: &mut Self| {
+            let [a, b] = [a, b].map(|array| parser.load(NARROW_CHARACTER, &[array, equal]));
+            Ok(parser.folder.binary(Binary::Sub, a, b))
+        };
+        let by_length = |parser: &mut Self| Ok(parser.folder.binary(Binary::Sub, first, second));
+        self.either((Condition::ULt, equal, shorter), 0.8, by_character, by_length)
     }
 }
