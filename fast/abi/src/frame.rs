@@ -28,6 +28,9 @@ pub mod baseline {
         -32 - 8 * index as i32
     }
 
+    /// Below its operand stack the interpreter has this many more bytes, for a call's appendix.
+    pub const INTERPRETER_EXTRA: u32 = 16;
+
     /// The bytes below the frame pointer, without room for outgoing arguments.
     pub const fn size(max_locals: u16, max_stack: u16) -> u32 {
         (24 + 8 * (max_locals as u32 + max_stack as u32)).next_multiple_of(16)

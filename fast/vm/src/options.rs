@@ -20,6 +20,8 @@ pub struct Options {
     pub jit: policy::Settings,
     /// `-Xcheck:jit`
     pub check_jit: bool,
+    /// `-Xshareclasses:cacheDir`
+    pub cache_directory: Option<std::path::PathBuf>,
     pub verification: Verification,
     pub enable_preview: bool,
     /// `-verbose:class`

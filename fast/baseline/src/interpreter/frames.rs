@@ -16,9 +16,6 @@ use crate::emitter::Registers;
 use crate::stubs::RESULTS;
 use crate::templates::select_method;
 
-/// Below the operand stack there is room for a call's appendix.
-const EXTRA_BYTES: i32 = 16;
-
 impl<M: MacroAssembler> Interpreter<M> {
     /// Holds the frame's method while the other registers are set up. A call's result is not in it.
     const OWN: Reg = M::ARGUMENTS[2];
@@ -45,7 +42,7 @@ impl<M: MacroAssembler> Interpreter<M> {
         masm.negate(W64, M::TOP, M::TOP);
         masm.load_address(M::TOP, first_local(M::TOP));
         masm.negate(W64, Self::WORK, Self::WORK);
-        masm.load_address(Self::WORK, first_local(Self::WORK).plus(8 - EXTRA_BYTES));
+        masm.load_address(Self::WORK, first_local(Self::WORK).plus(8 - frame::INTERPRETER_EXTRA as i32));
         masm.binary(And, W64, lowest, Self::WORK, -16);
     }
 

@@ -159,13 +159,7 @@ pub fn entry<M: MacroAssembler>(masm: &mut M) -> Entry {
     masm.binary(And, W64, M::STACK, stack, -16);
     masm.load(Size::U64, stack, field(call::ENTRY_STACK));
     copy_to_stack(masm, stack, words);
-    for (&register, word) in M::ARGUMENTS.iter().zip(0..) {
-        masm.load(Size::U64, register, field(call::ENTRY_GENERAL + 8 * word));
-    }
-    for (&register, word) in M::FLOAT_ARGUMENTS.iter().zip(0..) {
-        masm.float_copy(W64, register, field(call::ENTRY_FLOATING + 8 * word));
-    }
-    masm.load(Size::U64, M::METHOD, field(call::ENTRY_METHOD));
+    load_call(masm, record);
     masm.call(M::method_entry());
 
     let returned = masm.here();
@@ -177,6 +171,27 @@ pub fn entry<M: MacroAssembler>(masm: &mut M) -> Entry {
     registers.leave(masm);
     masm.ret();
     Entry { start, returned, uncaught }
+}
+
+/// Loads the method and the register arguments of the `EntryCall` at `record`.
+fn load_call<M: MacroAssembler>(masm: &mut M, record: Reg) {
+    let field = |offset| Mem::at(record, offset);
+    for (&register, word) in M::ARGUMENTS.iter().zip(0..) {
+        masm.load(Size::U64, register, field(call::ENTRY_GENERAL + 8 * word));
+    }
+    for (&register, word) in M::FLOAT_ARGUMENTS.iter().zip(0..) {
+        masm.float_copy(W64, register, field(call::ENTRY_FLOATING + 8 * word));
+    }
+    masm.load(Size::U64, M::METHOD, field(call::ENTRY_METHOD));
+}
+
+pub fn call_again<M: MacroAssembler>(masm: &mut M) -> Label {
+    let (start, record) = (masm.here(), M::PRESERVED[0]);
+    masm.load(Size::U64, record, M::thread(thread::RESULT));
+    load_call(masm, record);
+    masm.leave_frame();
+    masm.jump(M::method_entry());
+    start
 }
 
 pub fn first_entry<M: MacroAssembler>(masm: &mut M) -> Label {

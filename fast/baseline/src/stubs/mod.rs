@@ -91,6 +91,10 @@ pub struct SharedLayout {
     pub handler: u32,
     /// Its transfer target that throws the thread's result at the frame's bytecode index.
     pub rethrow: u32,
+    /// The transfer target that drops the frame, and makes the `EntryCall` in the thread's result as its caller.
+    pub call_again: u32,
+    /// The hardware numbers of the general and the floating one.
+    result_registers: [u8; 2],
     after_call: [u32; RESULTS.len()],
     runtime: Vec<u32>,
     routines: [u32; Routine::COUNT],
@@ -107,6 +111,10 @@ impl SharedLayout {
         self.routines[usize::from(number)]
     }
 
+    pub fn result_register(&self, kind: Kind) -> u8 {
+        self.result_registers[usize::from(kind.is_floating())]
+    }
+
     /// Where a call returns to the interpreter. The frame's stack depth leaves out the arguments.
     pub fn after_call(&self, result: Option<Kind>) -> u32 {
         self.after_call[result_index(result)]
@@ -119,6 +127,7 @@ pub fn shared_code<M: MacroAssembler>(target: Target) -> SharedCode {
     let native = boundary::native_calls(&mut masm);
     let entry = boundary::entry(&mut masm);
     let first_entry = boundary::first_entry(&mut masm);
+    let call_again = boundary::call_again(&mut masm);
     let mut routines = vec![
         (Routine::Interpret, interpreter.interpret),
         (Routine::ProfileClass, routines::profile_class(&mut masm)),
@@ -143,6 +152,8 @@ pub fn shared_code<M: MacroAssembler>(target: Target) -> SharedCode {
         reexecute: offset(interpreter.reexecute),
         handler: offset(interpreter.handler),
         rethrow: offset(interpreter.rethrow),
+        call_again: offset(call_again),
+        result_registers: [M::RESULT.0, M::FLOAT_RESULT.0],
         after_call: interpreter.after_call.map(offset),
         runtime: runtime.into_iter().map(offset).collect(),
         routines: std::array::from_fn(|number| offset(routines[number].1)),

@@ -142,8 +142,11 @@ impl Parser {
             ("-Xverify", "remote") => options.vm.verification = Verification::Remote,
             ("-Xverify", "none") => options.vm.verification = Verification::None,
             ("-Xrs", "") => options.reduce_signals = true,
-            ("-Xshareclasses", "" | "none") => {}
-            ("-Xshareclasses", setting) if setting.starts_with("cacheDir=") => {}
+            ("-Xshareclasses", "") => {}
+            ("-Xshareclasses", "none") => options.vm.cache_directory = None,
+            ("-Xshareclasses", setting) if setting.starts_with("cacheDir=") => {
+                options.vm.cache_directory = Some(setting["cacheDir=".len()..].into());
+            }
             // These change no program's meaning, and scripts written for HotSpot pass them.
             ("-Xshare", "auto" | "on" | "off")
             | ("-Xcheck", "jni")

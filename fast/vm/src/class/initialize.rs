@@ -7,7 +7,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::{Class, State};
 use crate::error::{self, Remembered};
-use crate::{KnownClass, KnownField, KnownMethod, Local, Reference, Result, Scope, Thrown, jit};
+use crate::{KnownClass, KnownField, KnownMethod, Local, Reference, Result, Scope, Thrown};
 
 static ERROR: KnownClass = KnownClass::new("java/lang/Error");
 static WRAPPER: KnownMethod =
@@ -64,7 +64,7 @@ impl Class {
         self.header.state.store(state as u8, Ordering::Release);
         drop(guard);
         FINISHED.notify_all();
-        outcome.inspect(|()| jit::class_initialized(cx, self))
+        outcome
     }
 
     fn initialize_supertypes(&'static self, cx: &Scope) -> Result<()> {

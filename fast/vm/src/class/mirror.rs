@@ -7,7 +7,7 @@ use abi::object::mirror;
 
 use super::{Class, ClassRef};
 use crate::known::CLASS;
-use crate::{KnownField, Local, Reference, Result, Scope, jit};
+use crate::{KnownField, Local, Reference, Result, Scope};
 
 static LOADER: KnownField<Reference> = KnownField::new("java/lang/Class", "classLoader");
 static MODULE: KnownField<Reference> = KnownField::new("java/lang/Class", "module");
@@ -77,6 +77,5 @@ impl Class {
         let related = self.existing_array_class().into_iter().chain(self.nest_host.get().copied());
         related.chain(self.direct_supertypes()).for_each(|class| visit(class.header.mirror));
         self.linkage.lock().trace(visit);
-        jit::trace_class(self, visit);
     }
 }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Body, Content};
-use crate::{Class, resolve, runtime};
+use crate::{Class, resolve, runtime, vm};
 
 const JUMP_SIZE: usize = 32;
 
@@ -95,6 +95,7 @@ impl Stubs {
 
     /// Call it once the classes of primitive arrays exist, before any Java code runs.
     pub(crate) fn finish(&self) {
+        vm().jit.name_shared_code(&self.shared, "interpreter and stubs");
         for &(offset, symbol) in &self.unfilled {
             let word = self.address_of(symbol).expect("the array classes exist");
             self.shared.block.patch(super::PREFIX + offset as usize, word);
@@ -175,6 +176,7 @@ impl Stubs {
         if find(&all).is_none() {
             let code: MachineCode = baseline::shape_stub(self.target, shape, kind);
             let body = Body::install(&code, Content::Shared, |symbol| self.address_of(symbol))?;
+            vm().jit.name_shared_code(&body, "argument stub");
             all.entry(shape.clone()).or_default().push((kind, body));
         }
         find(&all)

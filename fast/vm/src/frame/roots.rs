@@ -13,8 +13,8 @@ use crate::{MethodRef, Thread, World};
 #[derive(Default)]
 pub(crate) struct StackRoots {
     widened: Vec<*mut usize>,
-    /// The mirrors of the running methods' classes, which their frames keep alive.
-    mirrors: Vec<usize>,
+    /// What frames keep alive for their code: the mirrors of its classes, and its constants.
+    kept: Vec<usize>,
 }
 
 impl StackRoots {
@@ -28,15 +28,16 @@ impl StackRoots {
                     FrameKind::Optimized(optimized) => {
                         let references = optimized.tables.span(frame.site(optimized).references);
                         references.iter().for_each(|&location| visit(self.slot(&frame, location)));
-                        optimized.methods[0]
+                        optimized.found_running(world.scope(), &mut self.kept);
+                        continue;
                     }
                 };
                 if !method.class().is_permanent() {
-                    self.mirrors.push(world.scope().nested(|cx| method.class().mirror(cx).address()));
+                    self.kept.push(world.scope().nested(|cx| method.class().mirror(cx).address()));
                 }
             }
         }
-        self.mirrors.iter_mut().for_each(|mirror| visit(mirror));
+        self.kept.iter_mut().for_each(|object| visit(object));
     }
 
     fn slot(&mut self, frame: &Frame, location: Location) -> *mut usize {

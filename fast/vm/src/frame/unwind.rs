@@ -13,11 +13,18 @@ pub(crate) enum Origin {
     Instruction,
     /// Before the method began, so its handlers do not apply and it has locked nothing.
     Prologue,
+    /// In the frame at this frame pointer, which is to be left without a look at its handlers.
+    Above(usize),
 }
 
 /// Makes the current runtime call end at the pending exception's handler, or else in the entry stub.
 pub(crate) fn unwind(cx: &Scope, origin: Origin) {
-    for frame in Frames::of(cx).skip(usize::from(origin == Origin::Prologue)) {
+    let left = match origin {
+        Origin::Instruction => 0,
+        Origin::Prologue => Frames::newest(cx).fp,
+        Origin::Above(fp) => fp,
+    };
+    for frame in Frames::of(cx).skip_while(|frame| frame.fp <= left) {
         let target = match frame.kind() {
             FrameKind::Entry => {
                 return frame.resume_at(cx, vm().stubs.shared(vm().stubs.layout.entry_uncaught));

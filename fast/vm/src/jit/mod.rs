@@ -1,85 +1,141 @@
-//! Where the compilers meet the running VM.
+//! Where the compilers meet the running VM. `policy` decides and `control` remembers; this acts.
 
+mod assumption;
+mod body;
+mod compile;
+mod constancy;
+mod counters;
+mod deoptimize;
+mod lifetime;
+mod names;
+mod oracle;
+mod report;
+mod reuse;
+mod state;
+mod transfer;
+mod triggers;
+
+use std::num::NonZero;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use abi::body::{ColdTables, OptimizedTables};
+pub use body::{Cold, Optimized};
+use control::profile::{Reclaimer, Reclaiming};
+use control::queue::Queue;
+use control::{LogFile, SampleClock, Ticker};
+pub(crate) use deoptimize::{deoptimize, deoptimize_to_throw};
+pub use lifetime::call_site_changed;
+pub(crate) use lifetime::{class_linked, classes_unloading, collected};
+use parking_lot::Mutex;
+use policy::{Level, Policy};
+pub use state::{ClassState, MethodState, ThreadState};
+pub(crate) use triggers::{
+    back_edge_overflow, exception_passed, invocation_overflow, method_prepared, sample,
+};
 
-use crate::frame::{Frame, Frames};
-use crate::{ClassRef, MethodRef, Options, Result, Scope, World};
+use crate::code::Body;
+use crate::{Options, Scope, vm};
 
-pub struct Jit;
+/// The optimizer recurses as deeply as it inlines.
+const COMPILER_STACK: usize = 32 << 20;
+
+pub struct Jit {
+    policy: Policy,
+    log: Option<LogFile>,
+    report: report::Report,
+    cache: Option<reuse::CodeCache>,
+    queue: Queue<compile::Job>,
+    /// Set by the first request for the optimizer: whether any compiler thread could be started.
+    has_compiler: OnceLock<bool>,
+    sampler: Mutex<Option<Ticker>>,
+    clock: SampleClock,
+    profiles: Reclaimer<counters::Counters>,
+    call_sites: assumption::CallSites,
+    bodies: lifetime::Bodies,
+}
 
 impl Jit {
-    pub(crate) fn new(_: &Options) -> Result<Self, String> {
-        Ok(Self)
+    pub(crate) fn new(options: &Options) -> Result<Self, String> {
+        let settings = options.jit.clone();
+        let create = |path: &String| {
+            LogFile::create(path).map_err(|error| format!("-Xjit:vlog: cannot write {path}: {error}"))
+        };
+        let log = settings.diagnostics.vlog.as_ref().map(create).transpose()?;
+        let reclaiming = match &settings.profiles {
+            profiles if profiles.disable_profiling_data_reclamation => Reclaiming::Never,
+            profiles if profiles.disable_profiler_thread => Reclaiming::ByLastOwner,
+            _ => Reclaiming::BySweep,
+        };
+        Ok(Self {
+            report: report::Report::new(&settings.diagnostics)?,
+            cache: options
+                .cache_directory
+                .as_ref()
+                .map(|path| reuse::CodeCache::open(path, &settings))
+                .transpose()?,
+            policy: match &log {
+                Some(log) => Policy::logging(settings, Box::new(log.clone())),
+                None => Policy::new(settings),
+            },
+            log,
+            queue: Queue::default(),
+            has_compiler: OnceLock::new(),
+            sampler: Mutex::new(None),
+            clock: SampleClock::default(),
+            profiles: Reclaimer::new(reclaiming),
+            call_sites: assumption::CallSites::default(),
+            bodies: lifetime::Bodies::default(),
+        })
     }
 
-    /// The process is about to end.
-    pub fn shut_down(&self, _: &Scope) {}
+    fn starts_cold(&self) -> bool {
+        let tiers = &self.policy.settings.tiers;
+        tiers.opt_level.unwrap_or(tiers.first_level) == Level::Cold
+    }
+
+    /// Starts the compiler threads and the sampler, once. A program goes on without those that it cannot have.
+    fn start_threads(&'static self) -> bool {
+        *self.has_compiler.get_or_init(|| {
+            let settings = &self.policy.settings;
+            let period = Duration::from_micros(settings.sampling.sampling_period.into());
+            if !period.is_zero() {
+                *self.sampler.lock() =
+                    Ticker::start("Sampler", period, self.clock.ticks(period, request_samples)).ok();
+            }
+            let count = match settings.tiers.compiler_threads {
+                0 => std::thread::available_parallelism().map_or(1, NonZero::get).div_ceil(2),
+                count => count as usize,
+            };
+            let start = |index| {
+                std::thread::Builder::new()
+                    .name(format!("Compiler {index}"))
+                    .stack_size(COMPILER_STACK)
+                    .spawn(compile::serve_queue)
+            };
+            (0..count).map_while(|index| start(index).ok()).count() != 0
+        })
+    }
+
+    /// Names the interpreter or a stub for `-Xjit:perfMap`.
+    pub(crate) fn name_shared_code(&self, body: &Body, name: &str) {
+        self.report.name_code(body, || name.to_owned());
+    }
+
+    /// The process is about to end. A compilation that is under way is not waited for.
+    pub fn shut_down(&self, _: &Scope) {
+        self.queue.close();
+        self.sampler.lock().take().map(Ticker::stop);
+        self.report.print_totals();
+        if let Some(Err(error)) = self.log.as_ref().map(LogFile::close) {
+            eprintln!("-Xjit:vlog: the log is incomplete: {error}");
+        }
+    }
 }
 
-#[derive(Default)]
-pub struct MethodState {}
-
-#[derive(Default)]
-pub struct ClassState {}
-
-#[derive(Default)]
-pub struct ThreadState {}
-
-pub struct Cold {
-    pub method: MethodRef,
-    pub tables: ColdTables,
+/// Tells whether any thread was running.
+fn request_samples() -> bool {
+    let threads = vm().threads.all();
+    threads.iter().filter(|thread| !thread.jit.is_compiler.load(Relaxed) && thread.request_sample()).count()
+        != 0
 }
-
-pub struct Optimized {
-    /// By `MethodId`. A frame keeps the first one's class alive.
-    pub methods: Box<[MethodRef]>,
-    pub tables: OptimizedTables,
-}
-
-/// Before the method's first call. It must not reach a safepoint.
-pub(crate) fn method_prepared(method: MethodRef) {
-    method.header().invocations_left.store(i32::MAX, Relaxed);
-    method.header().back_edges_left.store(i32::MAX, Relaxed);
-}
-
-pub(crate) fn invocation_overflow(cx: &Scope) -> Result<()> {
-    method_prepared(Frames::newest(cx).baseline_position().0);
-    Ok(())
-}
-
-pub(crate) fn back_edge_overflow(cx: &Scope) -> Result<()> {
-    invocation_overflow(cx)
-}
-
-pub(crate) fn sample(_: &Scope, _is_at_entry: bool) {}
-
-/// Replaces the frame that called the runtime with interpreter frames.
-pub(crate) fn deoptimize(_: &Scope, _is_lazy: bool) -> Result<()> {
-    unreachable!("there is no optimized code")
-}
-
-/// Replaces `frame`, and all newer ones, with interpreter frames that throw the pending exception again.
-pub(crate) fn deoptimize_to_throw(_: &Scope, _: &Frame) {
-    unreachable!("there is no optimized code")
-}
-
-/// An exception has reached this instruction of a baseline frame.
-pub(crate) fn exception_passed(_: MethodRef, _bytecode_index: u32) {}
-
-/// The class has joined the hierarchy, and has no instances yet.
-pub(crate) fn class_linked(_: &Scope, _: ClassRef) {}
-
-pub(crate) fn class_initialized(_: &Scope, _: ClassRef) {}
-
-/// A `CallSite` has a new target.
-pub fn call_site_changed(_: &Scope, _site: crate::Local<'_>) {}
-
-/// Visits the root slots that the class's code needs.
-pub(crate) fn trace_class(_: ClassRef, _visit: &mut dyn FnMut(u32)) {}
-
-pub(crate) fn classes_unloading(_: &World<'_>, _: &[ClassRef]) {}
-
-/// After every collection, with the world still stopped.
-pub(crate) fn collected(_: &World<'_>, _is_full: bool) {}

@@ -108,7 +108,7 @@ impl Registry {
         };
         let dead: Vec<ClassRef> = loaders.iter().flat_map(take_dead).map(|entry| entry.0).collect();
         if !dead.is_empty() {
-            jit::classes_unloading(world, &dead);
+            jit::classes_unloading(world);
             let supertypes: FxHashSet<_> =
                 dead.iter().flat_map(|class| class.direct_supertypes()).map(Class::word).collect();
             // SAFETY: no class has been freed yet.

@@ -68,13 +68,17 @@ fn serve(operands: Operands<'_>, call: RuntimeCall) -> Result<()> {
     let cx = operands.0;
     let answer = |result: u64| cx.header().result.set(result);
     let answer_object = |object: Local<'_>| answer(object.address() as u64);
+    let in_jit = |event: fn(&Scope)| {
+        event(cx);
+        Ok(())
+    };
     match call {
-        RuntimeCall::EntryPoll => poll(cx, true).and_then(|()| cx.check_frame(cx.header().exit_frame.get())),
-        RuntimeCall::LoopPoll => poll(cx, false),
-        RuntimeCall::InvocationOverflow => jit::invocation_overflow(cx),
-        RuntimeCall::BackEdgeOverflow => jit::back_edge_overflow(cx),
-        RuntimeCall::Deoptimize => jit::deoptimize(cx, false),
-        RuntimeCall::LazyDeoptimize => jit::deoptimize(cx, true),
+        RuntimeCall::EntryPoll => poll(cx).and_then(|()| cx.check_frame(cx.header().exit_frame.get())),
+        RuntimeCall::LoopPoll => poll(cx),
+        RuntimeCall::InvocationOverflow => in_jit(jit::invocation_overflow),
+        RuntimeCall::BackEdgeOverflow => in_jit(jit::back_edge_overflow),
+        RuntimeCall::Deoptimize => in_jit(|cx| jit::deoptimize(cx, false)),
+        RuntimeCall::LazyDeoptimize => in_jit(|cx| jit::deoptimize(cx, true)),
         RuntimeCall::Link => {
             // SAFETY: the method is running.
             let method = unsafe { Method::from_address(operands.word(0) as u32) };
@@ -98,9 +102,9 @@ fn serve(operands: Operands<'_>, call: RuntimeCall) -> Result<()> {
     }
 }
 
-fn poll(cx: &Scope, is_at_entry: bool) -> Result<()> {
+fn poll(cx: &Scope) -> Result<()> {
     if cx.serve_poll()? {
-        jit::sample(cx, is_at_entry);
+        jit::sample(cx);
     }
     Ok(())
 }

@@ -1,0 +1,162 @@
+//! What optimized code may take for granted until a class links or a call site changes.
+
+use std::sync::{Arc, Weak};
+
+use abi::link::Dispatch;
+use abi::question::{Answer, Question};
+use parking_lot::Mutex;
+
+use super::body::OptimizedCode;
+use super::names::Names;
+use crate::class::State;
+use crate::{ClassRef, Global, KnownClass, KnownField, Local, MethodRef, Reference, Scope, vm};
+
+static CALL_SITE: KnownClass = KnownClass::new("java/lang/invoke/CallSite");
+static CONSTANT_CALL_SITE: KnownClass = KnownClass::new("java/lang/invoke/ConstantCallSite");
+static TARGET: KnownField<Reference> = KnownField::new("java/lang/invoke/CallSite", "target");
+
+/// A hierarchy with more classes than this is not searched.
+const SEARCH_LIMIT: usize = 1000;
+
+/// What a dispatched call of `method` runs on an instance of a linked class, unless that throws.
+pub(super) fn selected(receiver: ClassRef, method: MethodRef) -> Option<MethodRef> {
+    receiver.select(method).filter(|target| !target.only_throws())
+}
+
+/// The one value that `value` gives for all concrete linked subtypes of `top`.
+fn unanimous<T: Copy + PartialEq>(top: ClassRef, value: impl Fn(ClassRef) -> Option<T>) -> Option<T> {
+    // Arrays are in no list of subtypes. They have the methods of `Object`, which is.
+    if top.is_array() || top.state() == State::Loaded {
+        return None;
+    }
+    let (mut waiting, mut found) = (vec![top], None);
+    for _ in 0..SEARCH_LIMIT {
+        let Some(class) = waiting.pop() else { return found };
+        if class.is_concrete() {
+            let own = value(class)?;
+            if *found.get_or_insert(own) != own {
+                return None;
+            }
+        }
+        waiting.extend(class.direct_subtypes());
+    }
+    None
+}
+
+pub(super) fn unique_target(receiver: ClassRef, method: MethodRef) -> Option<MethodRef> {
+    if method.dispatch() == Dispatch::Direct {
+        return selected(receiver, method);
+    }
+    unanimous(receiver, |class| selected(class, method))
+}
+
+pub(super) fn unique_concrete(class: ClassRef) -> Option<ClassRef> {
+    unanimous(class, Some)
+}
+
+pub(super) fn call_site_target<'s>(cx: &'s Scope, site: Local<'_>) -> Option<Local<'s>> {
+    CALL_SITE.is_supertype_of(site.class()).then(|| TARGET.get(cx, site))?
+}
+
+/// What every concrete subtype of some class is expected to be like.
+#[derive(Clone, Copy)]
+pub(super) enum Expectation {
+    Selects { method: MethodRef, target: MethodRef },
+    Is(ClassRef),
+}
+
+impl Expectation {
+    fn is_met_by(self, class: ClassRef) -> bool {
+        match self {
+            Self::Selects { method, target } => class.select(method) == Some(target),
+            Self::Is(expected) => class == expected,
+        }
+    }
+
+    fn holds_below(self, top: ClassRef) -> bool {
+        match self {
+            Self::Selects { method, target } => unique_target(top, method) == Some(target),
+            Self::Is(expected) => unique_concrete(top) == Some(expected),
+        }
+    }
+}
+
+pub(super) enum Assumption<'s> {
+    Subtypes(ClassRef, Expectation),
+    Target { site: Local<'s>, target: Local<'s> },
+}
+
+impl<'s> Assumption<'s> {
+    /// What code takes for granted by having been given this answer.
+    pub fn of(cx: &'s Scope, names: &Names, (question, answer): &(Question, Answer)) -> Option<Self> {
+        match (question, answer) {
+            (&Question::UniqueTarget { receiver, method }, &Answer::UniqueTarget(Some(target))) => {
+                let (method, target) = (names.method(method), names.method(target));
+                Some(Self::Subtypes(names.class(receiver), Expectation::Selects { method, target }))
+            }
+            (&Question::UniqueConcrete { class }, &Answer::UniqueConcrete(Some(expected))) => {
+                Some(Self::Subtypes(names.class(class), Expectation::Is(names.class(expected))))
+            }
+            (&Question::CallSiteTarget { site }, &Answer::CallSiteTarget(Some(target))) => {
+                let (site, target) = (names.object(cx, site), names.object(cx, target));
+                (!CONSTANT_CALL_SITE.is_supertype_of(site.class())).then_some(Self::Target { site, target })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The bodies that expect something of one class's subtypes.
+///
+/// An entry is read only while its body is valid, which keeps what it names from being unloaded. It stays
+/// until the invalidation is complete, so that a second thread that links the same class waits too.
+#[derive(Default)]
+pub(super) struct Dependents(Mutex<Vec<(Weak<OptimizedCode>, Expectation)>>);
+
+fn valid(body: &Weak<OptimizedCode>) -> Option<Arc<OptimizedCode>> {
+    body.upgrade().filter(|body| body.is_valid())
+}
+
+/// The bodies whose expectations a newly linked class does not meet.
+pub(super) fn broken_by_class(class: ClassRef) -> Vec<Arc<OptimizedCode>> {
+    let mut broken = Vec::new();
+    for supertype in class.superclasses().chain(class.all_interfaces()).take_while(|_| class.is_concrete()) {
+        supertype.jit.dependents.0.lock().retain(|(body, expectation)| {
+            let Some(body) = valid(body) else { return false };
+            broken.extend((!expectation.is_met_by(class)).then_some(body));
+            true
+        });
+    }
+    broken
+}
+
+/// The bodies that rely on a mutable call site, each with that site.
+#[derive(Default)]
+pub(super) struct CallSites(Mutex<Vec<(Weak<OptimizedCode>, Global)>>);
+
+impl CallSites {
+    pub fn relying_on(&self, site: Local<'_>) -> Vec<Arc<OptimizedCode>> {
+        let mut sites = self.0.lock();
+        sites.retain(|(body, _)| valid(body).is_some());
+        sites.iter().filter(|(_, known)| known.holds(site)).filter_map(|(body, _)| body.upgrade()).collect()
+    }
+
+    /// Registers `body` if all its assumptions still hold. Whatever breaks one later finds it.
+    pub fn register(&self, cx: &Scope, body: &Arc<OptimizedCode>, assumptions: &[Assumption<'_>]) -> bool {
+        let _hierarchy = vm().loaders.hierarchy();
+        let mut sites = self.0.lock();
+        let all_hold = assumptions.iter().all(|assumption| match *assumption {
+            Assumption::Subtypes(top, expectation) => expectation.holds_below(top),
+            Assumption::Target { site, target } => TARGET.get(cx, site) == Some(target),
+        });
+        for assumption in assumptions.iter().take_while(|_| all_hold) {
+            match *assumption {
+                Assumption::Subtypes(top, expectation) => {
+                    top.jit.dependents.0.lock().push((Arc::downgrade(body), expectation));
+                }
+                Assumption::Target { site, .. } => sites.push((Arc::downgrade(body), Global::weak(site))),
+            }
+        }
+        all_hold
+    }
+}

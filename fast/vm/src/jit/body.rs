@@ -1,0 +1,219 @@
+//! Compiled bodies: what the VM keeps with their code, and their installation.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use abi::body::{ColdBody, ColdTables, Location, MachineCode, OptimizedBody, OptimizedTables};
+use abi::profile::ProfileLayout;
+use abi::{ObjectId, Symbol};
+use control::Entry;
+use control::profile::Profile;
+use heap::Strength;
+use policy::Level;
+use rustc_hash::FxHashMap;
+
+use super::counters::Counters;
+use super::names::Names;
+use crate::class::LowArena;
+use crate::code::{Body, Content};
+use crate::{ClassRef, Global, Local, MethodRef, Scope, vm};
+
+/// The objects that a body names. They do not stay alive for its sake, or the JDK's compiled code would
+/// hold on to every loader whose classes it has inlined.
+struct Roots {
+    objects: FxHashMap<ObjectId, Global>,
+    /// Of the classes that could be unloaded.
+    mirrors: Vec<Global>,
+}
+
+impl Roots {
+    fn new(cx: &Scope, names: &Names, code: &MachineCode, locations: impl Iterator<Item = Location>) -> Self {
+        let root = |object| Global::new(Strength::Owned, object);
+        let in_code = code.relocations.iter().filter_map(|relocation| match relocation.symbol {
+            Symbol::Object(id) => Some(id),
+            _ => None,
+        });
+        let in_frames = locations.filter_map(|location| match location {
+            Location::Object(id) => Some(id),
+            _ => None,
+        });
+        let mut objects = FxHashMap::default();
+        for id in in_code.chain(in_frames) {
+            objects.entry(id).or_insert_with(|| root(Some(names.object(cx, id))));
+        }
+        Self { objects, mirrors: names.mortal_mirrors().map(|mirror| root(mirror.get(cx))).collect() }
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Global> {
+        self.objects.values().chain(&self.mirrors)
+    }
+
+    fn slots(&self) -> FxHashMap<ObjectId, u32> {
+        self.objects.iter().map(|(&id, root)| (id, root.slot())).collect()
+    }
+}
+
+/// Fills in a body's symbols.
+struct Linker<'a> {
+    names: &'a Names,
+    slots: FxHashMap<ObjectId, u32>,
+    profile: Option<u32>,
+}
+
+impl Linker<'_> {
+    fn install(&self, code: &MachineCode, content: Content) -> Option<Box<Body>> {
+        Body::install(code, content, |symbol| match symbol {
+            Symbol::Class(id) => Some(self.names.class(id).word()),
+            Symbol::Method(id) => Some(self.names.method(id).address()),
+            Symbol::Object(id) => Some(self.slots[&id]),
+            Symbol::Links(id) => Some(LowArena::address_of(self.names.class(id).links)),
+            Symbol::CallSite(id, index) => self.names.method(id).call_site(index).map(LowArena::address_of),
+            Symbol::Profile => self.profile,
+            shared => vm().stubs.address_of(shared),
+        })
+    }
+}
+
+/// Its class has resolved all that it names, so it lasts as long as that does.
+pub struct Cold {
+    pub method: MethodRef,
+    pub tables: ColdTables,
+    pub(super) counters: Counters,
+    _roots: Roots,
+}
+
+pub(super) struct ColdCode(Box<Body>);
+
+impl ColdCode {
+    /// `None` if memory is exhausted.
+    pub fn install(cx: &Scope, names: &Names, body: ColdBody, layout: ProfileLayout) -> Option<Self> {
+        let (roots, counters) = (Roots::new(cx, names, &body.code, [].into_iter()), Counters::new(layout)?);
+        let linker = Linker { names, slots: roots.slots(), profile: Some(counters.address()) };
+        let cold = Cold { method: names.methods[0], tables: body.tables, counters, _roots: roots };
+        linker.install(&body.code, Content::Cold(cold)).map(Self)
+    }
+
+    pub fn body(&self) -> &Body {
+        &self.0
+    }
+
+    pub fn loop_entry(&self, bytecode_index: u32) -> Option<usize> {
+        let entries = &self.tables.loop_entries;
+        let index = entries.binary_search_by_key(&bytecode_index, |entry| entry.0).ok()?;
+        Some(self.0.address_at(entries[index].1))
+    }
+}
+
+impl Deref for ColdCode {
+    type Target = Cold;
+
+    fn deref(&self) -> &Cold {
+        let Content::Cold(cold) = &self.0.content else { unreachable!("it was installed as cold") };
+        cold
+    }
+}
+
+pub struct Optimized {
+    /// By `MethodId`.
+    pub methods: Box<[MethodRef]>,
+    pub tables: OptimizedTables,
+    pub(super) classes: Box<[ClassRef]>,
+    pub(super) entry: Entry,
+    pub(super) level: Level,
+    pub(super) profile: Option<Profile<Counters>>,
+    roots: Roots,
+    /// Once this is false no frame runs the code again, and its methods and classes may be gone.
+    is_valid: AtomicBool,
+    /// The number of the last collection that found a frame of this body.
+    last_running: AtomicU64,
+}
+
+impl Optimized {
+    pub(super) fn method(&self) -> MethodRef {
+        self.methods[0]
+    }
+
+    pub(super) fn object<'s>(&self, cx: &'s Scope, id: ObjectId) -> Option<Local<'s>> {
+        self.roots.objects[&id].get(cx)
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
+        self.is_valid.load(Relaxed)
+    }
+
+    pub(super) fn invalidate(&self) {
+        self.is_valid.store(false, Relaxed);
+    }
+
+    pub(super) fn has_dead_root(&self) -> bool {
+        self.roots.all().any(Global::is_null)
+    }
+
+    /// A collection has found a frame of this body, and must keep the objects at the addresses added.
+    pub(crate) fn found_running(&self, cx: &Scope, keep: &mut Vec<usize>) {
+        let collection = vm().jit.bodies.collection();
+        if self.last_running.swap(collection, Relaxed) != collection {
+            cx.nested(|cx| keep.extend(self.roots.all().filter_map(|root| root.get(cx)).map(Local::address)));
+        }
+    }
+
+    pub(super) fn was_running_in(&self, collection: u64) -> bool {
+        self.last_running.load(Relaxed) == collection
+    }
+}
+
+pub(super) struct OptimizedCode(Box<Body>);
+
+impl OptimizedCode {
+    /// `None` if memory is exhausted.
+    pub fn install(
+        cx: &Scope,
+        names: &Names,
+        OptimizedBody { code, tables }: OptimizedBody,
+        (entry, level): (Entry, Level),
+        profile: Option<Profile<Counters>>,
+    ) -> Option<Arc<Self>> {
+        let fields = tables.virtual_objects.iter().flat_map(|object| &object.fields).map(|field| field.2);
+        let locked = tables.frames.iter().map(|frame| frame.locked);
+        let roots =
+            Roots::new(cx, names, &code, tables.locations.iter().copied().chain(fields).chain(locked));
+        let linker = Linker {
+            names,
+            slots: roots.slots(),
+            profile: profile.as_ref().map(|counters| counters.address()),
+        };
+        let optimized = Optimized {
+            methods: names.methods.as_slice().into(),
+            tables,
+            classes: names.classes.as_slice().into(),
+            entry,
+            level,
+            profile,
+            roots,
+            is_valid: AtomicBool::new(true),
+            last_running: AtomicU64::new(u64::MAX),
+        };
+        linker.install(&code, Content::Optimized(optimized)).map(|body| Arc::new(Self(body)))
+    }
+
+    pub fn body(&self) -> &Body {
+        &self.0
+    }
+
+    pub fn is(&self, other: &Optimized) -> bool {
+        std::ptr::eq(&**self, other)
+    }
+}
+
+impl Deref for OptimizedCode {
+    type Target = Optimized;
+
+    fn deref(&self) -> &Optimized {
+        let Content::Optimized(optimized) = &self.0.content else {
+            unreachable!("it was installed as optimized")
+        };
+        optimized
+    }
+}

@@ -1,0 +1,54 @@
+//! Which final fields compiled code may treat as constants.
+
+use classfile::bytecode::{self, Instruction};
+
+use crate::{ClassRef, Field};
+
+/// Whether the field never changes once its class or object is initialized.
+pub(super) fn is_constant(field: Field) -> bool {
+    field.flags.is_final()
+        && (field.is_trusted_final() || trusts_its_finals(field.holder))
+        && !is_set_by_the_vm(field)
+        && !field
+            .holder
+            .jit
+            .reassigned_finals
+            .get_or_init(|| reassigned_finals(field.holder))
+            .contains(&field.offset)
+}
+
+/// The JDK relies on these being folded, and its modules keep reflection out of them.
+fn trusts_its_finals(class: ClassRef) -> bool {
+    class.loader().is_boot()
+        && match class.package() {
+            b"java/lang" | b"java/lang/invoke" | b"sun/invoke" | b"sun/invoke/util" => true,
+            b"java/util/concurrent/atomic" => {
+                class.name().ends_with(b"Updater") || class.name().ends_with(b"UpdaterImpl")
+            }
+            _ => false,
+        }
+}
+
+fn is_set_by_the_vm(field: Field) -> bool {
+    field.holder.loader().is_boot()
+        && matches!(
+            (field.holder.name(), field.name()),
+            (b"java/lang/System", b"in" | b"out" | b"err") | (b"java/lang/invoke/CallSite", b"target")
+        )
+}
+
+/// The offsets of the final fields that are stored outside an initializer, as classes before Java 9 may.
+fn reassigned_finals(class: ClassRef) -> Box<[u32]> {
+    let image = class.declared_image();
+    let methods = class.methods().iter().take_while(|_| image.version().major < 53);
+    let stores = methods.flat_map(|method| {
+        let instructions = method.code().into_iter().flat_map(|code| bytecode::instructions(code.bytes()));
+        instructions.filter_map(|(_, instruction)| match instruction {
+            Instruction::PutStatic(index) if method.name() != b"<clinit>" => image.member_ref(index),
+            Instruction::PutField(index) if method.name() != b"<init>" => image.member_ref(index),
+            _ => None,
+        })
+    });
+    let fields = stores.filter_map(|member| class.find_field(member.name, member.descriptor));
+    fields.filter(|field| field.flags.is_final()).map(|field| field.offset).collect()
+}

@@ -1,0 +1,208 @@
+//! Leaving optimized code: one frame's state becomes objects, locks and interpreter frames.
+
+use abi::body::{FrameState, Location, OnException, Resume, Site};
+use abi::frame::exit;
+use abi::object::REFERENCE_SHIFT;
+use abi::{BasicType, Kind};
+use classfile::bytecode::Instruction;
+use classfile::{Constant, descriptor};
+use control::Loss;
+use rustc_hash::FxHashMap;
+
+use super::body::Optimized;
+use super::state::Compiled;
+use super::transfer::{self, Continuation, InterpreterFrame};
+use crate::frame::{self, Frame, FrameKind, Frames, Origin, at};
+use crate::{Local, MethodRef, Result, Scope, Value, vm};
+
+/// Replaces the frame that called the runtime with interpreter frames. If it is lazy, the frame's callee has
+/// just returned.
+pub(crate) fn deoptimize(cx: &Scope, is_lazy: bool) {
+    let state = SiteState::of(cx, Frames::newest(cx));
+    let (site, innermost) = (state.site, state.innermost());
+    match site.reason.filter(|_| !is_lazy) {
+        Some(speculation) => {
+            state.method(innermost).data().jit.record_failure(innermost.bytecode_index, speculation);
+            state.give_up(format_args!("{speculation:?}"));
+        }
+        None => state.give_up(format_args!("invalid code")),
+    }
+    let continuation = match site.resume {
+        Resume::Entry => Continuation::Entry,
+        Resume::Reexecute => Continuation::Execute,
+        Resume::AfterCall => {
+            let kind = result_of_invoke(state.method(innermost), innermost.bytecode_index);
+            let in_register =
+                |kind| state.value(Location::Register(kind, vm().stubs.layout.result_register(kind)), kind);
+            Continuation::Return(kind.map_or(Value::Void, in_register))
+        }
+    };
+    state.replace_frame(continuation);
+}
+
+/// Replaces `frame`, and all newer ones, with interpreter frames that throw the pending exception again.
+pub(crate) fn deoptimize_to_throw(cx: &Scope, frame: &Frame) {
+    let exception = cx.hold(cx.pending_exception.take());
+    let state = SiteState::of(cx, *frame);
+    let is_surprise = state.site.on_exception == OnException::Deoptimize;
+    // The interpreter's unwinding records the lost bet in each frame that the exception passes.
+    state.give_up(format_args!("{}", if is_surprise { "NoException" } else { "invalid code" }));
+    state.replace_frame(Continuation::Throw(exception));
+}
+
+/// What the invoke instruction at `bytecode_index` pushes.
+pub(super) fn result_of_invoke(method: MethodRef, bytecode_index: u32) -> Option<Kind> {
+    let (Instruction::Invoke(_, index) | Instruction::InvokeDynamic(index)) =
+        method.instruction(bytecode_index).0
+    else {
+        unreachable!("{method:?} makes no call at {bytecode_index}")
+    };
+    let signature = match method.info().image().constant(index) {
+        Constant::MethodRef(member) | Constant::InterfaceMethodRef(member) => member.descriptor,
+        Constant::InvokeDynamic(site) => site.descriptor,
+        other => unreachable!("{other:?} is not called"),
+    };
+    descriptor::result(signature).map(BasicType::kind)
+}
+
+/// Reads an optimized frame at the call that it is making.
+struct SiteState<'s> {
+    cx: &'s Scope,
+    frame: Frame,
+    body: &'static Optimized,
+    site: &'static Site,
+    /// The virtual objects that have been allocated.
+    objects: FxHashMap<u32, Local<'s>>,
+}
+
+impl<'s> SiteState<'s> {
+    fn of(cx: &'s Scope, frame: Frame) -> Self {
+        let FrameKind::Optimized(body) = frame.kind() else {
+            unreachable!("only optimized code deoptimizes")
+        };
+        Self { cx, frame, body, site: frame.site(body), objects: FxHashMap::default() }
+    }
+
+    fn innermost(&self) -> &'static FrameState {
+        &self.body.tables.frames[self.site.frame as usize]
+    }
+
+    fn method(&self, state: &FrameState) -> MethodRef {
+        self.body.methods[state.method.0 as usize]
+    }
+
+    fn give_up(&self, cause: std::fmt::Arguments<'_>) {
+        vm().jit.report.deoptimized(self.body, self.site, cause);
+        Compiled::discard(self.body, Loss::FailedSpeculation);
+    }
+
+    /// The bits of a value as a baseline frame holds them. A reference's are valid until the next safepoint.
+    fn bits(&self, location: Location) -> u64 {
+        let in_register = |offset| {
+            assert!(self.frame.is_in_runtime, "no register survives a Java call");
+            // SAFETY: the exit frame has every register.
+            unsafe { *at::<u64>(self.frame.callee, offset) }
+        };
+        // SAFETY: the compiler has described a slot of this frame.
+        let in_frame = |offset| unsafe { *at::<u64>(self.frame.fp, offset) };
+        let widen = |compressed: u64| u64::from(compressed as u32) << REFERENCE_SHIFT;
+        let address = |object| crate::handle::address_of(object) as u64;
+        match location {
+            Location::Dead => 0,
+            Location::Register(kind, number) if kind.is_floating() => {
+                in_register(exit::floating_register(number))
+            }
+            Location::Register(_, number) => in_register(exit::general_register(number)),
+            Location::Frame(_, offset) => in_frame(offset),
+            Location::CompressedRegister(number) => widen(in_register(exit::general_register(number))),
+            Location::CompressedFrame(offset) => widen(in_frame(offset)),
+            Location::Small(value) => i64::from(value) as u64,
+            Location::Constant(index) => self.body.tables.constants[index as usize],
+            Location::Object(id) => {
+                self.cx.nested(|cx| crate::handle::address_of(self.body.object(cx, id)) as u64)
+            }
+            Location::Virtual(index) => address(self.objects.get(&index).copied()),
+        }
+    }
+
+    fn value(&self, location: Location, kind: Kind) -> Value<'s> {
+        // SAFETY: the compiler has described a value of this kind, and there has been no safepoint since it was read.
+        unsafe { Value::from_bits(self.cx, Some(kind), self.bits(location)) }
+    }
+
+    fn reference(&self, location: Location) -> Option<Local<'s>> {
+        self.value(location, Kind::Reference).reference()
+    }
+
+    fn elided_locks(&self) -> impl Iterator<Item = Location> + use<> {
+        let tables = &self.body.tables;
+        tables.frames_at(self.site).flat_map(|state| tables.span(state.elided_locks)).copied()
+    }
+
+    /// Allocates the objects that the frames can reach, and then fills them, since they may form cycles.
+    fn materialize(&mut self) -> Result<()> {
+        let (cx, tables) = (self.cx, &self.body.tables);
+        let frames = tables.frames_at(self.site);
+        let mut reached: Vec<_> =
+            frames.flat_map(|state| tables.span(state.slots).iter().copied().chain([state.locked])).collect();
+        reached.extend(self.elided_locks());
+        while let Some(location) = reached.pop() {
+            if let Location::Virtual(index) = location
+                && !self.objects.contains_key(&index)
+            {
+                let object = &tables.virtual_objects[index as usize];
+                let class = self.body.classes[object.class.0 as usize];
+                let allocated = match object.array_length {
+                    Some(length) => cx.new_array(class, length as i32).map(|array| *array),
+                    None => cx.new_bare_instance(class),
+                };
+                self.objects.insert(index, allocated?);
+                reached.extend(object.fields.iter().map(|field| field.2));
+            }
+        }
+        for (&index, object) in &self.objects {
+            for &(offset, ty, location) in &tables.virtual_objects[index as usize].fields {
+                let value = self.value(location, ty.kind());
+                // SAFETY: the compiler has described a field or an element of this object.
+                unsafe {
+                    object.store_value(offset as usize, ty, value, std::sync::atomic::Ordering::Relaxed)
+                };
+            }
+        }
+        Ok(())
+    }
+
+    fn replace_frame(mut self, mut continuation: Continuation<'s>) {
+        let (cx, tables) = (self.cx, &self.body.tables);
+        if let Err(thrown) = self.materialize() {
+            // The allocation that was optimized away fails now. The handlers find null in its place, unless
+            // they would have to unlock it.
+            self.objects.clear();
+            if self.elided_locks().any(|lock| matches!(lock, Location::Virtual(_))) {
+                return self.drop_frame();
+            }
+            continuation = Continuation::Throw(cx.catch(thrown));
+        }
+        self.elided_locks().filter_map(|lock| self.reference(lock)).for_each(|object| cx.lock(object));
+
+        // There is no safepoint from here on.
+        let frames = tables.frames_at(self.site).map(|state| InterpreterFrame {
+            method: self.method(state),
+            bytecode_index: state.bytecode_index,
+            locked: self.bits(state.locked),
+            slots: tables.span(state.slots).iter().map(|&location| self.bits(location)).collect(),
+        });
+        transfer::to_interpreter(cx, &self.frame, frames.collect(), continuation);
+    }
+
+    /// Passes the pending exception to the frame's caller.
+    fn drop_frame(&self) {
+        let held = self
+            .body
+            .tables
+            .frames_at(self.site)
+            .filter(|state| !self.elided_locks().any(|lock| lock == state.locked));
+        held.filter_map(|state| self.reference(state.locked)).for_each(|object| _ = self.cx.unlock(object));
+        frame::unwind(self.cx, Origin::Above(self.frame.fp));
+    }
+}

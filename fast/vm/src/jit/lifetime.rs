@@ -1,0 +1,118 @@
+//! The end of optimized bodies: invalidation, retirement and freeing.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use abi::frame::{RETURN_ADDRESS, optimized};
+use control::Loss;
+use parking_lot::Mutex;
+
+use super::assumption;
+use super::body::OptimizedCode;
+use super::state::Compiled;
+use crate::frame::{FrameKind, Frames, at};
+use crate::{ClassRef, Local, MethodRef, Scope, World, vm};
+
+#[derive(Default)]
+pub(super) struct Bodies {
+    /// Those that have a [`Compiled`].
+    methods: Mutex<Vec<MethodRef>>,
+    /// No new frame enters these. The first collection that finds no frame of one frees it.
+    retired: Mutex<Vec<Arc<OptimizedCode>>>,
+    collections: AtomicU64,
+}
+
+impl Bodies {
+    pub fn add_method(&self, method: MethodRef) {
+        self.methods.lock().push(method);
+    }
+
+    pub fn retire(&self, body: Arc<OptimizedCode>) {
+        self.retired.lock().push(body);
+    }
+
+    /// The number of the collection that is under way, or is next.
+    pub fn collection(&self) -> u64 {
+        self.collections.load(Relaxed)
+    }
+}
+
+/// The class has joined the hierarchy, and has no instances yet.
+pub(crate) fn class_linked(cx: &Scope, class: ClassRef) {
+    invalidate(cx, &assumption::broken_by_class(class), format_args!("{class} was linked"));
+}
+
+/// A `CallSite` has a new target.
+pub fn call_site_changed(cx: &Scope, site: Local<'_>) {
+    invalidate(cx, &vm().jit.call_sites.relying_on(site), format_args!("a call site changed"));
+}
+
+/// When this returns, no thread will run another instruction of these bodies.
+fn invalidate(cx: &Scope, bodies: &[Arc<OptimizedCode>], cause: std::fmt::Arguments<'_>) {
+    if bodies.is_empty() {
+        return;
+    }
+    cx.stop_the_world(|world| {
+        for body in bodies.iter().filter(|body| body.is_valid()) {
+            vm().jit.report.invalidated(body, cause);
+            body.invalidate();
+            Compiled::discard(body, Loss::BrokenAssumption);
+        }
+        for frame in world.threads().flat_map(|thread| Frames::of_stopped(world, thread)) {
+            if !frame.is_doomed && matches!(frame.kind(), FrameKind::Optimized(body) if !body.is_valid()) {
+                // SAFETY: the frame's thread is stopped, and an optimized frame reserves this slot.
+                unsafe {
+                    *at(frame.fp, optimized::ORIGINAL_PC) = frame.pc;
+                    *at(frame.callee, RETURN_ADDRESS) = vm().stubs.lazy_deoptimize();
+                }
+            }
+        }
+    });
+}
+
+/// A full collection has found dead classes, which are about to be freed.
+pub(crate) fn classes_unloading(_: &World<'_>) {
+    vm().jit.bodies.methods.lock().retain(|&method| {
+        let (compiled, is_dead) = (Compiled::of(method), method.class().is_dead());
+        if is_dead {
+            compiled.tiers.lock().bodies.iter().for_each(|body| body.invalidate());
+        } else {
+            compiled.cold.get().inspect(|cold| cold.counters.forget_dead_classes());
+            compiled.profiles.both().for_each(|profile| profile.forget_dead_classes());
+        }
+        !is_dead
+    });
+}
+
+/// After every collection, with the world still stopped.
+pub(crate) fn collected(_: &World<'_>, is_full: bool) {
+    let jit = &vm().jit;
+    for &method in jit.bodies.methods.lock().iter().take_while(|_| is_full) {
+        // A frame keeps its body's roots alive, so none of these has one.
+        let orphans: Vec<_> = Compiled::of(method)
+            .tiers
+            .lock()
+            .bodies
+            .iter()
+            .filter(|body| body.has_dead_root())
+            .cloned()
+            .collect();
+        for body in orphans {
+            jit.report.invalidated(&body, format_args!("a class or constant was collected"));
+            Compiled::discard(&body, Loss::BrokenAssumption);
+        }
+    }
+    let collection = jit.bodies.collections.fetch_add(1, Relaxed);
+    let freed = jit
+        .bodies
+        .retired
+        .lock()
+        .extract_if(.., |body| !body.was_running_in(collection))
+        .map(|body| body.invalidate())
+        .count();
+    if freed != 0 {
+        jit.report.count("bodies freed", freed);
+        jit.report.count("profiles freed", jit.profiles.sweep(|_| {}));
+    }
+}

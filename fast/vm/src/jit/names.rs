@@ -1,0 +1,90 @@
+//! The classes, methods and objects behind one compilation's ids.
+
+use abi::{ClassId, MethodId, ObjectId};
+use rustc_hash::FxHashMap;
+
+use crate::{ClassRef, Global, Local, MethodRef, Scope, Thread};
+
+/// Numbers things in the order of their first mention, and keeps them alive.
+pub(super) struct Names {
+    pub classes: Vec<ClassRef>,
+    pub methods: Vec<MethodRef>,
+    objects: Vec<Global>,
+    /// By address in low memory, where classes and methods cannot collide.
+    ids: FxHashMap<u32, u32>,
+    /// The mirrors of the classes that could be unloaded, by class word.
+    pins: FxHashMap<u32, Global>,
+}
+
+impl Names {
+    pub fn new(cx: &Scope, root: MethodRef) -> Self {
+        let (classes, methods, objects, ids, pins) = Default::default();
+        let mut names = Self { classes, methods, objects, ids, pins };
+        names.method_id(cx, root);
+        names
+    }
+
+    fn pin(&mut self, cx: &Scope, class: ClassRef) {
+        if !class.is_permanent() {
+            self.pins.entry(class.word()).or_insert_with(|| Global::strong(class.mirror(cx)));
+        }
+    }
+
+    pub fn class_id(&mut self, cx: &Scope, class: ClassRef) -> ClassId {
+        self.pin(cx, class);
+        ClassId(number(&mut self.ids, &mut self.classes, class.word(), class))
+    }
+
+    pub fn method_id(&mut self, cx: &Scope, method: MethodRef) -> MethodId {
+        self.pin(cx, method.class());
+        MethodId(number(&mut self.ids, &mut self.methods, method.address(), method))
+    }
+
+    /// Objects move, so there is nothing to hash. A compilation names few.
+    pub fn object_id(&mut self, object: Local<'_>) -> ObjectId {
+        let index = self.objects.iter().position(|known| known.holds(object)).unwrap_or_else(|| {
+            self.objects.push(Global::strong(object));
+            self.objects.len() - 1
+        });
+        ObjectId(index as u32)
+    }
+
+    pub fn class(&self, id: ClassId) -> ClassRef {
+        self.classes[id.0 as usize]
+    }
+
+    pub fn method(&self, id: MethodId) -> MethodRef {
+        self.methods[id.0 as usize]
+    }
+
+    pub fn object<'s>(&self, cx: &'s Scope, id: ObjectId) -> Local<'s> {
+        self.objects[id.0 as usize].get(cx).expect("a named object is not null")
+    }
+
+    /// The mirrors of the named classes that could be unloaded.
+    pub fn mortal_mirrors(&self) -> impl Iterator<Item = &Global> {
+        self.pins.values()
+    }
+}
+
+/// A compiler thread is usually safe, and a root must not be freed under a collection's feet.
+impl Drop for Names {
+    fn drop(&mut self) {
+        let roots = (std::mem::take(&mut self.objects), std::mem::take(&mut self.pins));
+        in_vm(|_| drop(roots));
+    }
+}
+
+/// Runs `body` in a new scope of the current thread, whether that is running or safe.
+pub(super) fn in_vm<T>(body: impl FnOnce(&Scope) -> T) -> T {
+    let thread = Thread::current().expect("a compiling thread is attached");
+    // SAFETY: the thread is the current one, and running.
+    if thread.is_running() { unsafe { Scope::open(thread, body) } } else { thread.run(body) }
+}
+
+fn number<T>(ids: &mut FxHashMap<u32, u32>, things: &mut Vec<T>, address: u32, thing: T) -> u32 {
+    *ids.entry(address).or_insert_with(|| {
+        things.push(thing);
+        things.len() as u32 - 1
+    })
+}

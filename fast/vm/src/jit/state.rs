@@ -1,0 +1,163 @@
+//! What the JIT keeps with each method, class and thread.
+
+use std::cell::RefCell;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, OnceLock};
+
+use abi::ClassId;
+use abi::body::Speculation;
+use abi::call::EntryCall;
+use abi::profile::{Failure, MethodProfile};
+use control::profile::Slots;
+use control::{Asker, Entry, Loss, MethodInfo};
+use parking_lot::Mutex;
+
+use super::assumption::Dependents;
+use super::body::{ColdCode, Optimized, OptimizedCode};
+use super::counters::Counters;
+use super::report::Name;
+use crate::{ClassRef, MethodRef, vm};
+
+#[derive(Default)]
+pub struct MethodState {
+    /// Most methods that run never get this far.
+    compiled: OnceLock<Box<Compiled>>,
+    failures: Mutex<Vec<Failure>>,
+}
+
+/// The state of a method whose count has run out.
+#[derive(Default)]
+pub(super) struct Compiled {
+    pub cold: OnceLock<ColdCode>,
+    /// Those of optimized bodies. The cold body's counters are its own.
+    pub profiles: Slots<Counters>,
+    /// Never held across a safepoint.
+    pub tiers: Mutex<Tiers>,
+    /// `invocations_left` at the last back-edge overflow. While it stays the same, one call is looping.
+    pub calls_seen: AtomicU32,
+    /// The back edges of that call.
+    pub looped: AtomicU32,
+    pub has_asked_cache: AtomicBool,
+}
+
+#[derive(Default)]
+pub(super) struct Tiers {
+    pub info: MethodInfo,
+    /// At most one for each entry.
+    pub bodies: Vec<Arc<OptimizedCode>>,
+}
+
+impl Tiers {
+    pub fn body(&self, entry: Entry) -> Option<&Arc<OptimizedCode>> {
+        self.bodies.iter().find(|body| body.entry == entry)
+    }
+
+    /// Lets no new frame enter `body`. Tells whether any could until now.
+    pub fn withdraw(&mut self, body: &Optimized) -> bool {
+        let index = self.bodies.iter().position(|known| known.is(body));
+        index.map(|index| vm().jit.bodies.retire(self.bodies.swap_remove(index))).is_some()
+    }
+}
+
+impl MethodState {
+    pub(super) fn failures(&self) -> Arc<[Failure]> {
+        self.failures.lock().as_slice().into()
+    }
+
+    pub(super) fn record_failure(&self, bytecode_index: u32, speculation: Speculation) {
+        let mut failures = self.failures.lock();
+        match failures
+            .iter_mut()
+            .find(|known| (known.bytecode_index, known.speculation) == (bytecode_index, speculation))
+        {
+            Some(known) => known.count = known.count.saturating_add(1),
+            None => failures.push(Failure { bytecode_index, speculation, count: 1 }),
+        }
+    }
+
+    pub(super) fn optimized_size(&self) -> Option<u32> {
+        Some(self.compiled.get()?.tiers.lock().body(Entry::Call)?.body().size())
+    }
+
+    /// The sum of the cold body's counts and the best optimized body's, which lacks the paths that it bets against.
+    pub(super) fn profile(&self, mut name: impl FnMut(ClassRef) -> ClassId) -> Option<MethodProfile> {
+        let compiled = self.compiled.get()?;
+        let best = compiled.profiles.choose();
+        let mut sum = None;
+        for counters in compiled.cold.get().map(|cold| &cold.counters).into_iter().chain(best.as_deref()) {
+            counters.add_to(sum.get_or_insert_default(), &mut name);
+        }
+        sum
+    }
+}
+
+impl Compiled {
+    pub fn of(method: MethodRef) -> &'static Self {
+        method.data().jit.compiled.get_or_init(|| {
+            vm().jit.bodies.add_method(method);
+            Box::default()
+        })
+    }
+
+    /// Takes decisions about the method, with its bodies locked.
+    pub fn decide<T>(method: MethodRef, decide: impl FnOnce(&mut Tiers, Asker<'_>) -> T) -> T {
+        let size = method.code().map_or(0, |code| code.bytes().len() as u32);
+        decide(
+            &mut Self::of(method).tiers.lock(),
+            Asker { policy: &vm().jit.policy, name: &Name(method), size },
+        )
+    }
+
+    /// Sends calls to the best body there is. `tiers` is this method's.
+    pub fn update_entry(method: MethodRef, tiers: &Tiers) {
+        let optimized = tiers.body(Entry::Call).map(|optimized| optimized.body());
+        let compiled =
+            optimized.or_else(|| Some(Self::of(method).cold.get()?.body())).map(|body| body.start());
+        let entry = compiled.or_else(|| vm().stubs.interpreter_entry(method.shape()));
+        method.header().entry.store(entry.expect("the method has been interpreted").into(), Release);
+    }
+
+    /// Sends the method back to its lower tier, to count again, unless `body` has been replaced already.
+    pub fn discard(body: &Optimized, loss: Loss) {
+        let method = body.method();
+        let compiled = Self::of(method);
+        let mut tiers = compiled.tiers.lock();
+        if tiers.withdraw(body) {
+            tiers.info.lost(body.entry, loss);
+            compiled.looped.store(0, Relaxed);
+            if body.entry == Entry::Call {
+                set_count(method, vm().jit.policy.settings.tiers.reprofile_count);
+                Self::update_entry(method, &tiers);
+            }
+        }
+    }
+}
+
+/// Lets the interpreter and cold code take this many more calls before they ask again.
+pub(super) fn set_count(method: MethodRef, calls: u32) {
+    method.header().invocations_left.store(calls.try_into().unwrap_or(i32::MAX), Relaxed);
+}
+
+#[derive(Default)]
+pub struct ClassState {
+    pub(super) dependents: Dependents,
+    pub(super) reassigned_finals: OnceLock<Box<[u32]>>,
+}
+
+#[derive(Default)]
+pub struct ThreadState {
+    pub(super) is_compiler: AtomicBool,
+    /// What a transfer hands over: interpreter frames, or a frame's values for a loop.
+    handover: RefCell<Vec<u64>>,
+    pub(super) repeated_call: RefCell<EntryCall>,
+}
+
+impl ThreadState {
+    /// Keeps `words` until the next transfer, and tells their address.
+    pub(super) fn hand_over(&self, words: Vec<u64>) -> usize {
+        let address = words.as_ptr().expose_provenance();
+        self.handover.replace(words);
+        address
+    }
+}

@@ -1,0 +1,164 @@
+//! The events that ask for compilations, and moving a running frame into better code.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use abi::body::Speculation;
+use abi::frame::baseline;
+use abi::thread::STACK_SLACK;
+use control::{Entry, SampleContext};
+
+use super::compile::submit;
+use super::report::Name;
+use super::state::{Compiled, set_count};
+use super::transfer;
+use crate::code::Body;
+use crate::frame::{Frame, FrameKind, Frames, at};
+use crate::{MethodRef, Scope, vm};
+
+/// The back edges between two looks at a looping frame. It is prime, so that they fall in all of its loops.
+const LOOP_PERIOD: u32 = 1009;
+
+fn set_back_edges(method: MethodRef, count: u32) {
+    method.header().back_edges_left.store(count.try_into().unwrap_or(i32::MAX), Relaxed);
+}
+
+/// Before the method's first call. It must not reach a safepoint.
+pub(crate) fn method_prepared(method: MethodRef) {
+    let tiers = &vm().jit.policy.settings.tiers;
+    let count = if vm().options.interpret_only { u32::MAX } else { tiers.count };
+    set_count(method, count);
+    set_back_edges(method, count.saturating_mul(tiers.back_edges_per_call));
+}
+
+/// Stops the counting of a method that the options keep in the interpreter.
+fn is_left_alone(method: MethodRef) -> bool {
+    let settings = &vm().jit.policy.settings;
+    let has_patterns = !settings.tiers.limit.is_empty() || !settings.tiers.exclude.is_empty();
+    let is_left = vm().options.interpret_only || has_patterns && !settings.allows(&Name(method).to_string());
+    if is_left {
+        set_count(method, u32::MAX);
+        set_back_edges(method, u32::MAX);
+    }
+    is_left
+}
+
+fn count_ran_out(cx: &Scope, method: MethodRef) {
+    let request = Compiled::decide(method, |tiers, asker| {
+        let request = tiers.info.count_ran_out(asker);
+        // A method that waits goes on counting, and moves up in the queue each time that it asks.
+        set_count(method, request.map_or(u32::MAX, |_| asker.policy.settings.tiers.warm_count));
+        request
+    });
+    request.inspect(|&request| submit(cx, method, request));
+}
+
+/// Whether the frame's counts are the method's: not so in the interpreter once there is cold code.
+fn is_in_counting_tier(frame: &Frame, compiled: &Compiled) -> bool {
+    matches!(frame.kind(), FrameKind::Cold(_)) || compiled.cold.get().is_none()
+}
+
+pub(crate) fn invocation_overflow(cx: &Scope) {
+    let frame = Frames::newest(cx);
+    let method = frame.baseline_position().0;
+    if is_left_alone(method) {
+        return;
+    }
+    let compiled = Compiled::of(method);
+    if is_in_counting_tier(&frame, compiled) {
+        count_ran_out(cx, method);
+    } else if method.header().invocations_left.load(Relaxed) < 0 {
+        // Another thread's late decrement has undone the count that came with the cold body.
+        set_count(method, vm().jit.policy.settings.tiers.warm_count);
+    }
+    if compiled.tiers.lock().body(Entry::Call).is_some() {
+        transfer::call_again(cx, &frame, method);
+    } else if let (FrameKind::Interpreted, Some(cold)) = (frame.kind(), compiled.cold.get()) {
+        frame.resume_at(cx, cold.body().address_at(cold.tables.resume_entry));
+    }
+}
+
+pub(crate) fn back_edge_overflow(cx: &Scope) {
+    let frame = Frames::newest(cx);
+    let (method, header) = frame.baseline_position();
+    if is_left_alone(method) {
+        return;
+    }
+    set_back_edges(method, LOOP_PERIOD);
+    let compiled = Compiled::of(method);
+    let is_interpreted = matches!(frame.kind(), FrameKind::Interpreted);
+    if is_interpreted && compiled.cold.get().is_none() && vm().jit.starts_cold() {
+        count_ran_out(cx, method);
+    }
+    let has_body = || compiled.tiers.lock().body(Entry::Loop(header)).is_some();
+    if is_in_counting_tier(&frame, compiled) && !has_body() && has_looped_long(method, compiled) {
+        let request = Compiled::decide(method, |tiers, asker| tiers.info.stuck_in_loop(asker, header));
+        request.inspect(|&request| submit(cx, method, request));
+    }
+    let has_room = cx.stack_allows(frame.callee - STACK_SLACK as usize);
+    if let Some(optimized) = compiled.tiers.lock().body(Entry::Loop(header)).filter(|_| has_room) {
+        enter_loop(cx, &frame, method, optimized.body());
+    } else if let Some(entry) =
+        compiled.cold.get().filter(|_| is_interpreted).and_then(|cold| cold.loop_entry(header))
+    {
+        vm().jit.report.count("entries into cold loops", 1);
+        frame.resume_at(cx, entry);
+    }
+}
+
+/// Counts a period of back edges. They bring the next call's compilation nearer, but ask for none themselves:
+/// there may be no next call.
+fn has_looped_long(method: MethodRef, compiled: &Compiled) -> bool {
+    let (tiers, calls) = (&vm().jit.policy.settings.tiers, &method.header().invocations_left);
+    let before = calls.load(Relaxed);
+    let after = before.saturating_sub_unsigned(LOOP_PERIOD / tiers.back_edges_per_call.max(1)).max(0);
+    calls.store(after, Relaxed);
+    let is_same_call = compiled.calls_seen.swap(after as u32, Relaxed) == before as u32;
+    let looped = LOOP_PERIOD.saturating_add(if is_same_call { compiled.looped.load(Relaxed) } else { 0 });
+    compiled.looped.store(looped, Relaxed);
+    looped >= tiers.loop_count
+}
+
+fn enter_loop(cx: &Scope, frame: &Frame, method: MethodRef, body: &Body) {
+    let slots =
+        (0..u32::from(method.header().max_locals) + u32::from(method.header().max_stack)).map(baseline::slot);
+    // SAFETY: these are the slots of a baseline frame.
+    let words =
+        [baseline::LOCKED].into_iter().chain(slots).map(|offset| unsafe { *at::<u64>(frame.fp, offset) });
+    vm().jit.report.count("entries into optimized loops", 1);
+    cx.header().result.set(cx.jit.hand_over(words.collect()) as u64);
+    frame.resume_at(cx, body.address_at(0));
+}
+
+/// The sampler has caught this thread at a poll.
+pub(crate) fn sample(cx: &Scope) {
+    let jit = &vm().jit;
+    jit.clock.count_sample();
+    let FrameKind::Optimized(body) = Frames::newest(cx).kind() else {
+        return jit.report.count("samples below the optimizer", 1);
+    };
+    jit.report.count("samples in optimized code", 1);
+    let context = SampleContext {
+        now: jit.clock.now(),
+        peak_rate: jit.clock.peak_rate(),
+        loaded_classes: vm().loaders.loaded_count() as u32,
+        code_cache_nearly_full: os::code::usage().used > os::code::CAPACITY / 8 * 7,
+    };
+    let profiled = || {
+        body.profile
+            .as_ref()
+            .map_or(0, |profile| profile.activity(jit.policy.settings.tiers.back_edges_per_call))
+    };
+    let promotion = Compiled::decide(body.method(), |tiers, asker| {
+        tiers.body(Entry::Call).filter(|current| current.is(body))?;
+        tiers.info.sampled(asker, context, profiled)
+    });
+    if let Some((request, judgement)) = promotion {
+        jit.report.count(format_args!("promotions: {judgement:?}"), request.is_new.into());
+        submit(cx, body.method(), request);
+    }
+}
+
+/// An exception has reached this instruction of a baseline frame.
+pub(crate) fn exception_passed(method: MethodRef, bytecode_index: u32) {
+    method.data().jit.record_failure(bytecode_index, Speculation::NoException);
+}
