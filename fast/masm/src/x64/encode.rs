@@ -29,6 +29,8 @@ impl Rm {
     fn extension(&self) -> u8 {
         match *self {
             Self::Reg(number) => number >> 3,
+            // An unscaled index without a base is encoded as the base.
+            Self::Mem(Mem { base: None, index: Some((index, 0)), .. }) => index.0 >> 3,
             Self::Mem(Mem { base, index, .. }) => {
                 base.map_or(0, |base| base.0 >> 3) | index.map_or(0, |(index, _)| index.0 >> 3 << 1)
             }
