@@ -167,10 +167,10 @@ impl<'s> Resolver<'s> {
         }
         // An adapter is made once, by running Java, and can afterwards be read back.
         let linked = from.links[usize::from(index)].load(std::sync::atomic::Ordering::Acquire) as u32;
-        if let Some(adapter) = self
-            .linked_adapter(linked)
-            .filter(|_| kind == InvokeKind::Virtual && super::polymorphic::is_polymorphic(named, member.name))
-        {
+        if let Some(adapter) = self.linked_adapter(linked).filter(|_| {
+            kind == InvokeKind::Virtual
+                && super::polymorphic::is_polymorphic(named, member.name, member.descriptor)
+        }) {
             return Ok(adapter);
         }
         self.method(Some(from), kind, named, member.name, member.descriptor)

@@ -47,15 +47,15 @@ fn declaration(class: ClassRef, name: &[u8]) -> Option<MethodRef> {
     })
 }
 
-fn inherited_declaration(class: ClassRef, name: &[u8]) -> Option<MethodRef> {
-    class
-        .superclasses()
-        .take_while(|class| class.loader().is_boot())
-        .find_map(|class| declaration(class, name))
+/// A subclass's own method of the same name and descriptor comes first.
+fn inherited_declaration(class: ClassRef, name: &[u8], descriptor: &[u8]) -> Option<MethodRef> {
+    let mut classes = class.superclasses().take_while(|class| class.loader().is_boot());
+    let declared = classes.find_map(|class| declaration(class, name))?;
+    class.lookup_method(name, descriptor).is_none_or(|found| found == declared).then_some(declared)
 }
 
-pub(super) fn is_polymorphic(class: ClassRef, name: &[u8]) -> bool {
-    inherited_declaration(class, name).is_some()
+pub(super) fn is_polymorphic(class: ClassRef, name: &[u8], descriptor: &[u8]) -> bool {
+    inherited_declaration(class, name, descriptor).is_some()
 }
 
 /// The one method for a primitive and a shape, which goes by the name of `declared`.
@@ -79,7 +79,7 @@ impl<'s> Resolver<'s> {
         name: &[u8],
         descriptor: &[u8],
     ) -> Result<Option<Target<'s>>> {
-        let Some(declared) = inherited_declaration(named, name) else { return Ok(None) };
+        let Some(declared) = inherited_declaration(named, name, descriptor) else { return Ok(None) };
         let holder = declared.class();
         let call = || describe(named, name, descriptor);
         if let Some(from) = from
