@@ -181,7 +181,9 @@ impl Graph {
     pub fn substitute(&mut self, mut replacement: impl FnMut(Value) -> Value) {
         let locks = self.states.items_mut().iter_mut().map(|state| &mut state.locked);
         let objects = self.sites.items_mut().iter_mut().flat_map(|site| &mut site.objects);
-        let fields = objects.flat_map(|object| &mut object.fields).map(|(_, _, value)| value);
+        let fields = objects.flat_map(|object| {
+            object.fields.iter_mut().map(|(_, _, value)| value).chain([&mut object.identity])
+        });
         self.operands.iter_mut().chain(locks).chain(fields).for_each(|value| {
             if *value != Value::NONE {
                 *value = replacement(*value);

@@ -1,0 +1,80 @@
+//! The passes: on small graphs with known results, and on random ones against an interpreter.
+
+mod generate;
+mod interpret;
+mod world;
+
+use std::fs;
+use std::path::Path;
+
+use generate::Random;
+use ir::Graph;
+use policy::strategy::{self, Entry, Pass as _};
+use policy::{Level, Policy};
+use scorch_optimizer::fold::Folder;
+use scorch_optimizer::passes::{self, Options, Pass};
+use world::World;
+
+fn optimize(graph: Graph, strategy: &[Entry<Pass>]) -> Graph {
+    let options = Options { may_speculate: true, check: true, ..Options::default() };
+    let optimized =
+        passes::run_strategy(Folder::new(graph, &mut World), &Policy::default(), "", options, strategy);
+    optimized.unwrap_or_else(|broken| panic!("{broken}"))
+}
+
+#[test]
+fn every_strategy_is_in_a_sound_order() {
+    for level in [Level::Warm, Level::Hot] {
+        assert_eq!(strategy::check(passes::strategy(level), passes::CODE_GENERATION), []);
+    }
+}
+
+/// A case is a graph, a line of `=>` and the passes to run, and the graph that they must give.
+#[test]
+fn each_case_gives_its_expected_graph() {
+    let named = |name| Entry::pass(*passes::PASSES.iter().find(|pass| pass.info().name == name).expect(name));
+    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/passes/cases")).unwrap() {
+        let path = file.unwrap().path();
+        let text = fs::read_to_string(&path).unwrap().leak();
+        let (before, rest) = text.split_once("=> ").unwrap();
+        let (names, expected) = rest.split_once('\n').unwrap();
+        let strategy: Vec<_> = names.split(' ').map(named).collect();
+        let after = optimize(ir::parse(before).unwrap(), &strategy).to_string();
+        assert!(after == expected, "{} gives:\n{after}", path.display());
+    }
+}
+
+/// `SCORCH_PROGRAMS` sets how many programs to try.
+#[test]
+fn random_programs_behave_the_same_when_optimized() {
+    let count = std::env::var("SCORCH_PROGRAMS").map_or(1000, |count| count.parse().unwrap());
+    let (mut finished, mut lost_bets) = (0, 0);
+    for seed in 0..count {
+        let original = generate::program(seed);
+        assert_eq!(ir::verify(&original), Ok(()));
+        let level = if seed % 3 == 0 { Level::Warm } else { Level::Hot };
+        let optimized = optimize(original.clone(), passes::strategy(level));
+        let mut random = Random(!seed);
+        for _ in 0..8 {
+            let arguments = generate::arguments(&mut random);
+            let expected = interpret::run(&original, &arguments);
+            let context = || format!("seed {seed}, arguments {arguments:?}\n{original}\n{optimized}");
+            if expected.ran_too_long {
+                continue;
+            }
+            let run = std::panic::catch_unwind(|| interpret::run(&optimized, &arguments));
+            let mut found = run.unwrap_or_else(|_| panic!("{}", context()));
+            if found.lost_loop_bet {
+                // The interpreter must go on from a state that the original was in.
+                let state = found.observed.pop().unwrap();
+                let is_reached = expected.polls.contains(&(found.observed.len(), state));
+                assert!(is_reached && expected.observed.starts_with(&found.observed), "{}", context());
+                lost_bets += 1;
+            } else if !found.ran_too_long {
+                assert!(found.observed == expected.observed, "{}", context());
+                finished += 1;
+            }
+        }
+    }
+    assert!(finished > 4 * count && lost_bets > 0, "{finished} runs finished, and {lost_bets} lost a bet");
+}
