@@ -85,10 +85,18 @@ pub fn build_graph(
         may_speculate: request.may_speculate,
         check: request.check,
     };
+    let is_traced = policy.settings.diagnostics.trace.iter().any(|pattern| pattern.matches(&subject));
+    let trace = |stage: &str, graph: &Graph| {
+        if is_traced {
+            eprintln!("({}) {subject}, {stage}:\n{graph}", request.level);
+        }
+    };
     let mut context = parse::Context::new(target, policy, request);
     loop {
         if let Some(Compiled { body: folder, profile, inlined }) = context.parse(oracle) {
+            trace("parsed", &folder.graph);
             let body = passes::optimize(folder, policy, &subject, options).map_err(Error::Graph)?;
+            trace("optimized", &body);
             return Ok(Compiled { body, profile, inlined });
         }
     }

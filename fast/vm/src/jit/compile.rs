@@ -135,9 +135,21 @@ impl Compilation {
     }
 
     fn run_optimizer(&self) -> Result<Product, String> {
+        let request = optimizer::Request {
+            level: self.plan.level,
+            loop_entry: match self.entry {
+                Entry::Call => None,
+                Entry::Loop(header) => Some(header),
+            },
+            profiling: self.plan.profile,
+            check: vm().options.check_jit,
+            may_speculate: self.freedom.may_speculate,
+            may_assume: self.freedom.may_assume,
+        };
         let mut oracle = VmOracle::new(self.method);
-        let session = Session::new(&mut oracle);
-        let (body, profile) = Err(format!("there is no optimizer yet for {:?}", self.freedom))?;
+        let mut session = Session::new(&mut oracle);
+        let compiled = optimizer::compile(vm().stubs.target, &mut session, &vm().jit.policy, &request);
+        let optimizer::Compiled { body, profile, .. } = compiled.map_err(|error| error.to_string())?;
         let product = Product { body, profile, transcript: session.transcript(), names: oracle.names };
         if let Some(cache) = self.cache().filter(|_| product.profile.is_none()) {
             cache.save(self.method, self.plan.level, &product);

@@ -28,6 +28,7 @@ pub(crate) use deoptimize::{deoptimize, deoptimize_to_throw};
 pub use lifetime::call_site_changed;
 pub(crate) use lifetime::{class_linked, classes_unloading, collected};
 use parking_lot::Mutex;
+use policy::strategy::Pass;
 use policy::{Level, Policy};
 pub use state::{ClassState, MethodState, ThreadState};
 pub(crate) use triggers::{
@@ -58,6 +59,9 @@ pub struct Jit {
 impl Jit {
     pub(crate) fn new(options: &Options) -> Result<Self, String> {
         let settings = options.jit.clone();
+        let passes = optimizer::passes::PASSES.iter().map(|pass| pass.info());
+        let passes: Vec<_> = passes.chain([optimizer::passes::CODE_GENERATION]).collect();
+        settings.check_disabled_passes(&passes).map_err(|error| error.to_string())?;
         let create = |path: &String| {
             LogFile::create(path).map_err(|error| format!("-Xjit:vlog: cannot write {path}: {error}"))
         };
