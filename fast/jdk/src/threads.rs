@@ -102,7 +102,6 @@ pub fn adopt(cx: &Scope, group: Local<'_>, name: Option<&[u8]>, is_daemon: bool)
     let object = cx.new_instance(THREAD_CLASS.get(cx)?)?;
     // The constructor copies from the current thread, which is the new one itself.
     PRIORITY.set(object, NORMAL_PRIORITY);
-    DAEMON.set(object, is_daemon);
     bind(cx, object);
     let construct = || {
         let name = name.map(|name| cx.string_from_mutf8(name)).transpose()?;
@@ -113,6 +112,7 @@ pub fn adopt(cx: &Scope, group: Local<'_>, name: Option<&[u8]>, is_daemon: bool)
         NATIVE.set(object, 0);
         cx.set_object(None);
     })?;
+    DAEMON.set(object, is_daemon);
     come_alive(cx, object);
     Ok(())
 }

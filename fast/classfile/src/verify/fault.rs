@@ -31,6 +31,8 @@ pub struct Rejection {
 
 pub(super) enum Fault {
     Rejected(Box<Rejection>),
+    /// A stack map table cannot even be decoded. As in HotSpot, the old verifier then gets no say.
+    Undecodable(Box<Rejection>),
     /// The error itself is kept by the hierarchy, so that the checker need not be generic.
     Load,
 }
@@ -46,6 +48,10 @@ impl Fault {
     #[cold]
     pub fn malformed(message: fmt::Arguments<'_>) -> Self {
         Self::Rejected(Box::new(Rejection { kind: RejectionKind::ClassFormat, message: message.to_string() }))
+    }
+
+    pub fn undecodable(self) -> Self {
+        if let Self::Rejected(rejection) = self { Self::Undecodable(rejection) } else { self }
     }
 
     /// Adds the place to the message, whose second line, if it has one, is the reason.

@@ -56,7 +56,7 @@ pub fn verify<C: Classes>(image: &ClassImage, classes: &mut C) -> Result<Verdict
     match image.methods().filter_map(Method::code).try_for_each(|code| checker.check(code)) {
         Ok(()) => Ok(Verdict::Verified),
         Err(Fault::Rejected(_)) if major == TYPE_CHECKING_MAJOR => Ok(Verdict::NeedsOldVerifier),
-        Err(Fault::Rejected(rejection)) => Err(Error::Rejected(*rejection)),
+        Err(Fault::Rejected(rejection) | Fault::Undecodable(rejection)) => Err(Error::Rejected(*rejection)),
         Err(Fault::Load) => Err(Error::Load(hierarchy.failure.expect("a failed load leaves its error"))),
     }
 }

@@ -40,7 +40,7 @@ fn malformed(fault: &str) -> Fault {
 
 impl From<Truncated> for Fault {
     fn from(_: Truncated) -> Self {
-        malformed("access beyond the end of attribute")
+        malformed("access beyond the end of attribute").undecodable()
     }
 }
 
@@ -119,7 +119,11 @@ impl<'a> TableReader<'a, '_> {
             self.map.frames.push(MappedFrame { pc, ..self.frame.clone() });
             lowest_pc = pc + 1;
         }
-        if self.input.remaining() == 0 { Ok(()) } else { Err(malformed("wrong attribute size")) }
+        if self.input.remaining() == 0 {
+            Ok(())
+        } else {
+            Err(malformed("wrong attribute size").undecodable())
+        }
     }
 
     /// Returns the frame's `offset_delta`.
@@ -128,7 +132,7 @@ impl<'a> TableReader<'a, '_> {
         let tag = self.input.u8()?;
         let delta = match tag {
             0..=127 => u16::from(tag % 64),
-            128..=246 => return Err(malformed("reserved frame type")),
+            128..=246 => return Err(malformed("reserved frame type").undecodable()),
             _ => self.input.u16()?,
         };
         let stack_entries = match tag {
@@ -189,7 +193,7 @@ impl<'a> TableReader<'a, '_> {
                 self.code
                     .image()
                     .class_name(self.input.u16()?)
-                    .ok_or_else(|| malformed("bad class index"))?,
+                    .ok_or_else(|| malformed("bad class index").undecodable())?,
             ),
             8 => {
                 let pc = self.input.u16()?;
@@ -199,7 +203,7 @@ impl<'a> TableReader<'a, '_> {
                 }
                 Type::Uninitialized(pc)
             }
-            _ => return Err(malformed("bad verification type")),
+            _ => return Err(malformed("bad verification type").undecodable()),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The natives of `MethodHandleNatives`.
 
+use classfile::AccessFlags;
 use vm::known::OBJECT;
 use vm::object::Array;
 use vm::{ClassRef, Field, KnownClass, KnownField, Local, Reference, Result, Scope, error};
@@ -55,7 +56,13 @@ fn resolve<'s>(
     if is_speculative && request.is_hopeless() {
         return Ok(None);
     }
-    match request.resolve(cx, member, caller.filter(|_| modes & UNCONDITIONAL == 0)) {
+    // A public lookup adds no loader constraints, so its class serves only to refuse what is not public.
+    let is_public = modes & UNCONDITIONAL != 0;
+    let resolved = request.resolve(cx, member, caller.filter(|_| !is_public)).and_then(|()| {
+        let is_doubtful = is_public && !AccessFlags::from_bits_retain(FLAGS.get(member) as u16).is_public();
+        if is_doubtful { request.resolve(cx, member, caller) } else { Ok(()) }
+    });
+    match resolved {
         Err(thrown) if is_speculative => cx.catch_only(thrown, &error::LINKAGE_ERROR).map(|_| None),
         resolved => resolved.map(|()| Some(member)),
     }
