@@ -31,9 +31,9 @@ impl Image {
         Target::Ppc64le { generation: self.generation }
     }
 
-    /// Answers the address, which is 64-aligned.
+    /// Answers the address. Each piece has pages of its own, since qemu is slow to write near code.
     pub fn data(&mut self, bytes: &[u8]) -> u32 {
-        let start = self.bytes.len().next_multiple_of(64);
+        let start = self.bytes.len().next_multiple_of(4096);
         self.bytes.resize(start, 0);
         self.bytes.extend(bytes);
         BASE + start as u32
@@ -65,9 +65,8 @@ impl Image {
         let file = Scratch::with(&self.bytes);
         fs::set_permissions(&file.0, fs::Permissions::from_mode(0o700)).unwrap();
         let cpu = format!("power{}", self.generation);
-        let printed = output_of(
-            Command::new("timeout").args(["120", "qemu-ppc64le-static", "-cpu", &cpu]).arg(&file.0),
-        );
+        let printed =
+            output_of(Command::new("timeout").args(["60", "qemu-ppc64le-static", "-cpu", &cpu]).arg(&file.0));
         assert_eq!(printed.len(), size);
         printed
     }

@@ -2,3 +2,4 @@
 
 mod encoding;
 mod macros;
+mod optimized;
