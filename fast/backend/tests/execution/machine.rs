@@ -18,7 +18,10 @@ use os::low::Block;
 use crate::generate::PARAMETERS;
 use crate::{HEAP_SIZE, OBJECT_SIZE, OBJECTS, Outcome, canonical, observable};
 
+#[cfg(target_arch = "x86_64")]
 type Host = masm::x64::Assembler;
+#[cfg(target_arch = "powerpc64")]
+type Host = masm::ppc64::Assembler;
 
 /// The body that is running on this thread.
 #[derive(Default)]
@@ -158,7 +161,11 @@ extern "C" fn read_state(exit: usize, is_leaving: bool) {
         let read = |location: Location| match location {
             Location::Register(kind, number) if kind.is_floating() => {
                 let bits = word(exit, frame::exit::floating_register(number));
-                canonical(kind, bits)
+                let is_widened = kind == Kind::Float && Host::ISA == abi::Isa::Ppc64le;
+                canonical(
+                    kind,
+                    if is_widened { (f64::from_bits(bits) as f32).to_bits().into() } else { bits },
+                )
             }
             Location::Register(kind, number) => {
                 canonical(kind, word(exit, frame::exit::general_register(number)))
@@ -264,6 +271,8 @@ impl Machine {
             let bytes = |block: &Block| std::slice::from_raw_parts(block.as_ptr::<u8>(), block.size());
             (bytes(&self.heap), bytes(&self.cards))
         };
+        // qemu would go on running the old code if the memory were used again.
+        std::mem::forget(code);
         let run = RUN.take();
         let dirty_cards =
             (u64::from(first_card)..).zip(cards).filter(|it| *it.1 != 0).map(|it| it.0).collect();
