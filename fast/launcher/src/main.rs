@@ -3,6 +3,7 @@
 // Rust's own start-up would ignore SIGPIPE, which child processes inherit, and take SIGSEGV.
 #![no_main]
 
+mod allocator;
 mod discover;
 mod jli;
 
@@ -10,6 +11,7 @@ use std::ffi::{OsString, c_int};
 
 #[unsafe(no_mangle)]
 extern "C" fn main() -> c_int {
+    allocator::tune();
     run(std::env::args_os().collect()).unwrap_or_else(|message| {
         eprintln!("Error: {message}");
         1
