@@ -4,7 +4,7 @@ use abi::frame::baseline as frame;
 use abi::runtime::RuntimeCall;
 use abi::{Symbol, Target};
 use masm::BinaryOp::Sub;
-use masm::Width::{W32, W64};
+use masm::Width::W64;
 use masm::{Cond, Label, MacroAssembler, Mem, Operand, Reg, Sequences, Size, Width};
 use smallvec::SmallVec;
 
@@ -59,6 +59,7 @@ struct Detour {
 enum Action {
     Throw(RuntimeCall, Arguments),
     Call { callee: Symbol, arguments: Arguments, result: Option<Reg>, back: Label },
+    Link { dst: Reg, back: Label },
     ProfileClass { site: Mem, back: Label },
 }
 
@@ -75,14 +76,16 @@ pub struct Emitter<M> {
 impl<M: MacroAssembler> Emitter<M> {
     pub fn new(target: Target, tier: Tier, stack: Stack) -> Self {
         let masm = M::new(target);
-        Self { masm, tier, stack, detours: Vec::new(), positions: Vec::new(), returning_calls: Vec::new() }
+        let (detours, positions) = (Vec::with_capacity(16), Vec::with_capacity(64));
+        Self { masm, tier, stack, detours, positions, returning_calls: Vec::with_capacity(16) }
     }
 
     pub fn is_interpreter(&self) -> bool {
         self.tier == Tier::Interpreter
     }
 
-    /// Lets the runtime know which instruction the following code belongs to. Loses `SCRATCH`.
+    /// Lets the runtime know which instruction the following code belongs to. The interpreter leaves its
+    /// index in `SCRATCH`.
     pub fn record_position(&mut self) {
         match self.tier {
             Tier::Interpreter => {
@@ -138,12 +141,10 @@ impl<M: MacroAssembler> Emitter<M> {
 
     /// Emits `fast`, which leaves in `dst` what `RuntimeCall::Link` would give, or branches to have it called.
     pub fn or_link(&mut self, dst: Reg, fast: impl FnOnce(&mut M, Label)) {
-        let index = match self.tier {
-            Tier::Interpreter => M::frame(frame::BYTECODE_INDEX).into(),
-            Tier::Cold(index) => Operand::Imm(index as i32),
-        };
-        let arguments = [(W32, M::frame(frame::METHOD).into()), (W32, index)];
-        self.or_call(Symbol::Runtime(RuntimeCall::Link), &arguments, Some(dst), fast);
+        let back = self.masm.label();
+        let unlinked = self.detour(Action::Link { dst, back });
+        fast(&mut self.masm, unlinked);
+        self.masm.bind(back);
     }
 
     pub fn check_null(&mut self, object: Reg) {
@@ -189,6 +190,14 @@ impl<M: MacroAssembler> Emitter<M> {
                 Action::Throw(call, arguments) => self.throw(call, &arguments),
                 Action::Call { callee, arguments, result, back } => {
                     self.call(callee, &arguments, result);
+                    self.masm.jump(back);
+                }
+                Action::Link { dst, back } => {
+                    // The interpreter has the index there once it has recorded it.
+                    if let Tier::Cold(index) = tier {
+                        self.masm.constant(M::SCRATCH, index.into());
+                    }
+                    self.call(Routine::Link.symbol(), &[], Some(dst));
                     self.masm.jump(back);
                 }
                 Action::ProfileClass { site, back } => {

@@ -92,9 +92,18 @@ impl<B: Branch> Buffer<B> {
         self.bytes.extend_from_slice(bytes);
     }
 
+    /// Appends the low `length` bytes.
+    #[inline(always)]
+    pub fn first_bytes(&mut self, bits: u64, length: usize) {
+        // A copy of a fixed size is one store, where that of a slice would be a call.
+        let end = self.bytes.len() + length;
+        self.bytes.extend(bits.to_le_bytes());
+        self.bytes.truncate(end);
+    }
+
     #[inline]
     pub fn word(&mut self, word: u32) {
-        self.bytes(&word.to_le_bytes());
+        self.bytes.extend(word.to_le_bytes());
     }
 
     #[inline]

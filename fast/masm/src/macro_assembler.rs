@@ -121,6 +121,8 @@ pub trait MacroAssembler: Sized {
     fn float_to_bits(&mut self, width: Width, dst: Reg, src: FReg);
     fn float_binary(&mut self, op: FloatOp, width: Width, dst: FReg, lhs: FReg, rhs: impl Into<FloatOperand>);
     fn float_negate(&mut self, width: Width, dst: FReg, src: FReg);
+    /// Of a double.
+    fn square_root(&mut self, dst: FReg, src: FReg);
     /// From the other precision to `to`.
     fn float_resize(&mut self, to: Width, dst: FReg, src: FReg);
     fn int_to_float(&mut self, from: Width, to: Width, dst: FReg, src: Reg);

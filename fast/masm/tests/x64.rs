@@ -79,6 +79,7 @@ fn every_base_and_index_is_addressed() {
         }
     }
     listing.expect("lea rax,[r12*8+0x10]").lea(W64, RAX, Mem::scaled(R12, 3, 16));
+    listing.expect("lea rax,[r9+0x10]").lea(W64, RAX, Mem::scaled(R9, 0, 16));
     listing.check("addressing");
 }
 

@@ -3,6 +3,7 @@
 mod boundary;
 mod routines;
 mod shapes;
+mod shortcuts;
 
 use std::ops::Range;
 
@@ -12,6 +13,7 @@ use abi::{Kind, Symbol, Target};
 use masm::MacroAssembler;
 
 pub use shapes::{ShapeStub, shape_stub};
+pub use shortcuts::Shortcut;
 
 use crate::interpreter::Interpreter;
 
@@ -36,13 +38,15 @@ pub enum Routine {
     ProfileClass,
     /// [`select_method`](crate::templates::select_method) for the first argument. Keeps the arguments.
     SelectMethod,
+    /// `RuntimeCall::Link` for the frame's method and the bytecode index in `SCRATCH`.
+    Link,
     /// These two stand in for the runtime's calls, but keep only the registers that C does.
     Lock,
     Unlock,
 }
 
 impl Routine {
-    const COUNT: usize = 5 + 2 * RESULTS.len();
+    const COUNT: usize = 6 + 2 * RESULTS.len();
 
     fn number(self) -> usize {
         match self {
@@ -51,8 +55,9 @@ impl Routine {
             Self::SelectMethod => 2,
             Self::Lock => 3,
             Self::Unlock => 4,
-            Self::CallNative(result) => 5 + result_index(result),
-            Self::Invoke(result) => 5 + RESULTS.len() + result_index(result),
+            Self::Link => 5,
+            Self::CallNative(result) => 6 + result_index(result),
+            Self::Invoke(result) => 6 + RESULTS.len() + result_index(result),
         }
     }
 
@@ -132,6 +137,7 @@ pub fn shared_code<M: MacroAssembler>(target: Target) -> SharedCode {
         (Routine::Interpret, interpreter.interpret),
         (Routine::ProfileClass, routines::profile_class(&mut masm)),
         (Routine::SelectMethod, routines::select_method(&mut masm)),
+        (Routine::Link, routines::link(&mut masm)),
         (Routine::Lock, routines::change_lock(&mut masm, true)),
         (Routine::Unlock, routines::change_lock(&mut masm, false)),
     ];

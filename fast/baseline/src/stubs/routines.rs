@@ -1,6 +1,7 @@
 //! The longer and rarer parts of templates, kept out of every body. They have no frames of their own, so
 //! one that jumps to the runtime does so as if its caller had called that.
 
+use abi::frame::baseline;
 use abi::runtime::{LeafCall, RuntimeCall};
 use abi::{Symbol, thread};
 use masm::Width::{W32, W64};
@@ -13,6 +14,14 @@ pub fn profile_class<M: MacroAssembler>(masm: &mut M) -> Label {
     let start = masm.here();
     masm.profile_class(Mem::at(M::SCRATCH, 0), M::CLASS);
     masm.ret();
+    start
+}
+
+pub fn link<M: MacroAssembler>(masm: &mut M) -> Label {
+    let start = masm.here();
+    masm.store(Size::U32, M::thread(thread::ARGUMENTS + 8), M::SCRATCH);
+    masm.store(Size::U32, M::thread(thread::ARGUMENTS), M::frame(baseline::METHOD));
+    masm.jump(Symbol::Runtime(RuntimeCall::Link));
     start
 }
 

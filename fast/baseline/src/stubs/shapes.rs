@@ -10,8 +10,8 @@ use classfile::AccessFlags;
 use masm::Width::{W32, W64};
 use masm::{Cond, MacroAssembler, Mem, Sequences, Size};
 
-use super::Routine;
 use super::routines::throw_incompatible_receiver;
+use super::{Routine, Shortcut};
 use crate::emitter::{Emitter, Registers, Tier};
 use crate::stack::Stack;
 
@@ -20,7 +20,7 @@ pub enum ShapeStub {
     /// The entry of an interpreted method.
     InterpreterEntry,
     /// The entry of a native method.
-    NativeEntry,
+    NativeEntry(Option<Shortcut>),
     /// `CallLink::call_stub`, for the callee's shape.
     InterpreterCall,
     /// The entry of a method handle's primitive.
@@ -29,13 +29,18 @@ pub enum ShapeStub {
 
 pub fn shape_stub<M: MacroAssembler>(target: Target, shape: &Shape, stub: ShapeStub) -> MachineCode {
     let mut emitter = Emitter::<M>::new(target, Tier::Interpreter, Stack::new::<M>(Mem::at(M::TOP, 0), &[]));
+    if let ShapeStub::NativeEntry(Some(shortcut)) = stub {
+        let general = emitter.masm.label();
+        shortcut.emit(&mut emitter.masm, general);
+        emitter.masm.bind(general);
+    }
     let mut enter = |routine: Routine| {
         emitter.receive_arguments(shape, baseline::size(shape.slots() as u16, 0));
         emitter.masm.jump(routine.symbol());
     };
     match stub {
         ShapeStub::InterpreterEntry => enter(Routine::Interpret),
-        ShapeStub::NativeEntry => enter(Routine::CallNative(shape.result)),
+        ShapeStub::NativeEntry(_) => enter(Routine::CallNative(shape.result)),
         ShapeStub::InterpreterCall => {
             // The interpreter has popped the arguments, so they start at its top.
             emitter.stack.reset(shape.slots());

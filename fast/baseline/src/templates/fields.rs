@@ -55,8 +55,11 @@ impl<M: MacroAssembler> Emitter<M> {
         };
         let offset = self.temp();
         self.masm.binary(Ushr, W32, offset, link, field::OFFSET_SHIFT as i32);
-        // Only the fence after a store costs enough to be worth a test.
-        let order = if access.is_store { Order::Release } else { Order::Volatile };
+        // The field is taken to be volatile, but for the fence after a store, which is worth a test.
+        if access.is_store {
+            self.masm.fence(Fence::BeforeVolatileStore);
+        }
+        let order = if access.is_store { Order::Plain } else { Order::Volatile };
         self.transfer(ty, base, Mem::at(base, 0).indexed(offset, 0), value, order);
         if access.is_store {
             let done = self.masm.label();

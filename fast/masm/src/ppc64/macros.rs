@@ -251,6 +251,10 @@ impl MacroAssembler for Assembler {
         self.fneg(dst, src);
     }
 
+    fn square_root(&mut self, dst: FReg, src: FReg) {
+        self.fsqrt(dst, src);
+    }
+
     fn float_resize(&mut self, to: Width, dst: FReg, src: FReg) {
         if to == W32 { self.frsp(dst, src) } else { self.float_copy(W64, dst, src) }
     }

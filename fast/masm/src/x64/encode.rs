@@ -99,28 +99,57 @@ impl Encoding {
     }
 }
 
+/// An instruction up to any 32-bit displacement, gathered in a register so that it is appended at once.
+#[derive(Clone, Copy, Default)]
+struct Head {
+    bits: u64,
+    length: usize,
+}
+
+impl Head {
+    #[inline(always)]
+    fn byte(&mut self, byte: u8) {
+        self.bits |= u64::from(byte) << (8 * self.length);
+        self.length += 1;
+    }
+
+    #[inline(always)]
+    fn bytes(&mut self, bytes: &[u8]) {
+        for &byte in bytes {
+            self.byte(byte);
+        }
+    }
+
+    #[inline(always)]
+    fn emit(self, masm: &mut Assembler) {
+        masm.buffer.first_bytes(self.bits, self.length);
+    }
+}
+
 impl Assembler {
     /// Any instruction with a ModRM byte. `reg` is a register's number or an opcode extension.
     pub fn op(&mut self, encoding: Encoding, reg: u8, rm: &Rm) {
+        let mut head = Head::default();
         if encoding.prefix != 0 {
-            self.buffer.byte(encoding.prefix);
+            head.byte(encoding.prefix);
         }
         let rex = u8::from(encoding.is_wide) << 3 | reg >> 3 << 2 | rm.extension();
         // Without a prefix, numbers 4 to 7 would name `ah` to `bh`.
         if rex != 0 || encoding.has_byte_register && (reg >= 4 || matches!(rm, Rm::Reg(4..))) {
-            self.buffer.byte(0x40 | rex);
+            head.byte(0x40 | rex);
         }
         match encoding.map {
             0 => {}
-            1 => self.buffer.byte(0x0f),
-            2 => self.buffer.bytes(&[0x0f, 0x38]),
-            _ => self.buffer.bytes(&[0x0f, 0x3a]),
+            1 => head.byte(0x0f),
+            2 => head.bytes(&[0x0f, 0x38]),
+            _ => head.bytes(&[0x0f, 0x3a]),
         }
-        self.operands(encoding, reg, rm);
+        self.operands(head, encoding, reg, rm);
     }
 
     /// Any instruction with a VEX prefix. `second` is the extra register's number, or 0 if there is none.
     pub fn vex(&mut self, encoding: Encoding, reg: u8, second: u8, rm: &Rm) {
+        let mut head = Head::default();
         let prefix = match encoding.prefix {
             0 => 0,
             0x66 => 1,
@@ -130,11 +159,11 @@ impl Assembler {
         let tail = (!second & 0xf) << 3 | u8::from(encoding.is_256) << 2 | prefix;
         let extension = !(reg >> 3 << 2 | rm.extension()) << 5;
         if encoding.map == 1 && !encoding.is_wide && rm.extension() == 0 {
-            self.buffer.bytes(&[0xc5, extension & 0x80 | tail]);
+            head.bytes(&[0xc5, extension & 0x80 | tail]);
         } else {
-            self.buffer.bytes(&[0xc4, extension | encoding.map, u8::from(encoding.is_wide) << 7 | tail]);
+            head.bytes(&[0xc4, extension | encoding.map, u8::from(encoding.is_wide) << 7 | tail]);
         }
-        self.operands(encoding, reg, rm);
+        self.operands(head, encoding, reg, rm);
     }
 
     /// An instruction with the register in its opcode.
@@ -151,12 +180,15 @@ impl Assembler {
 
     /// Everything from the opcode to the displacement.
     #[inline(always)]
-    fn operands(&mut self, encoding: Encoding, reg: u8, rm: &Rm) {
+    fn operands(&mut self, mut head: Head, encoding: Encoding, reg: u8, rm: &Rm) {
         const WITH_SIB: u8 = RSP.0;
         const NO_BASE: u8 = RBP.0;
         let modrm = |mode: u8, rm: u8| [encoding.opcode, mode << 6 | (reg & 7) << 3 | rm & 7];
         let &Mem { anchor, base, index, displacement } = match rm {
-            Rm::Reg(number) => return self.buffer.bytes(&modrm(3, *number)),
+            Rm::Reg(number) => {
+                head.bytes(&modrm(3, *number));
+                return head.emit(self);
+            }
             Rm::Mem(mem) => mem,
         };
         debug_assert!(index.is_none_or(|(index, shift)| index != RSP && shift <= 3));
@@ -169,11 +201,13 @@ impl Assembler {
         };
         let Some(Reg(base)) = base else {
             if let (Some(anchor), None) = (anchor, index) {
-                self.buffer.bytes(&modrm(0, NO_BASE));
+                head.bytes(&modrm(0, NO_BASE));
+                head.emit(self);
                 return self.relative(anchor, displacement - i32::from(encoding.immediate_bytes));
             }
-            self.buffer.bytes(&modrm(0, WITH_SIB));
-            self.buffer.byte(sib(NO_BASE));
+            head.bytes(&modrm(0, WITH_SIB));
+            head.byte(sib(NO_BASE));
+            head.emit(self);
             return self.displacement(anchor, displacement);
         };
         let mode = match (anchor, displacement) {
@@ -182,15 +216,17 @@ impl Assembler {
             _ => 2,
         };
         if index.is_some() || base & 7 == WITH_SIB {
-            self.buffer.bytes(&modrm(mode, WITH_SIB));
-            self.buffer.byte(sib(base));
+            head.bytes(&modrm(mode, WITH_SIB));
+            head.byte(sib(base));
         } else {
-            self.buffer.bytes(&modrm(mode, base));
+            head.bytes(&modrm(mode, base));
         }
-        match mode {
-            0 => {}
-            1 => self.buffer.byte(displacement as u8),
-            _ => self.displacement(anchor, displacement),
+        if mode == 1 {
+            head.byte(displacement as u8);
+        }
+        head.emit(self);
+        if mode == 2 {
+            self.displacement(anchor, displacement);
         }
     }
 

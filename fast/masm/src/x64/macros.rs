@@ -313,6 +313,10 @@ impl MacroAssembler for Assembler {
         self.sse(Sse::Xor, width, dst, src, XMM15);
     }
 
+    fn square_root(&mut self, dst: FReg, src: FReg) {
+        self.sqrts(W64, dst, src);
+    }
+
     fn float_resize(&mut self, to: Width, dst: FReg, src: FReg) {
         self.cvts2s(if to == W32 { W64 } else { W32 }, dst, src);
     }

@@ -6,14 +6,14 @@ use abi::method::HandlePrimitive;
 use abi::runtime::{LeafCall, RuntimeCall};
 use abi::thread::ThreadHeader;
 use abi::{Symbol, Target};
-use baseline::{ShapeStub, SharedLayout};
+use baseline::{ShapeStub, SharedLayout, Shortcut};
 use os::code::CodeBlock;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Body, Content};
-use crate::{Class, resolve, runtime, vm};
+use crate::{Class, Method, resolve, runtime, vm};
 
 const JUMP_SIZE: usize = 32;
 
@@ -153,8 +153,12 @@ impl Stubs {
         self.for_shape(shape, ShapeStub::InterpreterEntry)
     }
 
-    pub(crate) fn native_entry(&self, shape: &Shape) -> Option<u32> {
-        self.for_shape(shape, ShapeStub::NativeEntry)
+    pub(crate) fn native_entry(&self, method: &Method) -> Option<u32> {
+        let class = method.class();
+        let may_have_shortcut = method.flags().is_native() && class.loader().is_boot();
+        let shortcut =
+            may_have_shortcut.then(|| Shortcut::find(class.name(), method.name(), method.descriptor()));
+        self.for_shape(method.shape(), ShapeStub::NativeEntry(shortcut.flatten()))
     }
 
     pub(crate) fn call_stub(&self, callee: &Shape) -> Option<u32> {

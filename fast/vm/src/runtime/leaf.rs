@@ -52,7 +52,7 @@ impl Method {
             }
             (_, None) => {
                 header.code.store((native::call as *const ()).expose_provenance() as u64, Ordering::Relaxed);
-                stubs.native_entry(self.shape())
+                stubs.native_entry(self)
             }
         };
         let entry = entry.unwrap_or_else(|| Vm::abort("There is no room left for code")).into();
