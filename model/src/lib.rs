@@ -11,10 +11,12 @@
 //! | [`inlining`] | I | a call's targets, guards and size limits |
 //! | [`atomics`] | A | which atomic operations are compiled inline |
 //! | [`strategy`] | S | which passes run, and whether their order is sound |
+//! | [`memory`] | | what threads may observe on x86-64 and POWER |
 #![forbid(unsafe_code)]
 
 pub mod atomics;
 pub mod inlining;
+pub mod memory;
 pub mod profiles;
 pub mod recompilation;
 pub mod replay;
