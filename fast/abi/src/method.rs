@@ -1,6 +1,6 @@
 //! The part of a method that generated code reads.
 
-use std::sync::atomic::{AtomicI32, AtomicU64};
+use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU64};
 
 use crate::thread::ThreadHeader;
 
@@ -36,6 +36,8 @@ pub struct MethodHeader {
     pub result: u8,
     /// The [`field`](crate::link::field) bits of which one must be set for this method's `putfield`.
     pub put_field_mask: u8,
+    /// For the VM's host to note what it knows of the method. Generated code does not read it.
+    pub host_bits: AtomicU8,
     /// A virtual method's byte offset from the class word, or an interface method's in
     /// [`Supertype::methods`](crate::class::Supertype::methods).
     pub table_offset: u32,

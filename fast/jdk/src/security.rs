@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 use vm::frame::JavaFrames;
-use vm::{Class, ClassRef, KnownClass, KnownField, KnownMethod, Local, MethodRef, Reference, Result, Scope};
+use vm::{Class, ClassRef, KnownClass, KnownField, KnownMethod, Local, Reference, Result, Scope};
 
 use crate::export::entry_points;
+use crate::stack::Role;
 
 const CONTEXT: &str = "java/security/AccessControlContext";
 
@@ -48,11 +49,6 @@ pub fn check_package_access_by(
     CHECK_PACKAGE_ACCESS.call(cx, &[loader.into(), class.mirror(cx).into(), domain.into()]).map(drop)
 }
 
-/// Whether this runs a privileged action. Its locals 1 and 2 are then the context and the caller.
-fn is_privilege_boundary(method: MethodRef) -> bool {
-    method.class().name() == b"java/security/AccessController" && method.name() == b"executePrivileged"
-}
-
 /// The protection domains on the stack, down to the newest privileged action. Null if that action and all
 /// above it are the system's own.
 pub fn stack_context(cx: &Scope) -> Result<Option<Local<'_>>> {
@@ -61,7 +57,7 @@ pub fn stack_context(cx: &Scope) -> Result<Option<Local<'_>>> {
     let mut frames = JavaFrames::of(cx);
     while let Some(frame) = frames.next() {
         let mut class = Some(frame.method.class());
-        if is_privilege_boundary(frame.method) {
+        if Role::PRIVILEGE_BOUNDARY.fits(frame.method) {
             privileged = Some(frames.reference_local(cx, 1));
             class = frames.reference_local(cx, 2).and_then(Class::of_mirror);
         }

@@ -52,8 +52,9 @@ impl Method {
     /// Makes an instance of this constructor's class.
     pub fn construct<'s>(&'static self, cx: &'s Scope, arguments: &[Value<'_>]) -> Result<Local<'s>> {
         let object = cx.new_instance(self.class())?;
-        let all: SmallVec<[Value<'_>; 8]> =
-            [object.into()].into_iter().chain(arguments.iter().copied()).collect();
+        let mut all = SmallVec::<[Value<'_>; 8]>::new();
+        all.push(object.into());
+        all.extend_from_slice(arguments);
         self.call(cx, &all).map(|_| object)
     }
 }

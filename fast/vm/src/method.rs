@@ -108,6 +108,7 @@ impl Method {
             result: info.result().map_or(VOID, |ty| ty as u8),
             put_field_mask: (field::PUT_FIELD | if may_store_finals { field::PUT_FINAL_FIELD } else { 0 })
                 as u8,
+            host_bits: Default::default(),
             table_offset: slot.1,
         };
         Self {

@@ -24,6 +24,8 @@ pub struct Options {
     pub cache_directory: Option<std::path::PathBuf>,
     pub verification: Verification,
     pub enable_preview: bool,
+    /// `-XX:-OmitStackTraceInFastThrow`
+    pub keep_stack_traces: bool,
     /// `-verbose:class`
     pub log_classes: bool,
     /// `-verbose:gc`

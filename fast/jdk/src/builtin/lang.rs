@@ -19,6 +19,7 @@ pub fn find(class: &[u8], name: &[u8]) -> Option<Function> {
             b"getSuperclass" => |_, class: ClassRef| Ok(class.superclass().filter(|_| !class.is_interface())),
             b"getModifiers" => |_, class| Ok(classes::modifiers(class)),
             b"initClassName" => classes::name,
+            b"forName0" => classes::for_name,
         },
         b"java/lang/System" => natives! { name;
             b"arraycopy" => Scope::array_copy,

@@ -3,6 +3,7 @@
 mod call;
 mod lang;
 mod memory;
+mod numeric;
 mod perf;
 mod unsafe_access;
 mod unsafe_runtime;
@@ -20,6 +21,12 @@ pub fn find(method: MethodRef) -> Option<Native> {
         }
         b"jdk/internal/misc/ScopedMemoryAccess" => memory::find_scoped(name),
         b"java/lang/invoke/MethodHandleNatives" => crate::linking::natives::find(name),
+        b"java/lang/StrictMath" if name != b"sqrt" => return numeric::strict_math(method),
+        b"java/util/zip/CRC32" => numeric::checksum::<numeric::Crc32>(name),
+        b"java/util/zip/Adler32" => numeric::checksum::<numeric::Adler32>(name),
+        b"java/lang/invoke/MethodHandle" => {
+            natives! { name; b"invoke" | b"invokeExact" => refuse_reflection, }
+        }
         b"jdk/internal/perf/Perf" => perf::find(name),
         b"jdk/internal/vm/vector/VectorSupport" => natives! { name;
             b"registerNatives" => nothing_as_int,
@@ -33,6 +40,11 @@ pub fn find(method: MethodRef) -> Option<Native> {
 /// For `registerNatives`, since these are bound at their first call.
 pub fn nothing(_: &Scope) -> Result<()> {
     Ok(())
+}
+
+/// Only reflection and JNI call a signature-polymorphic method as it is declared.
+fn refuse_reflection(cx: &Scope) -> Result<()> {
+    Err(cx.throw("java/lang/UnsupportedOperationException", "a method handle cannot be invoked reflectively"))
 }
 
 fn nothing_as_int(_: &Scope) -> Result<i32> {

@@ -3,10 +3,10 @@
 use std::ffi::CStr;
 
 use abi::BasicType;
-use classfile::mutf8;
+use classfile::{descriptor, mutf8};
 use vm::class::MirrorParts;
 use vm::loader::{Definition, Hidden};
-use vm::{Class, ClassRef, Loader, LoaderRef, Local, Result, Scope, Thrown, error, vm};
+use vm::{Class, ClassRef, Loader, Local, Result, Scope, Thrown, error, vm};
 
 use crate::export::entry_points;
 use crate::security;
@@ -44,8 +44,40 @@ fn not_found(cx: &Scope, name: &[u8]) -> Thrown {
     cx.throw(error::CLASS_NOT_FOUND, mutf8::to_string(name))
 }
 
-fn load(cx: &Scope, loader: LoaderRef, name: &[u8]) -> Result<ClassRef> {
-    loader.load(cx, name)?.ok_or_else(|| not_found(cx, name))
+fn load(
+    cx: &Scope,
+    name: &[u8],
+    initialize: bool,
+    loader: Option<Local<'_>>,
+    caller: Option<ClassRef>,
+) -> Result<ClassRef> {
+    let class = Loader::of(cx, loader).load(cx, name)?.ok_or_else(|| not_found(cx, name))?;
+    if let Some(caller) = caller.filter(|_| loader.is_some() && security::has_manager(cx)) {
+        security::check_package_access_by(cx, loader, caller, class.element())?;
+    }
+    if initialize {
+        class.initialize(cx)?;
+    }
+    Ok(class)
+}
+
+/// `Class.forName`
+pub fn for_name(
+    cx: &Scope,
+    string: Local<'_>,
+    initialize: bool,
+    loader: Option<Local<'_>>,
+    caller: Option<ClassRef>,
+) -> Result<ClassRef> {
+    let given = cx.mutf8_of(string);
+    if given.contains(&b'/') {
+        return Err(not_found(cx, &given));
+    }
+    let name = super::with_slashes(given);
+    if !descriptor::is_class_name(&name) {
+        return Err(not_found(cx, &name));
+    }
+    load(cx, &name, initialize, loader, caller)
 }
 
 entry_points! {
@@ -102,14 +134,7 @@ entry_points! {
     }
 
     fn JVM_FindClassFromCaller(cx, name: &'s [u8], initialize: bool, loader: Option<Local<'s>>, caller: Option<ClassRef>) -> ClassRef {
-        let class = load(cx, Loader::of(cx, loader), name)?;
-        if let Some(caller) = caller.filter(|_| loader.is_some() && security::has_manager(cx)) {
-            security::check_package_access_by(cx, loader, caller, class.element())?;
-        }
-        if initialize {
-            class.initialize(cx)?;
-        }
-        Ok(class)
+        load(cx, name, initialize, loader, caller)
     }
 
     fn JVM_FindLoadedClass(cx, loader: Option<Local<'s>>, name: Option<Local<'s>>) -> Option<ClassRef> {

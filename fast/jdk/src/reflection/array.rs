@@ -70,7 +70,10 @@ pub fn set(cx: &Scope, array: Array<'_>, index: i32, element: Option<Local<'_>>)
             }
             element.into()
         }
-        (ty, Some(element)) => boxing::unwrap(cx, element, ty).ok_or_else(|| mismatch(cx))?,
+        (ty, Some(element)) => {
+            check_index(cx, array, index)?;
+            boxing::unwrap(cx, element, ty).ok_or_else(|| mismatch(cx))?
+        }
         (_, None) => return Err(cx.throw_plain(error::ILLEGAL_ARGUMENT)),
     };
     array.set_value(check_index(cx, array, index)?, value);
@@ -99,7 +102,7 @@ entry_points! {
 
     fn JVM_NewMultiArray(cx, component: ClassRef, lengths: Array<'s>) -> Array<'s> {
         if !(1..=MAX_DIMENSIONS).contains(&lengths.len()) {
-            return Err(cx.throw(error::ILLEGAL_ARGUMENT, "Wrong number of dimensions"));
+            return Err(cx.throw_plain(error::ILLEGAL_ARGUMENT));
         }
         cx.new_multi_array(array_class(cx, component, lengths.len())?, &lengths.to_vec())
     }

@@ -14,7 +14,7 @@ static POOL_CLASS: KnownClass = KnownClass::new(POOL);
 static HANDLE: KnownField<Reference> = KnownField::new(POOL, "constantPoolOop");
 
 fn is_in_bounds(image: &ClassImage, index: i32) -> bool {
-    (1..image.constant_count().into()).contains(&index)
+    (0..image.constant_count().into()).contains(&index)
 }
 
 /// Throws for a constant that is not there, or is not of the type asked for.

@@ -1,7 +1,9 @@
 //! What Java code learns of stacks.
 
 pub mod caller;
+mod role;
 mod trace;
 mod walker;
 
+pub use role::Role;
 pub use trace::{Trace, fill_in};

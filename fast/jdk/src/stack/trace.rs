@@ -1,11 +1,13 @@
 //! Stack traces. A throwable keeps two ints a frame, and elements are made only if they are asked for.
 
+use classfile::mutf8;
 use smallvec::SmallVec;
 use vm::frame::{JavaFrame, JavaFrames};
 use vm::known::OBJECT;
 use vm::object::Array;
-use vm::{KnownClass, KnownField, Local, Method, Reference, Result, Scope, error};
+use vm::{ClassRef, KnownClass, KnownField, Local, Method, Reference, Result, Scope, error};
 
+use super::Role;
 use crate::boot::launch;
 use crate::export::{entry_points, non_null};
 use crate::{classes, threads};
@@ -35,29 +37,31 @@ static LINE: KnownField<i32> = KnownField::new(ELEMENT, "lineNumber");
 /// The visible frames of a stack, whose classes a scope keeps alive.
 #[derive(Default)]
 pub struct Trace<'s> {
-    words: SmallVec<[u32; 128]>,
+    /// Addresses of methods, with bytecode indexes.
+    frames: SmallVec<[[u32; 2]; 128]>,
     mirrors: Vec<Local<'s>>,
 }
 
 impl<'s> Trace<'s> {
     pub fn record(cx: &'s Scope, frames: impl Iterator<Item = JavaFrame>, deepest: usize) -> Self {
         let (mut trace, mut kept) = (Self::default(), None);
-        for JavaFrame { method, bytecode_index } in frames.filter(|at| !at.method.is_hidden()).take(deepest) {
-            trace.words.extend_from_slice(&[method.address(), bytecode_index]);
-            let class = method.class();
-            if !class.is_permanent() && kept.replace(class) != Some(class) {
-                trace.mirrors.push(class.mirror(cx));
+        for JavaFrame { method, bytecode_index } in
+            frames.filter(|at| !Role::HIDDEN.fits(at.method)).take(deepest)
+        {
+            trace.frames.push([method.address(), bytecode_index]);
+            if Role::MORTAL.fits(method) && kept.replace(method.class()) != Some(method.class()) {
+                trace.mirrors.push(method.class().mirror(cx));
             }
         }
         trace
     }
 
     pub fn depth(&self) -> usize {
-        self.words.len() / 2
+        self.frames.len()
     }
 
     fn to_java(&self, cx: &'s Scope) -> Result<Array<'s>> {
-        let words = cx.array_from(&self.words)?;
+        let words = cx.array_from(self.frames.as_flattened())?;
         if self.mirrors.is_empty() {
             return Ok(words);
         }
@@ -77,11 +81,12 @@ impl<'s> Trace<'s> {
                 _ => Some(all),
             });
         // The handle to the backtrace keeps the classes.
-        Self { words: words.map(Array::to_vec).unwrap_or_default().into(), mirrors: Vec::new() }
+        let words = words.map(Array::to_vec).unwrap_or_default();
+        Self { frames: SmallVec::from_slice(words.as_chunks().0), mirrors: Vec::new() }
     }
 
     fn frames(&self) -> impl ExactSizeIterator<Item = JavaFrame> {
-        self.words.as_chunks().0.iter().map(|&[method, index]| {
+        self.frames.iter().map(|&[method, index]| {
             // SAFETY: `record` took the address of a method, whose class is kept.
             JavaFrame {
                 method: unsafe { Method::from_address(method) },
@@ -93,30 +98,50 @@ impl<'s> Trace<'s> {
     /// A `StackTraceElement[]`.
     pub fn elements<'e>(&self, cx: &'e Scope) -> Result<Array<'e>> {
         let class = ELEMENT_CLASS.get(cx)?;
-        cx.array_with(class, self.frames(), |cx, frame| {
-            let element = cx.new_instance(class)?;
-            describe(cx, element, frame).map(|()| Some(element))
+        let elements = cx.array_with(class, 0..self.depth(), |cx, _| cx.new_instance(class).map(Some))?;
+        self.describe(cx, elements).map(|()| elements)
+    }
+
+    fn describe(&self, cx: &Scope, elements: Array<'_>) -> Result<()> {
+        let mut previous: Option<ClassRef> = None;
+        self.frames().enumerate().try_for_each(|(index, frame)| {
+            let is_same_class = previous.replace(frame.method.class()) == Some(frame.method.class());
+            cx.nested(|cx| {
+                let sibling = is_same_class.then(|| elements.reference(cx, index - 1)).flatten();
+                describe(cx, non_null(cx, elements.reference(cx, index))?, frame, sibling)
+            })
         })
     }
 }
 
-/// Fills in a `StackTraceElement`.
-pub(super) fn describe(
-    cx: &Scope,
-    element: Local<'_>,
-    JavaFrame { method, bytecode_index }: JavaFrame,
-) -> Result<()> {
-    let class = method.class();
+/// Fills in the fields of a `StackTraceElement` that depend only on its class.
+fn describe_class(cx: &Scope, element: Local<'_>, class: ClassRef) -> Result<()> {
     let intern = |text: Option<&[u8]>| text.map(|text| cx.intern_mutf8(text)).transpose();
     let version = class.module().descriptor().and_then(|descriptor| descriptor.version.as_deref());
     MIRROR.set(element, Some(class.mirror(cx)));
     LOADER.set(element, class.loader().object(cx).and_then(|loader| LOADER_NAME.get(cx, loader)));
-    for (field, text) in [(&MODULE, class.module().name()), (&VERSION, version)] {
-        field.set(element, intern(text.map(classfile::mutf8::from_str).as_deref())?);
-    }
+    MODULE.set(element, intern(class.module().name().map(mutf8::from_str).as_deref())?);
+    VERSION.set(element, intern(version.map(mutf8::from_str).as_deref())?);
     CLASS.set(element, Some(classes::name(cx, class)?));
-    METHOD.set(element, intern(Some(method.name()))?);
     FILE.set(element, intern(class.declared_image().source_file())?);
+    Ok(())
+}
+
+/// Fills in a `StackTraceElement`. A `sibling` is one of the same class.
+pub(super) fn describe(
+    cx: &Scope,
+    element: Local<'_>,
+    frame: JavaFrame,
+    sibling: Option<Local<'_>>,
+) -> Result<()> {
+    let JavaFrame { method, bytecode_index } = frame;
+    match sibling {
+        Some(sibling) => [&MIRROR, &LOADER, &MODULE, &VERSION, &CLASS, &FILE]
+            .iter()
+            .for_each(|field| field.set(element, field.get(cx, sibling))),
+        None => cx.nested(|cx| describe_class(cx, element, method.class()))?,
+    }
+    METHOD.set(element, Some(cx.intern_mutf8(method.name())?));
     let line = || method.line_at(bytecode_index).map_or(UNKNOWN_LINE, i32::from);
     LINE.set(element, if method.flags().is_native() { NATIVE_LINE } else { line() });
     Ok(())
@@ -125,14 +150,17 @@ pub(super) fn describe(
 /// Records the current stack in a throwable, without the frames that are making it.
 pub fn fill_in(cx: &Scope, throwable: Local<'_>) -> Result<()> {
     let class = throwable.class();
-    let is_own = |name: &'static [u8]| {
-        move |at: &JavaFrame| at.method.name() == name && class.is_subtype_of(at.method.class())
-    };
-    let mut frames =
-        JavaFrames::of(cx).skip_while(is_own(b"fillInStackTrace")).skip_while(is_own(b"<init>")).peekable();
-    let arose_hidden = frames.peek().is_some_and(|top| top.method.is_hidden());
-    let mut trace = Trace::record(cx, frames, DEEPEST);
-    if let Some(index) = trace.words.get_mut(1).filter(|_| arose_hidden) {
+    let mut frames = JavaFrames::of(cx);
+    let mut top = frames.next();
+    for role in [Role::FILLS_IN_STACK_TRACE, Role::CONSTRUCTOR] {
+        while top.is_some_and(|top| role.fits(top.method) && class.is_subtype_of(top.method.class())) {
+            top = frames.next();
+        }
+    }
+    let mut trace = Trace::record(cx, top.into_iter().chain(frames), DEEPEST);
+    if let Some([_, index]) =
+        trace.frames.first_mut().filter(|_| top.is_some_and(|top| Role::HIDDEN.fits(top.method)))
+    {
         *index |= BELOW_HIDDEN;
     }
     BACKTRACE.set(throwable, Some(*trace.to_java(cx)?));
@@ -150,14 +178,12 @@ entry_points! {
         if trace.depth() != elements.len() {
             return Err(cx.throw_plain("java/lang/IndexOutOfBoundsException"));
         }
-        trace.frames().enumerate().try_for_each(|(index, frame)| {
-            cx.nested(|cx| describe(cx, non_null(cx, elements.reference(cx, index))?, frame))
-        })
+        trace.describe(cx, elements)
     }
 
     fn JVM_GetExtendedNPEMessage(cx, throwable: Local<'s>) -> Option<Local<'s>> {
         let trace = Trace::of_throwable(cx, throwable);
-        let top = trace.frames().next().filter(|_| trace.words[1] & BELOW_HIDDEN == 0 && !launch().options.plain_null_messages);
+        let top = trace.frames().next().filter(|_| trace.frames[0][1] & BELOW_HIDDEN == 0 && !launch().options.plain_null_messages);
         let message = top.and_then(|top| classfile::null_message(top.method.code()?, top.bytecode_index));
         message.map(|message| cx.new_string(&message)).transpose()
     }

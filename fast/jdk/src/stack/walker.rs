@@ -1,13 +1,12 @@
-//! `StackWalker`. A walk notes the stack's frames at once, and hands them out in batches.
+//! `StackWalker`. A walk reads only as many frames as are asked for.
 
 use std::cell::RefCell;
-use std::vec;
 
-use classfile::KnownAnnotations;
 use vm::frame::{JavaFrame, JavaFrames};
 use vm::object::Array;
 use vm::{KnownClass, KnownField, KnownMethod, Local, Reference, Result, Scope, error};
 
+use super::Role;
 use crate::export::{Unused, entry_points, non_null};
 use crate::linking::member_name;
 
@@ -27,7 +26,7 @@ static BYTECODE_INDEX: KnownField<i32> = KnownField::new("java/lang/StackFrameIn
 
 thread_local! {
     /// What is left of each walk that is under way. A walk's anchor is its place here, from 1.
-    static WALKS: RefCell<Vec<vec::IntoIter<JavaFrame>>> = const { RefCell::new(Vec::new()) };
+    static WALKS: RefCell<Vec<Box<dyn Iterator<Item = JavaFrame>>>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Puts up to `count` frames in the buffer from `start`, and gives the index after the last.
@@ -65,14 +64,13 @@ entry_points! {
         let is_walking = |at: &JavaFrame| WALKER_CLASS.is_supertype_of(at.method.class()) || at.method.class().name() == b"java/lang/StackWalker";
         let shows_hidden = mode & (SHOW_HIDDEN | CALLER_CLASS) == SHOW_HIDDEN;
         let frames = JavaFrames::of(cx).skip_while(is_walking).skip(skipped as usize);
-        let frames: Vec<_> = frames.filter(|at| shows_hidden || !at.method.is_hidden()).collect();
-        let is_sensitive = |at: &&JavaFrame| at.method.annotations().contains(KnownAnnotations::CALLER_SENSITIVE);
-        if let Some(top) = frames.first().filter(is_sensitive).filter(|_| mode & CALLER_CLASS != 0) {
+        let mut frames = frames.filter(move |at| shows_hidden || !Role::HIDDEN.fits(at.method)).peekable();
+        if let Some(top) = frames.peek().filter(|top| mode & CALLER_CLASS != 0 && Role::CALLER_SENSITIVE.fits(top.method)) {
             let message = format!("StackWalker::getCallerClass called from @CallerSensitive {} method", top.method);
             return Err(cx.throw(UNSUPPORTED, message));
         }
         let anchor = WALKS.with_borrow_mut(|walks| {
-            walks.push(frames.into_iter());
+            walks.push(Box::new(frames));
             walks.len() as i64
         });
         let result = fill(cx, mode, anchor, count, start, buffer).and_then(|end| {
@@ -93,6 +91,6 @@ entry_points! {
         let copy = method.code().and_then(|code| {
             classfile::bytecode::instructions(code.bytes()).map(|(index, _)| index).find(|&index| code.original_pc(index) == original)
         });
-        super::trace::describe(cx, element, JavaFrame { method, bytecode_index: copy.unwrap_or(original) })
+        super::trace::describe(cx, element, JavaFrame { method, bytecode_index: copy.unwrap_or(original) }, None)
     }
 }

@@ -3,6 +3,7 @@
 mod java;
 mod maps;
 mod roots;
+mod search;
 mod unwind;
 
 use abi::body::Site;
@@ -75,8 +76,8 @@ impl Frame {
     pub fn baseline_position(&self) -> (MethodRef, u32) {
         if let Content::Cold(cold) = &self.body.content {
             let (positions, offset) = (&cold.tables.positions, self.body.offset_of(self.pc));
-            let after = positions.partition_point(|&(start, _)| start < offset);
-            return (cold.method, after.checked_sub(1).map_or(0, |index| positions[index].1));
+            let position = search::last_reached(self.pc, positions, |&(start, _)| start < offset);
+            return (cold.method, position.map_or(0, |position| position.1));
         }
         // SAFETY: a baseline frame has its method, which it keeps alive, and the interpreter's its index.
         unsafe {
@@ -89,9 +90,8 @@ impl Frame {
     #[inline]
     pub fn site(&self, optimized: &'static jit::Optimized) -> &'static Site {
         let offset = self.body.offset_of(self.pc);
-        optimized
-            .tables
-            .site(offset)
+        search::last_reached(self.pc, &optimized.tables.sites, |site| site.return_offset <= offset)
+            .filter(|site| site.return_offset == offset)
             .unwrap_or_else(|| panic!("{:?} has no site at {offset:#x}", optimized.methods[0]))
     }
 

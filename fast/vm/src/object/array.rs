@@ -112,6 +112,17 @@ impl Array<'_> {
         unsafe { ptr::copy_nonoverlapping(values.as_ptr(), target as *mut T, values.len()) }
     }
 
+    /// The elements of a `byte[]`, in place.
+    ///
+    /// # Safety
+    /// The result must not be used after the next safepoint.
+    #[inline]
+    pub unsafe fn bytes<'a>(self) -> &'a [u8] {
+        let start = self.address() + self.offset(BasicType::Byte, 0, 0);
+        // SAFETY: the array has this many bytes, and the caller's promise.
+        unsafe { std::slice::from_raw_parts(start as *const u8, self.len()) }
+    }
+
     pub fn to_vec<T: Primitive>(self) -> Vec<T> {
         let mut elements = vec![T::default(); self.len()];
         self.read(0, &mut elements);

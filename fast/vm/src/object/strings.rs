@@ -1,5 +1,6 @@
 //! `java.lang.String`s, and the table of interned ones.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use classfile::mutf8;
@@ -16,12 +17,12 @@ static CODER: KnownField<i8> = KnownField::new("java/lang/String", "coder");
 
 /// A string's contents as the library keeps them: Latin-1 whenever that is enough, else UTF-16.
 #[derive(PartialEq, Eq, Hash)]
-struct Text {
+struct Text<'a> {
     is_wide: bool,
-    bytes: SmallVec<[u8; 128]>,
+    bytes: Cow<'a, [u8]>,
 }
 
-impl Text {
+impl<'a> Text<'a> {
     fn from_units(units: impl Iterator<Item = u16> + Clone) -> Self {
         let is_wide = units.clone().any(|unit| unit > 0xff);
         let bytes = match is_wide {
@@ -31,18 +32,27 @@ impl Text {
         Self { is_wide, bytes }
     }
 
-    fn from_mutf8(text: &[u8]) -> Self {
-        match text.is_ascii() {
-            true => Self { is_wide: false, bytes: SmallVec::from_slice(text) },
-            false => Self::from_units(mutf8::units(text)),
-        }
+    /// Every encoding of ASCII is the text itself.
+    fn if_ascii(text: &'a [u8]) -> Option<Self> {
+        text.is_ascii().then_some(Self { is_wide: false, bytes: Cow::Borrowed(text) })
     }
 
-    fn of(cx: &Scope, string: Local<'_>) -> Self {
+    fn from_mutf8(text: &'a [u8]) -> Self {
+        Self::if_ascii(text).unwrap_or_else(|| Self::from_units(mutf8::units(text)))
+    }
+
+    /// Lends a string's text, in place, to `body`, which must reach no safepoint.
+    fn with<T>(cx: &Scope, string: Local<'_>, body: impl FnOnce(&Text<'_>) -> T) -> T {
         let (value, is_wide) = storage(cx, string);
-        let mut bytes = smallvec::smallvec![0; value.map_or(0, Array::len)];
-        value.inspect(|value| value.read(0, &mut bytes));
-        Self { is_wide, bytes }
+        // SAFETY: the callers, all in this file, neither allocate objects nor block.
+        body(&Text { is_wide, bytes: Cow::Borrowed(value.map_or(&[], |value| unsafe { value.bytes() })) })
+    }
+
+    fn units(&self) -> Vec<u16> {
+        match self.is_wide {
+            true => self.bytes.as_chunks().0.iter().copied().map(u16::from_ne_bytes).collect(),
+            false => self.bytes.iter().copied().map(u16::from).collect(),
+        }
     }
 
     fn to_java<'s>(&self, cx: &'s Scope) -> Result<Local<'s>> {
@@ -65,7 +75,7 @@ pub(crate) struct Interned(Mutex<FxHashMap<u64, SmallVec<[Global; 1]>>>);
 
 impl Interned {
     /// The interned string with this text. If there is none, `candidate` becomes it.
-    fn find<'s>(&self, cx: &'s Scope, text: &Text, candidate: Option<Local<'_>>) -> Option<Local<'s>> {
+    fn find<'s>(&self, cx: &'s Scope, text: &Text<'_>, candidate: Option<Local<'_>>) -> Option<Local<'s>> {
         let hash = FxBuildHasher.hash_one(text);
         let mut table = self.0.lock();
         // Dead entries go before the table would grow for them.
@@ -78,7 +88,7 @@ impl Interned {
             table.reserve(live.max(2048));
         }
         let mut strings = table.get(&hash).into_iter().flatten().filter_map(|string| string.get(cx));
-        strings.find(|&string| Text::of(cx, string) == *text).or_else(|| {
+        strings.find(|&string| Text::with(cx, string, |other| other == text)).or_else(|| {
             let candidate = cx.keep(candidate?);
             let strings = table.entry(hash).or_default();
             strings.retain(|string| !string.is_null());
@@ -90,7 +100,7 @@ impl Interned {
 
 impl Scope {
     pub fn new_string(&self, text: &str) -> Result<Local<'_>> {
-        Text::from_units(text.encode_utf16()).to_java(self)
+        Text::if_ascii(text.as_bytes()).unwrap_or_else(|| Text::from_units(text.encode_utf16())).to_java(self)
     }
 
     pub fn string_from_utf16(&self, units: &[u16]) -> Result<Local<'_>> {
@@ -115,23 +125,22 @@ impl Scope {
 
     /// `String.intern`
     pub fn intern(&self, string: Local<'_>) -> Local<'_> {
-        self.intern_as(&Text::of(self, string), string)
+        Text::with(self, string, |text| self.intern_as(text, string))
     }
 
-    fn intern_as(&self, text: &Text, string: Local<'_>) -> Local<'_> {
+    fn intern_as(&self, text: &Text<'_>, string: Local<'_>) -> Local<'_> {
         vm().strings.find(self, text, Some(string)).expect("a candidate is always taken")
     }
 
     pub fn utf16_of(&self, string: Local<'_>) -> Vec<u16> {
-        let text = Text::of(self, string);
-        match text.is_wide {
-            true => text.bytes.as_chunks().0.iter().copied().map(u16::from_ne_bytes).collect(),
-            false => text.bytes.iter().copied().map(u16::from).collect(),
-        }
+        Text::with(self, string, |text| text.units())
     }
 
     pub fn mutf8_of(&self, string: Local<'_>) -> Vec<u8> {
-        mutf8::from_utf16(self.utf16_of(string))
+        Text::with(self, string, |text| {
+            let is_plain = !text.is_wide && text.bytes.is_ascii() && !text.bytes.contains(&0);
+            if is_plain { text.bytes.to_vec() } else { mutf8::from_utf16(text.units()) }
+        })
     }
 
     /// With U+FFFD for each unpaired surrogate.

@@ -1,6 +1,7 @@
 //! What generated code calls.
 
 mod calls;
+mod fast_throw;
 pub(crate) mod fault;
 mod kernels;
 mod leaf;
