@@ -6,7 +6,7 @@ use abi::Kind;
 use abi::question::Constant;
 use smallvec::SmallVec;
 
-use crate::{BlockId, List, Op, Site, SiteId, State, StateId, SwitchId, Table, Value};
+use crate::{BlockId, List, Op, Site, SiteId, State, StateId, SwitchId, Table, Value, VectorId, VectorLoop};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
@@ -72,6 +72,7 @@ pub struct Graph {
     pub states: Table<StateId, State>,
     pub sites: Table<SiteId, Site>,
     pub switches: Table<SwitchId, Vec<SwitchCase>>,
+    pub vector_loops: Table<VectorId, VectorLoop>,
     operands: Vec<Value>,
 }
 
@@ -91,6 +92,7 @@ impl Graph {
             states: Table::with_capacity(nodes / 4),
             sites: Table::with_capacity(nodes / 4),
             switches: Table::default(),
+            vector_loops: Table::default(),
             operands: Vec::with_capacity(nodes * 4),
         };
         graph.add_block(1.0);

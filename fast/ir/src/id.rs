@@ -42,6 +42,7 @@ ids! {
     StateId "s",
     SiteId "site",
     SwitchId "switch",
+    VectorId "vector",
     LoopId "loop",
 }
 

@@ -5,7 +5,7 @@ use abi::body::Speculation;
 use abi::question::Constant;
 use abi::runtime::{LeafCall, RuntimeCall};
 
-use crate::{Access, Alias, Condition, Fence, Order, SwitchId};
+use crate::{Access, Alias, Condition, Fence, Order, SwitchId, VectorId};
 
 /// Both inputs have the node's kind, except that a shift or rotation count is an int, used modulo the
 /// width. Floats have `Add`, `Sub`, `Mul` and `Div`.
@@ -113,6 +113,9 @@ pub enum Op {
     },
     Atomic(Atomic, Access),
     Fence(Fence),
+    /// (start, end, what the steps name) -> the reduction, or any int. Runs the steps for the counters from
+    /// start up to end, which is a whole number of vectors further. Only for targets that have vectors.
+    VectorLoop(VectorId),
     /// (address) -> the address itself as a long, for a `Leaf` that follows with no safepoint in between.
     Address(Access),
 
@@ -223,7 +226,7 @@ impl Op {
             Self::Call(_) | Self::Runtime(_) => READS | WRITES | ACQUIRES | THROWS | STAYS,
             Self::Leaf(LeafCall::FloatRemainder | LeafCall::DoubleRemainder) => 0,
             Self::Leaf(call) if call.only_reads() => READS | STAYS,
-            Self::Leaf(_) => READS | WRITES | STAYS,
+            Self::Leaf(_) | Self::VectorLoop(_) => READS | WRITES | STAYS,
             Self::Guard(..) => SAFEPOINT | Effects::REQUIRED.bits(),
             Self::Jump | Self::Branch(_) | Self::Switch(_) | Self::Catch => ENDS,
             Self::Return | Self::Unreachable => ENDS,

@@ -230,6 +230,7 @@ impl Verifier<'_> {
             | (Op::Lock | Op::Unlock | Op::CountType(_) | Op::KeepAlive, [Reference], None)
             | (Op::Call(_), [Int, ..], _)
             | (Op::Runtime(_) | Op::Leaf(_), _, _)
+            | (Op::VectorLoop(_), [Int, Int, ..], Some(Int | Long))
             | (Op::Switch(_), [Int], None)
             | (Op::Fence(_) | Op::Poll(_) | Op::Count(_) | Op::SpinWait, [], None)
             | (Op::Jump | Op::Catch | Op::Deoptimize(_) | Op::Unreachable, [], None) => true,

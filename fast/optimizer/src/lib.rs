@@ -84,6 +84,7 @@ pub fn build_graph(
         mode: if request.profiling { ProfilingMode::JProfiling } else { ProfilingMode::None },
         may_speculate: request.may_speculate,
         check: request.check,
+        has_vectors: target == Target::X64(abi::X64Features { v3: true }),
     };
     let is_traced = policy.settings.diagnostics.trace.iter().any(|pattern| pattern.matches(&subject));
     let trace = |stage: &str, graph: &Graph| {

@@ -19,6 +19,9 @@ impl Isa for Assembler {
     const LOOP_ALIGNMENT: u32 = 32;
 
     fn improve(l: &mut Selection, node: ir::Value) -> Option<Value> {
+        if let Op::VectorLoop(body) = l.graph[node].op {
+            return Some(super::avx2::lower(l, node, l.graph.vector_loops[body].clone()));
+        }
         let (Op::Binary(binary), &[a, b]) = (l.graph[node].op, l.graph.inputs(node)) else { return None };
         let ty = Type::from(l.graph.kind(node));
         let has_bmi = l.target == Target::X64(X64Features { v3: true });

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::de::value::{Error, StrDeserializer};
 
 use crate::{
-    Access, Alias, BlockId, Constant, Entry, Graph, Op, Order, Site, SiteId, State, SwitchCase, Value,
-    VirtualObject,
+    Access, Alias, BlockId, Constant, Entry, Graph, Op, Order, Site, SiteId, State, Step, Stream, SwitchCase,
+    Value, VectorLoop, VirtualObject,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -229,6 +229,10 @@ impl Parser {
                 });
                 Op::Switch(self.graph.switches.push(cases))
             }
+            "VectorLoop" => {
+                let body = VectorLoop { lane_shift: self.number()?, steps: self.repeated(Self::step) };
+                Op::VectorLoop(self.graph.vector_loops.push(body))
+            }
             "Catch" => Op::Catch,
             "Return" => Op::Return,
             "Deoptimize" => Op::Deoptimize(self.variant()?),
@@ -237,6 +241,27 @@ impl Parser {
                 Some(op) => op,
                 None => Op::Atomic(variant(name)?, self.access()?),
             },
+        })
+    }
+
+    fn step(&mut self) -> Option<Step> {
+        self.word("{")?;
+        let step = match self.words.pop()?.as_str() {
+            "Splat" => Step::Splat(self.number()?),
+            "Load" => Step::Load(self.stream()?),
+            "Store" => self.number().and_then(|value| Some(Step::Store(self.stream()?, value)))?,
+            "Reduce" => Step::Reduce(self.variant()?, self.number()?, self.number()?),
+            name => Step::Combine(variant(name)?, self.number()?, self.number()?),
+        };
+        self.word("}").map(|()| step)
+    }
+
+    fn stream(&mut self) -> Option<Stream> {
+        Some(Stream {
+            storage: self.variant()?,
+            offset: self.number()?,
+            array: self.number()?,
+            skew: self.number(),
         })
     }
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use abi::Symbol;
 use rustc_hash::FxHashMap;
 
-use crate::{Access, Alias, BlockId, Cfg, Constant, Entry, Graph, Op, Order, SiteId, Value};
+use crate::{Access, Alias, BlockId, Cfg, Constant, Entry, Graph, Op, Order, SiteId, Step, Stream, Value};
 
 impl Display for Graph {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -81,6 +81,20 @@ impl Printer<'_, '_> {
             Op::IsSubtype(offset) => write!(out, "IsSubtype{}", optional(offset)),
             Op::New { size } => write!(out, "New{}", optional(size)),
             Op::NewArray { element_shift } => write!(out, "NewArray{}", optional(element_shift)),
+            Op::VectorLoop(id) => {
+                let body = &self.graph.vector_loops[id];
+                write!(out, "VectorLoop {}", body.lane_shift)?;
+                let stream = |it: Stream| {
+                    format!("{:?} {:+} {}{}", it.storage, it.offset, it.array, optional(it.skew))
+                };
+                body.steps.iter().try_for_each(|&step| match step {
+                    Step::Splat(input) => write!(out, " {{Splat {input}}}"),
+                    Step::Load(from) => write!(out, " {{Load {}}}", stream(from)),
+                    Step::Store(to, value) => write!(out, " {{Store {value} {}}}", stream(to)),
+                    Step::Combine(op, a, b) => write!(out, " {{{op:?} {a} {b}}}"),
+                    Step::Reduce(op, a, b) => write!(out, " {{Reduce {op:?} {a} {b}}}"),
+                })
+            }
             Op::Switch(id) => {
                 write!(out, "Switch")?;
                 self.graph.switches[id]

@@ -119,6 +119,11 @@ impl Folder<'_> {
             let other = self.widened(b).or_else(|| Some(self.int(narrow?)))?;
             return Some(Test::Open(condition, int, other));
         }
+        if let (Some((wide, -1)), Lt | Ge) = (self.operand_and_constant(a, Binary::Add), condition)
+            && self.widened(wide).is_some()
+        {
+            return Some(Test::Open(if condition == Lt { Le } else { Gt }, wide, b));
+        }
         if matches!(condition, Eq | Ne) && constant.is_none() {
             return self.same_class(a, b).map(|is_same| Test::Known(is_same == (condition == Eq)));
         }

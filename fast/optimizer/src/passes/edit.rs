@@ -1,6 +1,6 @@
 //! Small changes to a graph that keep it well formed.
 
-use ir::{BlockId, Cfg, Graph, Id, Op, SiteId, State, StateId, Table, Value};
+use ir::{BlockId, Cfg, Graph, Id, LoopId, Op, SiteId, State, StateId, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -40,12 +40,28 @@ impl Replacements {
 }
 
 /// The block of each placed node.
-pub fn homes(graph: &Graph, cfg: &Cfg) -> Table<Value, Option<BlockId>> {
-    let mut homes = Table::filled(graph.nodes.len(), None);
-    for &block in &cfg.order {
-        graph[block].phis.iter().chain(&graph[block].nodes).for_each(|&value| homes[value] = Some(block));
+pub struct Homes(Vec<Option<BlockId>>);
+
+impl Homes {
+    pub fn of(graph: &Graph, cfg: &Cfg) -> Self {
+        let mut homes = Self(vec![None; graph.nodes.len()]);
+        for &block in &cfg.order {
+            graph[block].phis.iter().chain(&graph[block].nodes).for_each(|&value| homes.set(value, block));
+        }
+        homes
     }
-    homes
+
+    pub fn set(&mut self, value: Value, block: BlockId) {
+        if self.0.len() <= value.index() {
+            self.0.resize(value.index() + 1, None);
+        }
+        self.0[value.index()] = Some(block);
+    }
+
+    /// Constants, and nodes that were made since, are outside every loop.
+    pub fn is_outside(&self, cfg: &Cfg, id: LoopId, value: Value) -> bool {
+        self.0.get(value.index()).copied().flatten().is_none_or(|home| !cfg.loop_contains(id, home))
+    }
 }
 
 pub fn set_inputs(graph: &mut Graph, node: Value, inputs: &[Value]) {

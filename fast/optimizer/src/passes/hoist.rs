@@ -4,7 +4,7 @@
 //! that is lost, the interpreter goes on at the loop's start, and the next compilation leaves the guards in.
 
 use abi::body::Speculation;
-use ir::{Access, Alias, Binary, BlockId, Cfg, Condition, Effects, Kind, Op, SiteId, Storage, Table, Value};
+use ir::{Access, Alias, Binary, BlockId, Cfg, Condition, Effects, Kind, Op, SiteId, Storage, Value};
 use rustc_hash::FxHashSet;
 
 use super::edit::{self, Replacements, SiteMapper};
@@ -21,7 +21,7 @@ pub fn run(context: &mut Context) -> bool {
     let mut changed = sweep::sweep(&mut context.folder, false);
     let graph = &context.folder.graph;
     let cfg = Cfg::of(graph);
-    let (writes, mut homes) = (loops::writes(graph, &cfg), edit::homes(graph, &cfg));
+    let (writes, mut homes) = (loops::writes(graph, &cfg), edit::Homes::of(graph, &cfg));
     let mut replacements = Replacements::default();
     for shape in Shape::all(graph, &cfg) {
         if !context.gate.allows() {
@@ -45,11 +45,8 @@ pub fn run(context: &mut Context) -> bool {
         if lost_bets < 2 {
             changed |= Predication::run(&mut motion);
         }
-        while homes.len() < folder.graph.nodes.len() {
-            homes.push(None);
-        }
         let nodes = &mut folder.graph.blocks[shape.preheader].nodes;
-        nodes[first_new..].iter().for_each(|&node| homes[node] = Some(shape.preheader));
+        nodes[first_new..].iter().for_each(|&node| homes.set(node, shape.preheader));
         nodes.extend(jump);
     }
     replacements.apply(&mut context.folder.graph);
@@ -61,7 +58,7 @@ pub struct Motion<'a, 'f> {
     pub folder: &'a mut Folder<'f>,
     pub cfg: &'a Cfg,
     pub shape: Shape,
-    homes: &'a Table<Value, Option<BlockId>>,
+    homes: &'a edit::Homes,
     replacements: &'a mut Replacements,
     entry_site: Option<SiteId>,
     /// The objects whose being null, or whose class, is still tested in the loop so far.
@@ -70,8 +67,7 @@ pub struct Motion<'a, 'f> {
 
 impl Motion<'_, '_> {
     pub fn is_invariant(&self, value: Value) -> bool {
-        let home = self.homes.items().get(value.0 as usize).copied().flatten();
-        home.is_none_or(|home| !self.cfg.loop_contains(self.shape.id, home))
+        self.homes.is_outside(self.cfg, self.shape.id, value)
     }
 
     /// Tests a condition before the loop. Gives false, and does nothing, if it is known not to hold.

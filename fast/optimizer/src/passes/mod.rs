@@ -16,6 +16,9 @@ mod ssa;
 mod strategies;
 mod sweep;
 mod thread;
+mod unroll;
+mod unswitch;
+mod vectorize;
 
 use std::fmt;
 
@@ -32,6 +35,8 @@ pub struct Options {
     pub level: Level,
     pub mode: ProfilingMode,
     pub may_speculate: bool,
+    /// The back end can lower `Op::VectorLoop`.
+    pub has_vectors: bool,
     /// Verify the graph at the start and after each pass.
     pub check: bool,
 }

@@ -1,4 +1,4 @@
-//! Peels the first iteration off a loop that still tests or loads the same thing each time round. The
+//! Peels the first iteration off a loop that still makes the same test each time round. The
 //! copy then dominates the loop, and the next sweep removes the repeats.
 
 use ir::{Cfg, Op, Value};
@@ -14,19 +14,25 @@ const FEWEST_TRIPS: f32 = 3.0;
 pub fn run(context: &mut Context) -> bool {
     let folder = &mut context.folder;
     let cfg = Cfg::of(&folder.graph);
-    let homes = edit::homes(&folder.graph, &cfg);
+    let homes = edit::Homes::of(&folder.graph, &cfg);
     let mut shapes = Shape::all(&folder.graph, &cfg);
     shapes.retain(|shape| {
         let graph = &folder.graph;
-        let is_invariant =
-            |&value: &Value| homes[value].is_none_or(|home| !cfg.loop_contains(shape.id, home));
+        let is_invariant = |&value: &Value| homes.is_outside(&cfg, shape.id, value);
+        let is_exit = |block: ir::BlockId| {
+            graph[block].successors.iter().any(|&next| !cfg.loop_contains(shape.id, next))
+        };
         let repeats = |&node: &Value| {
-            matches!(graph[node].op, Op::Guard(..)) && graph.inputs(node).iter().all(is_invariant)
+            matches!(graph[node].op, Op::Guard(..) | Op::Branch(_))
+                && graph.inputs(node).iter().all(is_invariant)
         };
         cfg.loops[shape.id].is_innermost
             && shape.trips(graph) >= FEWEST_TRIPS
             && loops::size(graph, cfg.loop_blocks(shape.id)) <= LARGEST_LOOP
-            && shape.spine(&cfg).iter().any(|&block| graph[block].nodes.iter().any(repeats))
+            && shape.spine(&cfg).iter().any(|&block| {
+                let block_nodes = if is_exit(block) { &graph[block].nodes } else { graph[block].body() };
+                block_nodes.iter().any(repeats)
+            })
             && context.gate.allows()
     });
     let mut duplicator = Duplicator::default();

@@ -13,12 +13,12 @@ pub fn run(context: &mut Context) -> bool {
     let folder = &mut context.folder;
     folder.restart();
     let cfg = Cfg::of(&folder.graph);
-    let homes = edit::homes(&folder.graph, &cfg);
+    let homes = edit::Homes::of(&folder.graph, &cfg);
     remove_stray_polls(&mut folder.graph, &cfg);
     for shape in Shape::all(&folder.graph, &cfg) {
         let graph = &folder.graph;
         let Some(poll) = shape.poll(graph).filter(|_| cfg.loops[shape.id].is_innermost) else { continue };
-        let is_invariant = |value: Value| homes[value].is_none_or(|home| !cfg.loop_contains(shape.id, home));
+        let is_invariant = |value: Value| homes.is_outside(&cfg, shape.id, value);
         let is_short = |counter: &Counter| is_invariant(counter.limit) && takes_few_steps(folder, counter);
         let ends_soon = walks_array(folder, &cfg, shape, &is_invariant)
             || shape.counters(folder, &cfg).iter().any(is_short);

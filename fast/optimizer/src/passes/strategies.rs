@@ -54,8 +54,11 @@ const THREADING: Pass = Pass::new("jumpThreading", thread::run).requesting(&[NUM
 const ESCAPE: Pass = Pass::new("escapeAnalysis", escape::run).requesting(&[NUMBERING, "escapeAnalysis"]);
 const LOOP_MOTION: Pass = Pass::new("loopMotion", hoist::run).declaring(0, LOOP_POLLS, LOOP_POLLS);
 const PEELING: Pass = Pass::new("loopPeeling", peel::run).requesting(&["loopMotion"]);
+const UNSWITCHING: Pass = Pass::new("loopUnswitching", unswitch::run).requesting(&["loopMotion"]);
 const SELECTS: Pass = Pass::new("selects", select::run).requesting(&[NUMBERING]);
 const POLLS: Pass = Pass::new("pollRemoval", polls::run).declaring(0, LOOP_POLLS, 0);
+const VECTORS: Pass = Pass::new("vectorization", vectorize::run);
+const UNROLLING: Pass = Pass::new("loopUnrolling", unroll::run);
 const LOWERING: Pass = Pass::new("lowering", sweep::run_last);
 const BARRIERS: Pass = Pass::new("barrierRemoval", barriers::run).declaring(ELIDED_BARRIERS, 0, 0);
 
@@ -71,7 +74,10 @@ pub const PASSES: &[Pass] = &[
     ESCAPE,
     LOOP_MOTION,
     PEELING,
+    UNSWITCHING,
     SELECTS,
+    VECTORS,
+    UNROLLING,
     POLLS,
     LOWERING,
     BARRIERS,
@@ -96,11 +102,17 @@ static BRANCHES: Group<Pass> = Group {
     entries: &[pass(CONTROL), pass(VALUE_NUMBERING).when(&[IfEnabled]), pass(THREADING)],
 };
 
+/// The shapes that these leave are no longer those that the loop passes know.
+static LAST_LOOP_PASSES: Group<Pass> = Group {
+    name: "lastLoopPasses",
+    repeats: false,
+    entries: &[pass(DEAD_CODE), pass(CONTROL), pass(VECTORS), pass(UNROLLING), pass(POLLS).last_run()],
+};
+
 static FINISH: Group<Pass> = Group {
     name: "finish",
     repeats: false,
     entries: &[
-        pass(POLLS).when(&[IfLoops]).last_run(),
         pass(LOWERING).last_run(),
         pass(DEAD_CODE),
         pass(CONTROL).when(&[IfMoreThanOneBlock]),
@@ -115,6 +127,8 @@ static WARM: Entries = &[
     Entry::group(&OBJECTS).when(&[IfNews]),
     pass(LOOP_MOTION).when(&[IfLoops]),
     pass(SELECTS).when(&[IfMoreThanOneBlock]),
+    pass(VECTORS).when(&[IfLoops]),
+    pass(POLLS).when(&[IfLoops]).last_run(),
     Entry::group(&FINISH),
 ];
 
@@ -127,10 +141,13 @@ static HOT: Entries = &[
     pass(SELECTS).when(&[IfMoreThanOneBlock]),
     Entry::group(&BRANCHES).when(&[IfMoreThanOneBlock]),
     pass(LOOP_MOTION).when(&[IfLoops]),
+    pass(UNSWITCHING).when(&[IfLoops]),
+    pass(LOOP_MOTION).when(&[IfLoops, IfEnabled]),
     pass(PEELING).when(&[IfLoops]),
     pass(DEAD_CODE).when(&[IfLoops]),
     pass(LOOP_MOTION).when(&[IfLoops, IfEnabled]),
     pass(SELECTS).when(&[IfMoreThanOneBlock]),
+    Entry::group(&LAST_LOOP_PASSES).when(&[IfLoops]),
     Entry::group(&FINISH),
 ];
 

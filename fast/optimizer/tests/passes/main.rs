@@ -15,8 +15,8 @@ use scorch_optimizer::fold::Folder;
 use scorch_optimizer::passes::{self, Options, Pass};
 use world::World;
 
-fn optimize(graph: Graph, strategy: &[Entry<Pass>]) -> Graph {
-    let options = Options { may_speculate: true, check: true, ..Options::default() };
+fn optimize(graph: Graph, has_vectors: bool, strategy: &[Entry<Pass>]) -> Graph {
+    let options = Options { may_speculate: true, check: true, has_vectors, ..Options::default() };
     let optimized =
         passes::run_strategy(Folder::new(graph, &mut World), &Policy::default(), "", options, strategy);
     optimized.unwrap_or_else(|broken| panic!("{broken}"))
@@ -39,7 +39,7 @@ fn each_case_gives_its_expected_graph() {
         let (before, rest) = text.split_once("=> ").unwrap();
         let (names, expected) = rest.split_once('\n').unwrap();
         let strategy: Vec<_> = names.split(' ').map(named).collect();
-        let after = optimize(ir::parse(before).unwrap(), &strategy).to_string();
+        let after = optimize(ir::parse(before).unwrap(), true, &strategy).to_string();
         assert!(after == expected, "{} gives:\n{after}", path.display());
     }
 }
@@ -53,7 +53,7 @@ fn random_programs_behave_the_same_when_optimized() {
         let original = generate::program(seed);
         assert_eq!(ir::verify(&original), Ok(()));
         let level = if seed % 3 == 0 { Level::Warm } else { Level::Hot };
-        let optimized = optimize(original.clone(), passes::strategy(level));
+        let optimized = optimize(original.clone(), false, passes::strategy(level));
         let mut random = Random(!seed);
         for _ in 0..8 {
             let arguments = generate::arguments(&mut random);
