@@ -19,7 +19,8 @@ pub mod baseline {
     /// u32: the operand-stack slots in use, where the interpreter resumes.
     pub const STACK_DEPTH: i32 = -12;
     /// The object that a synchronized method has locked, else null. Unwinding unlocks it.
-    /// It is read only in the frames of synchronized methods that are not native.
+    /// Native methods do not set it, and cold code only if it is synchronized. A method that
+    /// `tracks_locks` has the runtime's list of them here.
     pub const LOCKED: i32 = -24;
 
     /// The locals, then the operand stack from index `max_locals`. A long or double lies whole in the

@@ -1,6 +1,6 @@
 //! The part of a method that generated code reads.
 
-use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU64};
 
 use crate::thread::ThreadHeader;
 
@@ -41,6 +41,9 @@ pub struct MethodHeader {
     /// A virtual method's byte offset from the class word, or an interface method's in
     /// [`Supertype::methods`](crate::class::Supertype::methods).
     pub table_offset: u32,
+    /// Its monitor instructions do not come in pairs, so it stays in the interpreter, which leaves them to
+    /// `TrackedEnter` and `TrackedExit`. Set before its first call.
+    pub tracks_locks: AtomicBool,
 }
 
 crate::offsets!(MethodHeader {
@@ -56,6 +59,7 @@ crate::offsets!(MethodHeader {
     RESULT = result,
     PUT_FIELD_MASK = put_field_mask,
     TABLE_OFFSET = table_offset,
+    TRACKS_LOCKS = tracks_locks,
 });
 
 /// The signature-polymorphic primitives of `MethodHandle`. The VM makes one method per primitive and

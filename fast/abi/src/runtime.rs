@@ -49,6 +49,9 @@ listed! {
         MonitorEnter,
         /// (object, not null)
         MonitorExit,
+        /// These two stand in for them in a method that `tracks_locks`.
+        TrackedEnter,
+        TrackedExit,
         /// (exception or null). Unwinds from the caller's frame, whose own handlers apply.
         Throw,
         /// This and the following never return.

@@ -110,6 +110,7 @@ impl Method {
                 as u8,
             host_bits: Default::default(),
             table_offset: slot.1,
+            tracks_locks: false.into(),
         };
         Self {
             header,

@@ -224,15 +224,7 @@ impl<M: MacroAssembler> Interpreter<M> {
     pub(super) fn leave_method(&mut self, result: Option<Kind>) {
         let (locked, unlocked) = (self.masm().label(), self.masm().label());
         let before = self.emitter.stack.clone();
-        let method = self.load_method();
-        self.masm().load(Size::U16, M::SCRATCH, Mem::at(method, method::ACCESS_FLAGS));
-        self.masm().branch_bits(
-            Cond::Ne,
-            W32,
-            M::SCRATCH,
-            i32::from(AccessFlags::SYNCHRONIZED.bits()),
-            locked,
-        );
+        self.masm().branch(Cond::Ne, W64, M::frame(frame::LOCKED), 0, locked);
         self.masm().bind(unlocked);
         match result {
             None => self.masm().fence(Fence::StoreStore),

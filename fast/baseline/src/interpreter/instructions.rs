@@ -2,7 +2,8 @@
 
 use abi::link::field;
 use abi::object::size_shift;
-use abi::{BasicType, Kind, method};
+use abi::runtime::RuntimeCall;
+use abi::{BasicType, Kind, Symbol, method};
 use classfile::bytecode::{Instruction, decode, opcode};
 use masm::BinaryOp::{Add, And, Sub, Ushr};
 use masm::Width::{W32, W64};
@@ -92,6 +93,8 @@ impl<M: MacroAssembler> Interpreter<M> {
                 let entry = self.link_entry(Size::U16);
                 self.emitter.instance_of(ClassOperand::Linked(entry), None);
             }
+            Instruction::MonitorEnter => return self.monitor(instruction, RuntimeCall::TrackedEnter),
+            Instruction::MonitorExit => return self.monitor(instruction, RuntimeCall::TrackedExit),
             _ => self.emitter.plain_instruction(instruction),
         }
         self.dispatch(length);
@@ -110,6 +113,20 @@ impl<M: MacroAssembler> Interpreter<M> {
             if opcode == opcode::WIDE { self.operand(Size::U16, 2) } else { self.operand(Size::U8, 1) };
         self.masm().negate(W64, index, index);
         M::local(0).indexed(index, 3)
+    }
+
+    fn monitor(&mut self, instruction: Instruction<'_>, tracked_call: RuntimeCall) {
+        let (method, tracked, before) = (self.load_method(), self.masm().label(), self.emitter.stack.clone());
+        self.masm().load(Size::U8, M::SCRATCH, Mem::at(method, method::TRACKS_LOCKS));
+        self.masm().branch(Cond::Ne, W32, M::SCRATCH, 0, tracked);
+        self.emitter.plain_instruction(instruction);
+        self.dispatch(1);
+
+        self.emitter.stack = before;
+        self.masm().bind(tracked);
+        let object = self.emitter.pop_operand(Kind::Reference);
+        self.emitter.call(Symbol::Runtime(tracked_call), &[(W64, object)], None);
+        self.dispatch(1);
     }
 
     fn array_class(&self, element: BasicType) -> Mem {

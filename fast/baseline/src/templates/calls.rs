@@ -8,7 +8,7 @@ use abi::{Kind, Symbol, method, thread};
 use classfile::bytecode::opcode::INVOKESPECIAL;
 use masm::BinaryOp::Sub;
 use masm::Width::{W32, W64};
-use masm::{Cond, Label, MacroAssembler, Mem, Operand, Reg, Sequences, Size, Supertype, Width};
+use masm::{Cond, Label, MacroAssembler, Mem, Reg, Sequences, Size, Supertype, Width};
 
 use super::load_link;
 use crate::emitter::{Emitter, Registers};
@@ -161,8 +161,6 @@ impl<M: MacroAssembler> Emitter<M> {
         self.save_all();
         let object = self.temp();
         self.masm.load(Size::U64, object, M::frame(frame::LOCKED));
-        // If this throws, unwinding must not try again.
-        self.masm.store(Size::U64, M::frame(frame::LOCKED), Operand::Imm(0));
         self.change_lock(object, false);
     }
 

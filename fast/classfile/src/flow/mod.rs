@@ -8,6 +8,7 @@ mod effect;
 mod graph;
 mod kinds;
 mod liveness;
+mod monitors;
 mod snapshot;
 
 pub use depths::Depths;
@@ -15,3 +16,4 @@ pub use effect::StackEffect;
 pub use graph::{Block, BlockId, Graph};
 pub use kinds::{FrameKinds, Kinds};
 pub use liveness::{Liveness, LocalSet};
+pub use monitors::pairs_monitors;

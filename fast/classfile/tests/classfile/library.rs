@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
+use scorch_classfile::flow::pairs_monitors;
 use scorch_classfile::verify::Error;
 use scorch_classfile::{ClassImage, FormatErrorKind, ParseOptions, inline_subroutines};
 
@@ -36,7 +37,11 @@ fn real_classes_parse_verify_and_analyse() {
             Err(Error::Load(_)) if others.is_some() => stats[2] += 1,
             Err(error) => panic!("{path:?}: {error:?}"),
         }
-        flow::check_class(&inline_subroutines(&class).unwrap());
+        let class = inline_subroutines(&class).unwrap();
+        flow::check_class(&class);
+        // Whatever a compiler of Java emits has to pass, or it would never be compiled.
+        let mut bodies = class.methods().filter_map(|method| method.code());
+        assert!(bodies.all(pairs_monitors), "{path:?}");
     }
     eprintln!("STATS {stats:?}");
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use abi::MethodId;
 use abi::question::MethodFacts;
-use classfile::KnownAnnotations;
+use classfile::{KnownAnnotations, flow};
 use policy::inlining::{Callee, Candidate, Fit, block_frequency};
 
 use super::Parser;
@@ -54,7 +54,9 @@ impl Parser<'_, '_, '_> {
             compiled_size: self.oracle().optimized_size(method).unwrap_or(0),
             forced,
             always_worth: policy.decide(Name(facts), &callee),
-            forbidden: is_excluded || annotations.contains(KnownAnnotations::DONT_INLINE),
+            forbidden: is_excluded
+                || !flow::pairs_monitors(code)
+                || annotations.contains(KnownAnnotations::DONT_INLINE),
             frequency: block_frequency(self.frequency()),
             caller_size: self.frames[0].unit.code().bytes().len() as u32,
             growth: self.budget.growth,

@@ -78,7 +78,7 @@ fn visit_baseline(thread: &Thread, frame: &Frame, visit: &mut dyn FnMut(*mut usi
         }
         return method;
     };
-    if method.flags().is_synchronized() {
+    if method.flags().is_synchronized() || method.tracks_locks() {
         visit(at(frame.fp, baseline::LOCKED));
     }
     let is_throwing = || match frame.kind() {

@@ -4,6 +4,7 @@ use abi::body::OnException;
 use abi::frame::baseline;
 
 use super::{Frame, FrameKind, Frames, at};
+use crate::monitor::tracked;
 use crate::resolve::Resolver;
 use crate::{MethodRef, Scope, jit, vm};
 
@@ -57,8 +58,8 @@ fn catch_in_baseline(cx: &Scope, frame: &Frame) -> Option<usize> {
     }
     jit::exception_passed(method, bytecode_index);
     let Some(handler) = find_handler(cx, method, bytecode_index) else {
-        if method.flags().is_synchronized() {
-            unlock(cx, frame);
+        if method.flags().is_synchronized() || method.tracks_locks() {
+            tracked::release(cx, frame);
         }
         return None;
     };
@@ -84,12 +85,4 @@ fn find_handler(cx: &Scope, method: MethodRef, bytecode_index: u32) -> Option<u3
         })
     };
     covering.find(|handler| handler.catch_type.is_none_or(catches)).map(|handler| handler.handler)
-}
-
-/// If the method has unlocked its own object, `IllegalMonitorStateException` takes the exception's place.
-fn unlock(cx: &Scope, frame: &Frame) {
-    // SAFETY: the slot is a root in the frame of a synchronized method.
-    if let Some(locked) = unsafe { cx.adopt(at::<usize>(frame.fp, baseline::LOCKED).replace(0)) } {
-        cx.unlock(locked).ok();
-    }
 }

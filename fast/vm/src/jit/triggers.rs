@@ -30,11 +30,13 @@ pub(crate) fn method_prepared(method: MethodRef) {
     set_back_edges(method, count.saturating_mul(tiers.back_edges_per_call));
 }
 
-/// Stops the counting of a method that the options keep in the interpreter.
+/// Stops the counting of a method that stays in the interpreter.
 fn is_left_alone(method: MethodRef) -> bool {
     let settings = &vm().jit.policy.settings;
     let has_patterns = !settings.tiers.limit.is_empty() || !settings.tiers.exclude.is_empty();
-    let is_left = vm().options.interpret_only || has_patterns && !settings.allows(&Name(method).to_string());
+    let is_left = vm().options.interpret_only
+        || method.tracks_locks()
+        || has_patterns && !settings.allows(&Name(method).to_string());
     if is_left {
         set_count(method, u32::MAX);
         set_back_edges(method, u32::MAX);

@@ -2,6 +2,7 @@
 
 mod inflated;
 mod table;
+pub(crate) mod tracked;
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

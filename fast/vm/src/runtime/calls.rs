@@ -5,6 +5,7 @@ use abi::thread::ThreadHeader;
 use smallvec::SmallVec;
 
 use crate::frame::Origin;
+use crate::monitor::tracked;
 use crate::{Class, ClassRef, Local, Method, Result, Scope, Thread, Thrown, error, jit, resolve};
 
 /// The function behind `Symbol::RuntimeHandler`.
@@ -22,7 +23,8 @@ pub(crate) fn handler(call: RuntimeCall) -> extern "C" fn(&ThreadHeader) {
         };
     }
     handlers!(EntryPoll LoopPoll InvocationOverflow BackEdgeOverflow Link Initialize NewInstance NewArray
-        NewMultiArray MonitorEnter MonitorExit Throw ThrowNullPointer ThrowDivisionByZero ThrowArrayIndex
+        NewMultiArray MonitorEnter MonitorExit TrackedEnter TrackedExit Throw
+        ThrowNullPointer ThrowDivisionByZero ThrowArrayIndex
         ThrowClassCast ThrowArrayStore ThrowIncompatibleReceiver ThrowStackOverflow Deoptimize LazyDeoptimize)
 }
 
@@ -97,6 +99,8 @@ fn serve(operands: Operands<'_>, call: RuntimeCall) -> Result<()> {
             cx.new_multi_array(operands.class(0), &lengths).map(|array| answer_object(*array))
         }
         RuntimeCall::MonitorEnter => operands.object(0).map(|object| cx.lock(object)),
+        RuntimeCall::TrackedEnter => tracked::enter(cx, operands.object(0)?),
+        RuntimeCall::TrackedExit => tracked::exit(cx, operands.object(0)?),
         RuntimeCall::MonitorExit => cx.unlock(operands.object(0)?),
         _ => cx.throwing(|| cx.guard(|| Err(throw(operands, call)?))),
     }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use abi::runtime::LeafCall;
 use abi::thread::ThreadHeader;
+use classfile::flow;
 
 use super::{kernels, native};
 use crate::method::Synthetic;
@@ -44,6 +45,10 @@ impl Method {
         let entry = match (self.synthetic(), self.code()) {
             (Some(Synthetic::Primitive(primitive)), _) => stubs.handle_entry(primitive, self.shape()),
             (_, Some(code)) => {
+                // The boot loader's code is trusted in this as in all else.
+                if code.has_monitors() && !self.class().loader().is_boot() {
+                    header.tracks_locks.store(!flow::pairs_monitors(code), Ordering::Relaxed);
+                }
                 if header.code.swap(code.bytes().as_ptr().expose_provenance() as u64, Ordering::Relaxed) == 0
                 {
                     jit::method_prepared(self);
