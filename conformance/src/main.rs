@@ -60,10 +60,13 @@ fn run_suites(name: &str, mut arguments: Arguments) -> Result<bool> {
         cases: arguments.opt_value_from_str("--cases")?.unwrap_or(10_000),
     };
     finish(arguments)?;
-    let chosen: Vec<_> =
-        SUITES.iter().filter(|suite| ["all", "decisions", suite.name].contains(&name)).collect();
+    let all = || SUITES.iter().chain(backends::SUITES);
+    let chosen: Vec<_> = match name {
+        "decisions" => SUITES.iter().collect(),
+        _ => all().filter(|suite| ["all", suite.name].contains(&name)).collect(),
+    };
     if chosen.is_empty() {
-        let names: Vec<_> = SUITES.iter().map(|suite| suite.name).collect();
+        let names: Vec<_> = all().map(|suite| suite.name).collect();
         bail!("no suite is named {name}; the suites are {}\n{USAGE}", names.join(", "));
     }
     let title = |name| format!("{name}, seed {}, {} cases", round.seed, round.cases);

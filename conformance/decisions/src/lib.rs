@@ -61,7 +61,7 @@ pub fn logged<T>(options: &str, body: impl FnOnce(&Policy) -> T) -> (T, Vec<Stri
 
 impl Round {
     /// Runs `test` on generated cases and adds up what they reached.
-    fn each<T: Debug>(
+    pub fn each<T: Debug>(
         self,
         cases: impl Strategy<Value = T>,
         test: impl Fn(T) -> Result<Tally, String>,

@@ -1,4 +1,7 @@
 // flags: --add-exports=java.base/jdk.internal.misc=ALL-UNNAMED
+// variant: -Xjit:disableCASInlining
+// variant: -Xjit:disableCAEInlining
+// variant: -Xjit:disableCASInlining,disableCAEInlining
 import static support.Check.*;
 
 import java.lang.invoke.*;

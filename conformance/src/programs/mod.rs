@@ -95,14 +95,20 @@ fn check(
     let expected = reference(&invocation(Path::new("java"), &[]), &builder.result_file(program), timeout)?;
     let mut passed = 0;
     for (tier, flags) in tiers {
-        let (invocation, start) = (invocation(vm, flags), Instant::now());
-        match invocation.run(timeout)?.difference(&expected, program.compares_stderr) {
-            None => {
-                passed += 1;
-                println!("ok     {:<24}{tier:<12}{:6.1} s", program.name, start.elapsed().as_secs_f64());
+        let variants =
+            program.variants.iter().filter(|_| *tier == "scorching").map(|flag| Some(flag.as_str()));
+        let mut matches = true;
+        for variant in [None].into_iter().chain(variants) {
+            let (invocation, start) = (invocation(vm, &[flags, variant.as_slice()].concat()), Instant::now());
+            if let Some(report) = invocation.run(timeout)?.difference(&expected, program.compares_stderr) {
+                matches = false;
+                println!("FAILED {:<24}{tier}\n{report}    $ {invocation}", program.name);
+            } else {
+                let (seconds, variant) = (start.elapsed().as_secs_f64(), variant.unwrap_or_default());
+                println!("ok     {:<24}{tier:<12}{seconds:6.1} s {variant}", program.name);
             }
-            Some(report) => println!("FAILED {:<24}{tier}\n{report}    $ {invocation}", program.name),
         }
+        passed += usize::from(matches);
     }
     Ok(passed)
 }

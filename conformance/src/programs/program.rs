@@ -14,6 +14,8 @@ pub struct Program {
     pub main_class: String,
     /// `// flags:` options for both VMs.
     pub flags: Vec<String>,
+    /// `// variant:` a flag of Scorch's, with which the `scorching` tier is run once more.
+    pub variants: Vec<String>,
     /// `// arguments:` for `main`.
     pub arguments: Vec<String>,
     /// `// native:` C files beside the program, each built as a JNI library.
@@ -62,6 +64,7 @@ impl Program {
             let words = || shlex::split(value).with_context(|| format!("bad quoting in '{key}:{value}'"));
             match (key.trim(), value.trim()) {
                 ("flags", _) => program.flags.extend(words()?),
+                ("variant", flag) => program.variants.push(flag.into()),
                 ("arguments", _) => program.arguments.extend(words()?),
                 ("native", _) => program.libraries.extend(words()?),
                 ("modules", folder) => program.modules = Some(folder.into()),

@@ -11,7 +11,7 @@
 #![forbid(unsafe_code)]
 
 mod emit;
-mod groups;
+pub mod groups;
 mod isa;
 mod layout;
 mod lower;
@@ -27,6 +27,8 @@ use ir::Graph;
 pub struct Options {
     /// Proves the register allocation correct.
     pub check: bool,
+    /// For stress: allocates this many registers of each class, or as few more as the code can do with.
+    pub registers: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,7 +57,10 @@ pub fn compile(target: Target, graph: &Graph, options: Options) -> Result<Optimi
 
 fn compile_for<M: isa::Isa>(target: Target, graph: &Graph, options: Options) -> Result<OptimizedBody, Error> {
     let lowered = lower::lower::<M>(target, graph);
-    let machine = isa::machine::<M>();
+    let mut machine = isa::machine::<M>();
+    if let Some(count) = options.registers {
+        machine.restrict(count, &lowered.program);
+    }
     let allocation = regalloc::allocate(&lowered.program, &machine);
     if options.check {
         regalloc::check(&lowered.program, &machine, &allocation).map_err(Error::Allocation)?;

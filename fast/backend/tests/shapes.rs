@@ -7,7 +7,12 @@ use scorch_backend::Options;
 
 fn compile_graph(graph: &ir::Graph) -> OptimizedBody {
     ir::verify(graph).unwrap();
-    scorch_backend::compile(Target::X64(X64Features { v3: true }), graph, Options { check: true }).unwrap()
+    scorch_backend::compile(
+        Target::X64(X64Features { v3: true }),
+        graph,
+        Options { check: true, registers: None },
+    )
+    .unwrap()
 }
 
 fn compile(text: &str) -> OptimizedBody {

@@ -66,7 +66,8 @@ pub fn compile(
     request: &Request,
 ) -> Result<Compiled, Error> {
     let Compiled { body: graph, profile, inlined } = build_graph(target, oracle, policy, request)?;
-    let body = backend::compile(target, &graph, backend::Options { check: request.check })
+    let registers = policy.settings.stress_choice(("registers", graph.nodes.len()), &[0, 0, 8, 64]);
+    let body = backend::compile(target, &graph, backend::Options { check: request.check, registers })
         .map_err(Error::Backend)?;
     Ok(Compiled { body, profile, inlined })
 }

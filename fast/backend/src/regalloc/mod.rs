@@ -23,8 +23,6 @@ mod program;
 mod registers;
 mod slots;
 mod spills;
-#[cfg(test)]
-mod tests;
 mod urgency;
 
 pub use check::check;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
+use super::{Constraint, Program};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     General,
@@ -146,5 +148,33 @@ pub struct Machine {
 impl Machine {
     pub fn registers(&self, class: Class) -> RegisterSet {
         self.allocatable & RegisterSet::of_class(class)
+    }
+
+    /// Keeps `count` registers of each class, or the fewest that `program` surely fits in.
+    pub fn restrict(&mut self, count: usize, program: &Program) {
+        let fixed = program.operands.iter().filter_map(|operand| match operand.constraint {
+            Constraint::Fixed(register) => Some(register),
+            _ => None,
+        });
+        let mut kept: RegisterSet = fixed.collect();
+        for class in [Class::General, Class::Floating] {
+            let all = self.registers(class);
+            let demands = program.instructions.iter().enumerate().map(|(index, instruction)| {
+                let in_registers = program.operands_of(index).iter().filter(|operand| {
+                    program.ty(operand.value).class() == class
+                        && !matches!(operand.constraint, Constraint::Anywhere | Constraint::Argument)
+                });
+                let has_choice =
+                    in_registers.clone().any(|it| !matches!(it.constraint, Constraint::Fixed(_)));
+                if has_choice {
+                    in_registers.count() + (instruction.clobbers & all).iter().count()
+                } else {
+                    0
+                }
+            });
+            let missing = demands.fold(count, usize::max).saturating_sub((kept & all).iter().count());
+            kept |= (all - kept).iter().take(missing).collect::<RegisterSet>();
+        }
+        self.allocatable = kept;
     }
 }

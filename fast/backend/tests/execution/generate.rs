@@ -48,7 +48,7 @@ pub fn inputs(seed: u64, heap_address: u64) -> (Vec<u8>, Vec<u64>) {
     let mut heap = vec![0; HEAP_SIZE];
     for bytes in heap.chunks_mut(OBJECT_SIZE).take(OBJECTS) {
         random.fill_bytes(&mut bytes[40..]);
-        for offset in (16..if random.next_u32() % 4 == 0 { 32 } else { 36 }).step_by(4) {
+        for offset in (16..if random.next_u32().is_multiple_of(4) { 32 } else { 36 }).step_by(4) {
             bytes[offset..][..4].copy_from_slice(&((object(random.next_u64()) >> 3) as u32).to_le_bytes());
         }
     }

@@ -48,10 +48,11 @@ fn compiled_code_does_what_its_graph_says() {
     let (mut returns, mut exits, mut faults) = (0, 0, 0);
     for seed in 0..1500 {
         let target = if seed % 4 == 0 { base } else { host };
+        let registers = (seed % 3 == 0).then_some(0);
         let text = generate::program(seed, target != Target::X64(X64Features::default()));
         let graph = ir::parse(&text).unwrap_or_else(|error| panic!("{error}"));
         ir::verify(&graph).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-        let body = scorch_backend::compile(target, &graph, Options { check: true });
+        let body = scorch_backend::compile(target, &graph, Options { check: true, registers });
         let body = body.unwrap_or_else(|error| panic!("seed {seed}: {error} in\n{text}"));
         let (heap, arguments) = generate::inputs(seed, machine.heap_address());
         let expected = evaluate::run(&graph, machine.heap_address(), heap.clone(), &arguments);

@@ -178,10 +178,11 @@ impl Walk<'_> {
             }
         }
 
-        claims.inputs = fixed_inputs | in_registers(self);
-        for (position, operand) in
-            reads.clone().filter(|(_, it)| !matches!(it.constraint, Constraint::Fixed(_)))
-        {
+        // The register that a fixed input is copied from may be taken for something else.
+        let free_reads = reads.clone().filter(|(_, it)| !matches!(it.constraint, Constraint::Fixed(_)));
+        let held = free_reads.clone().filter_map(|(_, it)| self.file.register_of(it.value));
+        claims.inputs = fixed_inputs | held.collect::<RegisterSet>();
+        for (position, operand) in free_reads {
             let value = operand.value;
             let mut register = self.file.register_of(value);
             if register.is_none() {
