@@ -3,6 +3,10 @@
 //! The product's source files are compiled here a second time, with loom behind `crate::sync`. No product
 //! crate has a feature or a flag that could put loom into the VM.
 
+#[path = "../../fast/control/src/dependents.rs"]
+pub mod dependents;
+#[path = "../../fast/vm/src/thread/handshake.rs"]
+pub mod handshake;
 #[path = "../../fast/control/src/profile.rs"]
 pub mod profile;
 #[path = "../../fast/control/src/queue.rs"]
@@ -10,6 +14,27 @@ pub mod queue;
 
 mod sync {
     pub use loom::sync::{Condvar, Mutex, MutexGuard, atomic};
+
+    /// The kernel's part: comparing the word and going to sleep are one step, as against a wake.
+    pub mod futex {
+        use super::atomic::{AtomicU32, Ordering};
+        use super::{Condvar, Mutex};
+
+        loom::lazy_static!(static ref KERNEL: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new()););
+
+        pub fn wait(word: &AtomicU32, expected: u32, _: Option<std::time::Duration>) {
+            let asleep = KERNEL.0.lock().expect("no holder panics");
+            if word.load(Ordering::Relaxed) == expected {
+                drop(KERNEL.1.wait(asleep));
+            }
+        }
+
+        /// Sleepers on other words wake too, which a futex allows.
+        pub fn wake_all(_: &AtomicU32) {
+            let _waking = KERNEL.0.lock();
+            KERNEL.1.notify_all();
+        }
+    }
 
     /// P28 promises an end only if the lock holder is scheduled, but loom would let two waiters yield to each
     /// other for ever. So once a thread has spun twice, the rest of that schedule is left to loom's fair default.
@@ -22,6 +47,10 @@ mod sync {
     }
 }
 
+#[cfg(test)]
+mod handshake_races;
+#[cfg(test)]
+mod installation_races;
 #[cfg(test)]
 mod profile_races;
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! Recompilation control: the state and the threads behind `policy`'s decisions. It knows nothing of the VM.
 //!
-//! `loom-tests` compiles `profile.rs` and `queue.rs` against loom, so they take every primitive from
-//! `crate::sync`.
+//! `loom-tests` compiles `dependents.rs`, `profile.rs` and `queue.rs` against loom, so they take every
+//! primitive from `crate::sync`.
 
+pub mod dependents;
 mod method;
 pub mod profile;
 pub mod queue;

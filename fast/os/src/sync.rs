@@ -8,3 +8,5 @@ use loom as provider;
 pub use provider::hint::spin_loop;
 pub use provider::sync::{Arc, Condvar, Mutex, MutexGuard, RwLock, atomic};
 pub use provider::thread::yield_now;
+
+pub use crate::futex;

@@ -37,6 +37,7 @@ pub use loader::{Loader, LoaderRef};
 pub use machine::{Vm, vm};
 pub use method::{Method, MethodRef};
 pub use options::{Options, Verification};
+use os::sync;
 pub use runtime::native::{Arguments, Native};
 pub use thread::{Thread, World};
 pub use value::Value;

@@ -1,12 +1,12 @@
 //! What optimized code may take for granted until a class links or a call site changes.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use abi::link::Dispatch;
 use abi::question::{Answer, Question};
-use parking_lot::Mutex;
+use control::dependents::{self, Dependent};
 
-use super::body::OptimizedCode;
+use super::body::{Optimized, OptimizedCode};
 use super::names::Names;
 use crate::class::State;
 use crate::{ClassRef, Global, KnownClass, KnownField, Local, MethodRef, Reference, Scope, vm};
@@ -106,57 +106,34 @@ impl<'s> Assumption<'s> {
     }
 }
 
-/// The bodies that expect something of one class's subtypes.
-///
-/// An entry is read only while its body is valid, which keeps what it names from being unloaded. It stays
-/// until the invalidation is complete, so that a second thread that links the same class waits too.
-#[derive(Default)]
-pub(super) struct Dependents(Mutex<Vec<(Weak<OptimizedCode>, Expectation)>>);
-
-fn valid(body: &Weak<OptimizedCode>) -> Option<Arc<OptimizedCode>> {
-    body.upgrade().filter(|body| body.is_valid())
+impl Dependent for OptimizedCode {
+    fn is_valid(&self) -> bool {
+        Optimized::is_valid(self)
+    }
 }
+
+/// The bodies that expect something of one class's subtypes.
+pub(super) type Dependents = dependents::Dependents<OptimizedCode, Expectation>;
+
+/// The bodies that rely on a mutable call site, each with that site.
+pub(super) type CallSites = dependents::Dependents<OptimizedCode, Global>;
 
 /// The bodies whose expectations a newly linked class does not meet.
 pub(super) fn broken_by_class(class: ClassRef) -> Vec<Arc<OptimizedCode>> {
-    let mut broken = Vec::new();
-    for supertype in class.superclasses().chain(class.all_interfaces()).take_while(|_| class.is_concrete()) {
-        supertype.jit.dependents.0.lock().retain(|(body, expectation)| {
-            let Some(body) = valid(body) else { return false };
-            broken.extend((!expectation.is_met_by(class)).then_some(body));
-            true
-        });
-    }
-    broken
+    let supertypes = class.superclasses().chain(class.all_interfaces()).take_while(|_| class.is_concrete());
+    supertypes.flat_map(|top| top.jit.dependents.broken(|expected| !expected.is_met_by(class))).collect()
 }
 
-/// The bodies that rely on a mutable call site, each with that site.
-#[derive(Default)]
-pub(super) struct CallSites(Mutex<Vec<(Weak<OptimizedCode>, Global)>>);
-
-impl CallSites {
-    pub fn relying_on(&self, site: Local<'_>) -> Vec<Arc<OptimizedCode>> {
-        let mut sites = self.0.lock();
-        sites.retain(|(body, _)| valid(body).is_some());
-        sites.iter().filter(|(_, known)| known.holds(site)).filter_map(|(body, _)| body.upgrade()).collect()
-    }
-
-    /// Registers `body` if all its assumptions still hold. Whatever breaks one later finds it.
-    pub fn register(&self, cx: &Scope, body: &Arc<OptimizedCode>, assumptions: &[Assumption<'_>]) -> bool {
-        let _hierarchy = vm().loaders.hierarchy();
-        let mut sites = self.0.lock();
-        let all_hold = assumptions.iter().all(|assumption| match *assumption {
-            Assumption::Subtypes(top, expectation) => expectation.holds_below(top),
-            Assumption::Target { site, target } => TARGET.get(cx, site) == Some(target),
-        });
-        for assumption in assumptions.iter().take_while(|_| all_hold) {
-            match *assumption {
-                Assumption::Subtypes(top, expectation) => {
-                    top.jit.dependents.0.lock().push((Arc::downgrade(body), expectation));
-                }
-                Assumption::Target { site, .. } => sites.push((Arc::downgrade(body), Global::weak(site))),
+impl Assumption<'_> {
+    /// Registers `body` if this still holds. Whatever breaks it later finds the body.
+    pub fn register(&self, cx: &Scope, body: &Arc<OptimizedCode>) -> bool {
+        match *self {
+            Self::Subtypes(top, expected) => {
+                top.jit.dependents.add_if(body, expected, || expected.holds_below(top))
+            }
+            Self::Target { site, target } => {
+                vm().jit.call_sites.add_if(body, Global::weak(site), || TARGET.get(cx, site) == Some(target))
             }
         }
-        all_hold
     }
 }

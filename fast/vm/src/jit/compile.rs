@@ -168,7 +168,7 @@ impl Compilation {
         let code = OptimizedCode::install(cx, names, body, (self.entry, self.plan.level), profile)?;
         let assumptions: Vec<_> =
             transcript.iter().filter_map(|asked| Assumption::of(cx, names, asked)).collect();
-        if !jit.call_sites.register(cx, &code, &assumptions) {
+        if !assumptions.iter().all(|assumption| assumption.register(cx, &code)) {
             jit.report.count("compilations overtaken by a class or call site", 1);
             state.tiers.lock().info.abandoned(self.entry);
             return Some(());

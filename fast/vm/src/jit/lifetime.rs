@@ -45,7 +45,11 @@ pub(crate) fn class_linked(cx: &Scope, class: ClassRef) {
 
 /// A `CallSite` has a new target.
 pub fn call_site_changed(cx: &Scope, site: Local<'_>) {
-    invalidate(cx, &vm().jit.call_sites.relying_on(site), format_args!("a call site changed"));
+    invalidate(
+        cx,
+        &vm().jit.call_sites.broken(|known| known.holds(site)),
+        format_args!("a call site changed"),
+    );
 }
 
 /// When this returns, no thread will run another instruction of these bodies.

@@ -44,7 +44,7 @@ impl Registry {
     }
 
     /// While this is held no class joins [`Class::direct_subtypes`]. Hold it across no safepoint.
-    pub fn hierarchy(&self) -> MutexGuard<'_, ()> {
+    pub(crate) fn hierarchy(&self) -> MutexGuard<'_, ()> {
         self.hierarchy.lock()
     }
 

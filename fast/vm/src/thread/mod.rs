@@ -2,6 +2,7 @@
 
 mod activity;
 mod blocking;
+mod handshake;
 mod registry;
 mod safepoint;
 mod stack;
@@ -30,7 +31,7 @@ pub struct Thread {
     header: ThreadHeader,
     /// Not 0, and unique among attached threads. It names the owner of a monitor.
     id: u32,
-    /// The bits of [`safepoint`].
+    /// The bits of [`handshake`].
     state: AtomicU32,
     stack: stack::Limits,
     pub(crate) newest_scope: Cell<*const Scope>,
@@ -76,7 +77,7 @@ impl Thread {
             Self {
                 header,
                 id,
-                state: AtomicU32::new(safepoint::SAFE),
+                state: AtomicU32::new(handshake::SAFE),
                 stack,
                 newest_scope: Cell::new(std::ptr::null()),
                 pending_exception: Cell::new(0),
