@@ -1,4 +1,5 @@
 //! Differential suites: each runs two implementations on the same input and compares the results.
 #![forbid(unsafe_code)]
 
+pub mod encoders;
 pub mod programs;

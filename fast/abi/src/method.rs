@@ -38,12 +38,12 @@ pub struct MethodHeader {
     pub put_field_mask: u8,
     /// For the VM's host to note what it knows of the method. Generated code does not read it.
     pub host_bits: AtomicU8,
-    /// A virtual method's byte offset from the class word, or an interface method's in
-    /// [`Supertype::methods`](crate::class::Supertype::methods).
-    pub table_offset: u32,
     /// Its monitor instructions do not come in pairs, so it stays in the interpreter, which leaves them to
     /// `TrackedEnter` and `TrackedExit`. Set before its first call.
     pub tracks_locks: AtomicBool,
+    /// A virtual method's byte offset from the class word, or an interface method's in
+    /// [`Supertype::methods`](crate::class::Supertype::methods).
+    pub table_offset: u32,
 }
 
 crate::offsets!(MethodHeader {
