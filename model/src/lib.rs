@@ -9,12 +9,14 @@
 //! | [`recompilation`] | R | when a method is compiled, and at which level |
 //! | [`profiles`] | P | who owns a profile |
 //! | [`inlining`] | I | a call's targets, guards and size limits |
+//! | [`hot_fields`] | H | which fields the collector follows first |
 //! | [`atomics`] | A | what atomic operations do, and how they are compiled |
 //! | [`strategy`] | S | which passes run, and whether their order is sound |
 //! | [`memory`] | | what threads may observe on x86-64 and POWER |
 #![forbid(unsafe_code)]
 
 pub mod atomics;
+pub mod hot_fields;
 pub mod inlining;
 pub mod memory;
 pub mod profiles;

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::recompilation::{body, sample, trigger};
 use crate::settings::Settings;
-use crate::{atomics, inlining, strategy};
+use crate::{atomics, hot_fields, inlining, strategy};
 
 #[derive(Deserialize)]
 struct Header {
@@ -55,6 +55,10 @@ fn check(settings: &Settings, line: &str) -> Result<String, String> {
         }
         "inlineSize" => ("I32-I39, I46", apply(&input, |callee| inlining::size::verdict(settings, callee))),
         "alwaysWorth" => ("I37, A12", apply(&input, |callee| inlining::size::always_worth(settings, callee))),
+        "hotField" => ("H11-H14", apply(&input, |field| hot_fields::verdict(settings, field))),
+        "hotFieldReport" => ("H15", apply(&input, |report| hot_fields::accumulate(settings, report))),
+        "hotFieldSchedule" => ("H16", apply(&input, hot_fields::is_ranking_due)),
+        "hotFieldRanking" => ("H17", apply(&input, |class| hot_fields::select(settings, class))),
         "atomic" => ("A16", apply(&input, |method| atomics::treatment(settings, method))),
         "passes" => ("S1-S9", apply(&input, |script| strategy::passes_run(settings, script))),
         _ => return Err(format!("unknown decision `{decision}`")),

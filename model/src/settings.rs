@@ -11,6 +11,7 @@ pub struct Settings {
     pub inlining: Inlining,
     pub passes: Passes,
     pub atomics: Atomics,
+    pub hot_fields: HotFields,
 }
 
 #[derive(Debug, Deserialize)]
@@ -102,4 +103,17 @@ pub struct Atomics {
     pub disable_cas_inlining: bool,
     #[serde(rename = "disableCAEInlining")]
     pub disable_cae_inlining: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HotFields {
+    pub disable_marking_of_hot_fields: bool,
+    pub hot_field_reduction: crate::hot_fields::Reduction,
+    pub hot_field_threshold: i64,
+    pub dbf_max_hot_field_list_length: usize,
+    pub dbf_min_cpu_util: i64,
+    pub dbf_disable_depth_copy_two_paths: bool,
+    pub dbf_depth_copy_three_paths: bool,
+    pub third_hot_field_hotness: i64,
 }

@@ -1,5 +1,6 @@
 //! The part of a class that generated code and the collector read.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use serde::{Deserialize, Serialize};
@@ -80,8 +81,24 @@ pub struct ClassHeader {
     pub has_finalizer: bool,
     /// The class word that `Class.getSuperclass` answers, or 0.
     pub superclass: u32,
+    /// See [`hot_offsets`](Self::hot_offsets). A byte for each, from the lowest, in references; then 0.
+    pub hot_slots: AtomicU32,
     /// The VM's own record of the class.
     pub vm_data: AtomicU64,
+}
+
+impl ClassHeader {
+    /// Each slot is one of the `reference_offsets`, divided by 4. There are at most four.
+    pub fn select_hot_slots(&self, slots: &[u8]) {
+        self.hot_slots.store(slots.iter().rfold(0, |later, &slot| later << 8 | u32::from(slot)), Relaxed);
+    }
+
+    /// The fields whose referents a young collection puts right behind an instance, hottest first.
+    #[inline]
+    pub fn hot_offsets(&self) -> impl Iterator<Item = i32> {
+        let slots = self.hot_slots.load(Relaxed).to_le_bytes();
+        slots.into_iter().take_while(|&slot| slot != 0).map(|slot| 4 * i32::from(slot))
+    }
 }
 
 /// An interface, an array of interfaces, or a superclass too deep for the display.

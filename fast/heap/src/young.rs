@@ -26,6 +26,8 @@ const IN_PLACE: usize = Kind::LANES - 1;
 /// A large array of primitives costs nothing to keep young, and is then freed as soon as it dies. Its age is
 /// limited only because the cards of the old objects that refer to it stay dirty.
 const LARGE_PRIMITIVE_TENURE: u8 = 32;
+/// H21: a chain of hot fields puts at most this many objects behind its first.
+const HOT_DEPTH: u8 = 3;
 /// An old region with less room is not worth promoting into.
 const USEFUL_ROOM: usize = REGION_SIZE / 32;
 
@@ -207,12 +209,13 @@ impl<'a> Copier<'a> {
     }
 
     fn evacuate_root(&mut self, object: Object) -> Object {
-        if self.kinds.of(object).is_condemned() { self.evacuate::<false>(object) } else { object }
+        if self.kinds.of(object).is_condemned() { self.evacuate::<false>(object, 0) } else { object }
     }
 
-    /// The new address of a condemned object. Whoever gives it one also stacks its slots.
+    /// The new address of a condemned object. Whoever gives it one also stacks its slots. `depth` counts
+    /// the hot fields that led here.
     #[inline(always)]
-    fn evacuate<const PARALLEL: bool>(&mut self, object: Object) -> Object {
+    fn evacuate<const PARALLEL: bool>(&mut self, object: Object, depth: u8) -> Object {
         let header = object.header();
         if let Some(survivor) = header.survivor(object) {
             return survivor;
@@ -235,8 +238,23 @@ impl<'a> Copier<'a> {
         if promotes {
             self.space.cards.record_object(top..top + size);
         }
+        if depth < HOT_DEPTH {
+            for offset in class.hot_offsets() {
+                let referent = copy.slot(offset).load();
+                if self.kinds.of(referent).is_condemned() {
+                    self.evacuate_hot::<PARALLEL>(copy.slot(offset), referent, depth + 1);
+                }
+            }
+        }
         copy.visit(class, self);
         copy
+    }
+
+    /// H21, H22. The slot is in a copy that only this worker has seen. Updating it now saves stacking it.
+    #[inline(never)]
+    fn evacuate_hot<const PARALLEL: bool>(&mut self, slot: Slot, referent: Object, depth: u8) {
+        let survivor = self.evacuate::<PARALLEL>(referent, depth);
+        self.space.store(self.kinds, slot, survivor);
     }
 
     #[cold]
@@ -356,7 +374,7 @@ impl Worker for Copier<'_> {
         match task {
             Task::One(address) => {
                 let slot = Slot::at(address);
-                let survivor = self.evacuate::<PARALLEL>(slot.load());
+                let survivor = self.evacuate::<PARALLEL>(slot.load(), 0);
                 self.space.store(self.kinds, slot, survivor);
             }
             Task::Run(run) => self.run(run),

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod field_uses;
 pub mod fold;
 mod parse;
 pub mod passes;
@@ -12,6 +13,7 @@ use abi::body::OptimizedBody;
 use abi::profile::ProfileLayout;
 use abi::question::Oracle;
 use abi::{MethodId, Target};
+pub use field_uses::FieldAccesses;
 use ir::Graph;
 use policy::{Level, Policy, ProfilingMode};
 
@@ -39,6 +41,8 @@ pub struct Compiled<Body = OptimizedBody> {
     pub profile: Option<ProfileLayout>,
     /// A method for each inlined call.
     pub inlined: Vec<MethodId>,
+    /// The reference fields that the optimized code uses.
+    pub field_uses: Vec<FieldAccesses>,
 }
 
 #[derive(Debug)]
@@ -65,11 +69,12 @@ pub fn compile(
     policy: &Policy,
     request: &Request,
 ) -> Result<Compiled, Error> {
-    let Compiled { body: graph, profile, inlined } = build_graph(target, oracle, policy, request)?;
+    let Compiled { body: graph, profile, inlined, field_uses } =
+        build_graph(target, oracle, policy, request)?;
     let registers = policy.settings.stress_choice(("registers", graph.nodes.len()), &[0, 0, 8, 64]);
     let body = backend::compile(target, &graph, backend::Options { check: request.check, registers })
         .map_err(Error::Backend)?;
-    Ok(Compiled { body, profile, inlined })
+    Ok(Compiled { body, profile, inlined, field_uses })
 }
 
 /// Does all of [`compile`] that comes before the back end.
@@ -95,11 +100,11 @@ pub fn build_graph(
     };
     let mut context = parse::Context::new(target, policy, request);
     loop {
-        if let Some(Compiled { body: folder, profile, inlined }) = context.parse(oracle) {
+        if let Some(Compiled { body: folder, profile, inlined, .. }) = context.parse(oracle) {
             trace("parsed", &folder.graph);
             let body = passes::optimize(folder, policy, &subject, options).map_err(Error::Graph)?;
             trace("optimized", &body);
-            return Ok(Compiled { body, profile, inlined });
+            return Ok(Compiled { field_uses: field_uses::field_uses(&body), body, profile, inlined });
         }
     }
 }

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod atomics;
+pub mod hot_fields;
 pub mod inlining;
 mod level;
 pub mod recompilation;

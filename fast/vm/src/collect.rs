@@ -65,6 +65,7 @@ fn collect(world: &World<'_>, request: Request) -> Outcome {
     let (started, used_before) = (Instant::now(), vm.heap.usage().used);
     world.threads().for_each(|thread| vm.heap.retire(thread.header()));
     vm.monitors.deflate(world);
+    jit::collecting(world);
 
     let clock = SOFT_CLASS.loaded().map(|class| class.mirror(cx));
     let roots = AllRoots {

@@ -1,5 +1,6 @@
 //! The suites and their generators.
 
+mod hot_fields;
 mod inlining;
 mod recompilation;
 pub mod strategy;
@@ -16,6 +17,7 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "inline-targets", run: inlining::targets },
     Suite { name: "inline-sizes", run: inlining::sizes },
     Suite { name: "known-methods", run: inlining::known_methods },
+    Suite { name: "hot-fields", run: hot_fields::histories },
     Suite { name: "strategies", run: strategy::walks },
     Suite { name: "pass-order", run: strategy::orders },
 ];

@@ -1,6 +1,7 @@
 //! A short round of each suite, and the worked examples. Every example runs on the product and the model.
 
 mod atomics;
+mod hot_fields;
 mod inlining;
 mod options;
 mod recompilation;
@@ -31,7 +32,7 @@ fn the_suites_agree_and_reach_every_reason() {
         reached.extend(tally.into_keys());
     }
     for (decision, reasons) in
-        [("sample: ", 7), ("inlineTargets: ", 15), ("inlineSize: ", 12), ("order: ", 2)]
+        [("sample: ", 7), ("inlineTargets: ", 15), ("inlineSize: ", 12), ("order: ", 2), ("hotField: ", 6)]
     {
         assert_eq!(reached.iter().filter(|key| key.starts_with(decision)).count(), reasons, "{reached:?}");
     }

@@ -74,6 +74,13 @@ impl Class {
         Self { word, layout, size, offsets, data }
     }
 
+    /// Selects those of the fields at `indexes` that can be selected.
+    pub fn select_hot(&self, indexes: &[usize]) {
+        let slots = indexes.iter().filter_map(|&index| u8::try_from(self.fields().get(index)? / 4).ok());
+        // SAFETY: the header is never freed.
+        unsafe { &*(self.word as usize as *const ClassHeader) }.select_hot_slots(&Vec::from_iter(slots));
+    }
+
     /// `length` counts elements or static references.
     pub fn size(&self, length: usize) -> usize {
         match self.layout {

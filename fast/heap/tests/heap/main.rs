@@ -78,6 +78,27 @@ fn an_instance_keeps_its_class_and_what_that_owns() {
 }
 
 #[test]
+fn a_hot_field_puts_a_list_in_runs_of_four_nodes() {
+    let order = |hot: &[usize]| {
+        let mut world = world(16 * MIB);
+        world.classes[PAIR].select_hot(hot);
+        let mut names = Vec::new();
+        for index in (0..6).rev() {
+            let [node, value] = [PAIR, LEAF].map(|class| world.allocate(class, 0).unwrap());
+            world.set_field(node, 0, Some(value));
+            world.set_field(node, 1, world.graph.strong[0]);
+            world.set_strong(0, Some(node));
+            names.extend([(node, format!("N{index}")), (value, format!("V{index}"))]);
+        }
+        world.collect(YOUNG);
+        names.sort_by_key(|(id, _)| world.addresses[id]);
+        Vec::from_iter(names.into_iter().map(|(_, name)| name)).join(" ")
+    };
+    assert_eq!(order(&[]), "N0 V0 N1 V1 N2 V2 N3 V3 N4 V4 N5 V5");
+    assert_eq!(order(&[1]), "N0 N1 N2 N3 V0 V1 V2 V3 N4 N5 V4 V5");
+}
+
+#[test]
 fn a_heap_fills_up_clears_soft_references_and_recovers() {
     for piece in [1000, 50_000, MIB - 16] {
         let mut world = world(16 * MIB);

@@ -84,7 +84,11 @@ impl Program {
             (4, _) => _ = self.world.collect(Request::Full { clear_soft: self.random.bool(), needed: 0 }),
             (5..7, _) => self.world.unpin_all(),
             (7..9, Some(id)) => self.world.pin(id),
-            (9..70, _) => self.world.set_strong(self.random.usize(..STRONG), id),
+            (9..15, _) => {
+                let hot = Vec::from_iter((0..self.random.usize(..4)).map(|_| self.random.usize(..3)));
+                self.world.classes[self.random.usize(..classes::COUNT)].select_hot(&hot);
+            }
+            (15..70, _) => self.world.set_strong(self.random.usize(..STRONG), id),
             (70..100, _) => self.world.set_weak(self.random.usize(..WEAK), id),
             (100..120, _) => self.world.set_owned(self.random.usize(..OWNED), target),
             (120..600, Some(id)) => self.mutate(id),

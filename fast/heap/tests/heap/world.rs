@@ -27,7 +27,7 @@ pub struct World {
     pub addresses: BTreeMap<Id, usize>,
     /// The references that the last collection made pending.
     pub pending: BTreeSet<Id>,
-    classes: Vec<Class>,
+    pub classes: Vec<Class>,
     thread: ThreadHeader,
     frames: [Cell<usize>; FRAMES],
     strong: Vec<RootSlot>,

@@ -82,7 +82,7 @@ impl<'a> Context<'a> {
             self.least_priority = priority;
             return None;
         }
-        Some(Compiled { body: folder, profile: layout, inlined: budget.inlined })
+        Some(Compiled { body: folder, profile: layout, inlined: budget.inlined, field_uses: Vec::new() })
     }
 }
 

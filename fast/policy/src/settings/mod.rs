@@ -11,6 +11,7 @@ pub use pattern::MethodPattern;
 use serde::{Deserialize, Serialize};
 
 use crate::Level;
+use crate::hot_fields::Reduction;
 
 /// Declares a group of settings. A field reads `name: Type = default`, followed by `=> value` where the
 /// OpenJ9 preset differs.
@@ -48,6 +49,7 @@ pub struct Settings {
     pub inlining: Inlining,
     pub passes: Passes,
     pub atomics: Atomics,
+    pub hot_fields: HotFields,
     pub diagnostics: Diagnostics,
 }
 
@@ -61,6 +63,7 @@ impl Settings {
             inlining: Inlining::openj9(),
             passes: Passes::openj9(),
             atomics: Atomics::openj9(),
+            hot_fields: HotFields::openj9(),
             diagnostics: Diagnostics::openj9(),
         }
     }
@@ -266,6 +269,28 @@ group! {
         /// Compare-and-exchange stays a call.
         #[serde(rename = "disableCAEInlining")]
         disable_cae_inlining: bool = false,
+    }
+}
+
+group! {
+    /// Which reference fields the young collection follows first.
+    HotFields {
+        /// H1: no field is reported.
+        disable_marking_of_hot_fields: bool = false,
+        /// H11: `mean`, `sum` or `max` of the frequencies of a field's accesses.
+        hot_field_reduction: Reduction = Reduction::Mean,
+        /// H13: the least score that is reported.
+        hot_field_threshold: u32 = 200,
+        /// H15: the most fields that a class keeps count of.
+        dbf_max_hot_field_list_length: u32 = 10,
+        /// H17: one of several fields needs more weight than this.
+        dbf_min_cpu_util: u32 = 1,
+        /// H17: one field is selected, not two.
+        dbf_disable_depth_copy_two_paths: bool = false,
+        /// H17: a third field may be selected.
+        dbf_depth_copy_three_paths: bool = false,
+        /// H17: the least hotness of that third field.
+        third_hot_field_hotness: u32 = 50_000,
     }
 }
 

@@ -43,6 +43,8 @@ impl Settings {
             inlining.ordinary_size in [10, 35, 120];
             inlining.max_depth in [2, 15, 30];
             inlining.max_recursion in [0, 1, 3];
+            hot_fields.hot_field_threshold in [0, 200];
+            hot_fields.dbf_depth_copy_three_paths in [false, true];
             atomics.disable_cas_inlining in [false, false, true];
             atomics.disable_cae_inlining in [false, false, true];
         }

@@ -218,7 +218,7 @@ pub(super) fn place_statics(image: Option<&ClassImage>, start: u32, offsets: &mu
 }
 
 impl super::Class {
-    fn reference_offsets(&self) -> &[u32] {
+    pub(crate) fn reference_offsets(&self) -> &[u32] {
         let start = self.header.reference_offsets as usize as *const u32;
         // SAFETY: the header points at this many offsets in the class's arena.
         unsafe { std::slice::from_raw_parts(start, self.header.reference_count as usize) }

@@ -149,8 +149,10 @@ impl Compilation {
         let mut oracle = VmOracle::new(self.method);
         let mut session = Session::new(&mut oracle);
         let compiled = optimizer::compile(vm().stubs.target, &mut session, &vm().jit.policy, &request);
-        let optimizer::Compiled { body, profile, .. } = compiled.map_err(|error| error.to_string())?;
+        let optimizer::Compiled { body, profile, field_uses, .. } =
+            compiled.map_err(|error| error.to_string())?;
         let product = Product { body, profile, transcript: session.transcript(), names: oracle.names };
+        vm().jit.hot_fields.report(self.method, self.plan.level, &field_uses, &product.names);
         if let Some(cache) = self.cache().filter(|_| product.profile.is_none()) {
             cache.save(self.method, self.plan.level, &product);
         }

@@ -77,6 +77,7 @@ fn invalidate(cx: &Scope, bodies: &[Arc<OptimizedCode>], cause: std::fmt::Argume
 
 /// A full collection has found dead classes, which are about to be freed.
 pub(crate) fn classes_unloading(_: &World<'_>) {
+    vm().jit.hot_fields.forget_dead_classes();
     vm().jit.bodies.methods.lock().retain(|&method| {
         let (compiled, is_dead) = (Compiled::of(method), method.class().is_dead());
         if is_dead {

@@ -6,6 +6,7 @@ mod compile;
 mod constancy;
 mod counters;
 mod deoptimize;
+mod hot_fields;
 mod lifetime;
 mod names;
 mod oracle;
@@ -25,6 +26,7 @@ use control::profile::{Reclaimer, Reclaiming};
 use control::queue::Queue;
 use control::{LogFile, SampleClock, Ticker};
 pub(crate) use deoptimize::{deoptimize, deoptimize_to_throw};
+pub(crate) use hot_fields::collecting;
 pub use lifetime::call_site_changed;
 pub(crate) use lifetime::{class_linked, classes_unloading, collected};
 use parking_lot::Mutex;
@@ -54,6 +56,7 @@ pub struct Jit {
     profiles: Reclaimer<counters::Counters>,
     call_sites: assumption::CallSites,
     bodies: lifetime::Bodies,
+    hot_fields: hot_fields::HotFields,
 }
 
 impl Jit {
@@ -90,6 +93,7 @@ impl Jit {
             profiles: Reclaimer::new(reclaiming),
             call_sites: assumption::CallSites::default(),
             bodies: lifetime::Bodies::default(),
+            hot_fields: hot_fields::HotFields::default(),
         })
     }
 
