@@ -123,3 +123,24 @@ fn the_version_names_the_jdk_and_the_vm() {
     assert_eq!(outcome.stderr.lines().next(), java("-version").stderr.lines().next());
     assert!(outcome.stderr.contains("Scorch"), "{outcome:?}");
 }
+
+#[test]
+#[ignore = "needs a built VM"]
+fn the_optimizers_reports_change_the_collectors_copy_order() {
+    let source = format!("-d ~/placement {}/tests/Placement.java", env!("CARGO_MANIFEST_DIR"));
+    assert_eq!(run(Path::new("javac"), &source, &FIXTURE).exit_code(), Some(0));
+    let with = |options| {
+        let jit = format!("-Xjit:count=0,optLevel=hot,limit={{Placement.length*}},{options}");
+        scorch(&format!("-Xshareclasses:none {jit} -cp ~/placement Placement"))
+    };
+    assert_eq!(with("disableMarkingOfHotFields").stdout, "N0 V0 N1 V1 N2 V2 N3 V3 N4 V4 N5 V5\n");
+    for options in ["vlog=~/placement.log", "trace={Placement.length*}"] {
+        let outcome = with(options);
+        assert_eq!(outcome.stdout, "N0 N1 N2 N3 V0 V1 V2 V3 N4 N5 V4 V5\n");
+        let is_traced =
+            outcome.stderr.contains("O^O HOT FIELD MARKING: Placement$Node next LPlacement$Node; ");
+        assert_eq!(is_traced, options.starts_with("trace"), "{outcome:?}");
+    }
+    let agreed = decisions::replay_file(&Path::new(&*FIXTURE).join("placement.log")).unwrap();
+    assert_eq!((agreed["hotField: Hot"], agreed["hotFieldRanking"]), (1, 1));
+}
