@@ -64,6 +64,9 @@ pub struct OptimizedTables {
     /// What [`Span`]s index.
     pub locations: Vec<Location>,
     pub constants: Vec<u64>,
+    /// The bytes of the frame, and of the interpreter's frames that it may deoptimize to. A body that is
+    /// entered in mid-loop cannot refuse, so the runtime must first see that they fit.
+    pub stack_reach: u32,
 }
 
 /// A range of [`OptimizedTables::locations`].

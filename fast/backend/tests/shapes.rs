@@ -116,3 +116,10 @@ fn a_frame_that_may_outgrow_the_slack_is_checked_first() {
         assert_eq!(mentions(&compile_graph(&graph), Symbol::Leaf(LeafCall::StackFits)), checks);
     }
 }
+
+#[test]
+fn a_body_entered_in_mid_loop_tells_the_runtime_how_much_stack_it_needs() {
+    let mut graph = ir::parse("loop\nb0:\n v0 Int = Parameter 0\n Return (v0)").unwrap();
+    graph.deoptimized_size = 200_000;
+    assert_eq!(compile_graph(&graph).tables.stack_reach, 200_016);
+}

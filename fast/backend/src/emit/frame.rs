@@ -22,10 +22,11 @@ pub fn size<M: Isa>(entry: &Entry, lowered: &Lowered<M>, slots: u32) -> Option<i
 impl<M: Isa> Emitter<'_, M> {
     pub(super) fn enter(&mut self) {
         let Some(size) = self.frame_size else { return };
+        let reach = size as u32 + self.graph.deoptimized_size;
+        self.tables.tables.stack_reach = reach;
         if self.graph.entry == Entry::Loop {
             return self.reset_stack_pointer();
         }
-        let reach = size as u32 + self.graph.deoptimized_size;
         if reach > thread::STACK_SLACK {
             self.check_stack(reach as i32);
         }

@@ -96,8 +96,10 @@ pub(crate) fn back_edge_overflow(cx: &Scope) {
         let request = Compiled::decide(method, |tiers, asker| tiers.info.stuck_in_loop(asker, header));
         request.inspect(|&request| submit(cx, method, request));
     }
-    let has_room = cx.stack_allows(frame.callee - STACK_SLACK as usize);
-    if let Some(optimized) = compiled.tiers.lock().body(Entry::Loop(header)).filter(|_| has_room) {
+    let has_room = |reach: u32| cx.stack_allows(frame.callee - reach.max(STACK_SLACK) as usize);
+    if let Some(optimized) =
+        compiled.tiers.lock().body(Entry::Loop(header)).filter(|body| has_room(body.tables.stack_reach))
+    {
         enter_loop(cx, &frame, method, optimized.body());
     } else if let Some(entry) =
         compiled.cold.get().filter(|_| is_interpreted).and_then(|cold| cold.loop_entry(header))
