@@ -77,7 +77,9 @@ impl Program {
 
     /// The flags that javac needs too.
     pub fn exports(&self) -> impl Iterator<Item = &String> {
-        self.flags.iter().filter(|flag| flag.starts_with("--add-exports="))
+        self.flags
+            .iter()
+            .filter(|flag| flag.starts_with("--add-exports=") || flag.starts_with("--add-modules=jdk."))
     }
 }
 

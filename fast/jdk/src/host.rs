@@ -52,6 +52,10 @@ impl Host for Jdk17 {
         stack::fill_in(cx, throwable)
     }
 
+    fn reserve_stack_trace(&self, cx: &Scope, throwable: Local<'_>) -> Result<()> {
+        stack::reserve(cx, throwable)
+    }
+
     fn set_thread_status(&self, thread: Local<'_>, status: Status) {
         threads::STATUS.set(thread, status as i32);
     }

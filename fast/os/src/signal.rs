@@ -136,6 +136,20 @@ impl Context<'_> {
         self.registers[isa::PC] = pc;
     }
 
+    /// Goes on after the load or store that has faulted.
+    ///
+    /// # Safety
+    /// The code must be able to do without it.
+    pub unsafe fn skip_access(&mut self) {
+        let pc = self.pc();
+        // SAFETY: only the instruction's own bytes are read.
+        #[cfg(target_arch = "x86_64")]
+        let length = crate::instruction::x64_length(|at| unsafe { *((pc + at) as *const u8) });
+        #[cfg(target_arch = "powerpc64")]
+        let length = 4;
+        self.registers[isa::PC] = pc + length;
+    }
+
     /// Goes on at `target`, as if a call instruction just before `return_address` had led there.
     ///
     /// # Safety

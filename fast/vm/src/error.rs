@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::sync::OnceLock;
 
+use parking_lot::Mutex;
+
 use crate::{ClassRef, Global, KnownClass, KnownField, KnownMethod, Local, Reference, Scope, Vm, vm};
 
 /// An exception is pending in the current thread.
@@ -69,7 +71,13 @@ impl Exhausted {
 
 /// An error for each kind of [`Exhausted`], to throw when there is no room for a new one.
 #[derive(Default)]
-pub(crate) struct Reserve(OnceLock<Vec<Global>>);
+pub(crate) struct Reserve {
+    shared: OnceLock<Vec<Global>>,
+    /// For the first few times: errors that have room for a stack trace.
+    spare: Mutex<Vec<Global>>,
+}
+
+const SPARE_ERRORS: usize = 4;
 
 thread_local! {
     /// Set while this thread makes an `OutOfMemoryError`, which may itself find no room.
@@ -92,7 +100,12 @@ impl Scope {
             Ok(Global::strong(error))
         };
         let errors = Exhausted::ALL.into_iter().map(make).collect::<Result<_>>()?;
-        vm().reserve.0.get_or_init(|| errors);
+        vm().reserve.shared.get_or_init(|| errors);
+        for _ in 0..SPARE_ERRORS {
+            let error = self.new_bare_instance(class)?;
+            vm().host.reserve_stack_trace(self, error)?;
+            vm().reserve.spare.lock().push(Global::strong(error));
+        }
         Ok(())
     }
 
@@ -115,7 +128,7 @@ impl Scope {
 
     #[cold]
     pub fn throw_named(&self, name: &str, message: Option<&str>, cause: Option<Local<'_>>) -> Thrown {
-        if vm().reserve.0.get().is_none() {
+        if vm().reserve.shared.get().is_none() {
             Vm::abort(&format!("{}: {}", name.replace('/', "."), message.unwrap_or_default()));
         }
         self.pending_exception.set(0);
@@ -187,14 +200,25 @@ impl Scope {
 
     #[cold]
     pub fn out_of_memory(&self, what: Exhausted) -> Thrown {
-        let Some(reserve) = vm().reserve.0.get() else {
+        let Some(reserve) = vm().reserve.shared.get() else {
             Vm::abort(&format!("java.lang.OutOfMemoryError: {}", what.message()));
         };
         let shared = reserve[what as usize].get(self).expect("the reserve is strong");
         if REPORTING_EXHAUSTION.replace(true) {
             return self.throw_object(shared);
         }
-        let fresh = self.new_bare_error(&OUT_OF_MEMORY_ERROR, MESSAGE.get(self, shared));
+        if vm().options.exit_when_exhausted {
+            println!("Terminating due to java.lang.OutOfMemoryError: {}", what.message());
+            // SAFETY: the process ends here.
+            unsafe { libc::_exit(3) };
+        }
+        let message = MESSAGE.get(self, shared);
+        let spare = || {
+            let error = vm().reserve.spare.lock().pop()?.get(self)?;
+            MESSAGE.set(error, message);
+            vm().host.fill_in_stack_trace(self, error).ok().map(|()| error)
+        };
+        let fresh = self.new_bare_error(&OUT_OF_MEMORY_ERROR, message).ok().or_else(spare);
         REPORTING_EXHAUSTION.set(false);
         self.throw_object(fresh.unwrap_or(shared))
     }

@@ -58,6 +58,9 @@ pub trait Host: Send + Sync {
     /// Records the current stack in a throwable whose constructor did not run. Runs no Java code.
     fn fill_in_stack_trace(&self, cx: &Scope, throwable: Local<'_>) -> Result<()>;
 
+    /// Gives a throwable room for a short stack trace, so that filling it in cannot fail.
+    fn reserve_stack_trace(&self, cx: &Scope, throwable: Local<'_>) -> Result<()>;
+
     /// Stores what `Thread.getState` reads. Must not reach a safepoint.
     fn set_thread_status(&self, thread: Local<'_>, status: Status);
 }

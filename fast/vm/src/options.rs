@@ -26,6 +26,8 @@ pub struct Options {
     pub enable_preview: bool,
     /// `-XX:-OmitStackTraceInFastThrow`
     pub keep_stack_traces: bool,
+    /// `-XX:+ExitOnOutOfMemoryError`
+    pub exit_when_exhausted: bool,
     /// `-verbose:class`
     pub log_classes: bool,
     /// `-verbose:gc`

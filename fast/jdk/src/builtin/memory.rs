@@ -3,7 +3,7 @@
 use std::ptr;
 
 use classfile::KnownAnnotations;
-use vm::frame::JavaFrames;
+use vm::frame::{Frames, JavaFrames};
 use vm::{Local, Result, Scope};
 
 use super::unsafe_access::address;
@@ -44,14 +44,26 @@ fn free(_: &Scope, _: Unused, block: i64) -> Result<()> {
     Ok(())
 }
 
-fn fill(_: &Scope, _: Unused, base: Option<Local<'_>>, offset: i64, size: i64, value: i8) -> Result<()> {
+/// Where a block is until the next safepoint. Throws if it ends in a mapped file's missing tail, rather than
+/// have every word of that fault in turn.
+pub fn block(cx: &Scope, base: Option<Local<'_>>, offset: i64, size: i64) -> Result<*mut u8> {
+    let start = address(base, offset) as *mut u8;
+    if base.is_none() && size > 0 {
+        // SAFETY: see the module.
+        unsafe { start.add(size as usize - 1).read_volatile() };
+        cx.check_accesses()?;
+    }
+    Ok(start)
+}
+
+fn fill(cx: &Scope, _: Unused, base: Option<Local<'_>>, offset: i64, size: i64, value: i8) -> Result<()> {
     // SAFETY: see the module.
-    unsafe { ptr::write_bytes(address(base, offset) as *mut u8, value as u8, size as usize) };
+    unsafe { ptr::write_bytes(block(cx, base, offset, size)?, value as u8, size as usize) };
     Ok(())
 }
 
 fn copy(
-    _: &Scope,
+    cx: &Scope,
     _: Unused,
     source: Option<Local<'_>>,
     from: i64,
@@ -60,7 +72,7 @@ fn copy(
     size: i64,
 ) -> Result<()> {
     // SAFETY: see the module.
-    unsafe { ptr::copy(address(source, from) as *const u8, address(target, to) as *mut u8, size as usize) };
+    unsafe { ptr::copy(block(cx, source, from, size)?, block(cx, target, to, size)?, size as usize) };
     Ok(())
 }
 
@@ -101,6 +113,8 @@ fn close_scope(cx: &Scope) -> Result<bool> {
                 .threads()
                 .filter(|thread| suspects.as_ref().is_none_or(|ids| ids.contains(&thread.id())));
             let accessing = threads.filter(|thread| {
+                // An optimized loop may have checked the scope once and for all.
+                Frames::of_stopped(world, thread).take(1).for_each(|frame| frame.doom(world));
                 let mut frames = JavaFrames::of_stopped(world, thread).take(DEEPEST);
                 frames.any(|frame| frame.method.annotations().contains(KnownAnnotations::SCOPED))
             });

@@ -77,14 +77,14 @@ fn update_from_array<C: Checksum>(
 }
 
 fn update_from_memory<C: Checksum>(
-    _: &Scope,
+    cx: &Scope,
     sum: i32,
     address: i64,
     start: i32,
     length: i32,
 ) -> Result<i32> {
+    let start = super::memory::block(cx, None, address + i64::from(start), length.into())?;
     // SAFETY: the library passes a part of a direct buffer, which is not at null.
-    let bytes =
-        unsafe { std::slice::from_raw_parts((address + i64::from(start)) as *const u8, length as usize) };
+    let bytes = unsafe { std::slice::from_raw_parts(start, length as usize) };
     Ok(C::update(sum as u32, bytes) as i32)
 }

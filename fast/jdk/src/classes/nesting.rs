@@ -1,6 +1,6 @@
 //! Inner classes, nests and sealed classes.
 
-use classfile::{AccessFlags, InnerClass};
+use classfile::InnerClass;
 use vm::known::OBJECT;
 use vm::object::Array;
 use vm::resolve::Resolver;
@@ -23,15 +23,7 @@ fn own_entry(class: ClassRef) -> Option<InnerClass<'static>> {
 
 /// `Class.getModifiers`
 pub fn modifiers(class: ClassRef) -> i32 {
-    let fixed = AccessFlags::ABSTRACT | AccessFlags::FINAL;
-    let visibility = AccessFlags::PUBLIC | AccessFlags::PRIVATE | AccessFlags::PROTECTED;
-    let element = class.element();
-    let flags = match element.is_primitive() {
-        true => fixed | AccessFlags::PUBLIC,
-        false => own_entry(element).map_or(element.flags(), |entry| entry.flags),
-    };
-    let flags = if class.is_array() { flags & visibility | fixed } else { flags };
-    flags.difference(AccessFlags::SUPER | AccessFlags::MODULE).bits().into()
+    class.header().modifiers.into()
 }
 
 /// Throws unless `outer` lists `inner` as its member or, if it is none, as a local class.

@@ -97,8 +97,8 @@ impl Env {
 
     /// A native method's argument is left alone: its frame needs it.
     pub(super) fn delete_local(&self, cx: &Scope, object: Object) {
-        // SAFETY: the slot is in use, and the thread is running.
         if let Some(index) = cx.native_handles.index_of(object.0)
+            // SAFETY: the slot is in use, and the thread is running.
             && unsafe { object.0.replace(0) } != 0
             && index >= self.frame.get().slots
         {

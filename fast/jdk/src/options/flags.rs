@@ -6,7 +6,7 @@ use vm::Verification;
 
 /// Switches and values that tune what Scorch does otherwise or not at all. They are accepted and do nothing.
 const IGNORED_SWITCHES: &str = "AlwaysPreTouch BackgroundCompilation ClassUnloading CompactStrings \
-    CrashOnOutOfMemoryError DebugNonSafepoints DisableAttachMechanism DoEscapeAnalysis ExitOnOutOfMemoryError \
+    CrashOnOutOfMemoryError DebugNonSafepoints DisableAttachMechanism DoEscapeAnalysis \
     ExplicitGCInvokesConcurrent HeapDumpOnOutOfMemoryError IgnoreUnrecognizedVMOptions \
     OptimizeStringConcat ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer PrintWarnings \
     TieredCompilation UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAdaptiveSizePolicy \
@@ -42,6 +42,7 @@ impl Flags {
             match name {
                 "BytecodeVerificationRemote" if !on => options.vm.verification = Verification::None,
                 "DisableExplicitGC" => options.ignore_explicit_gc = on,
+                "ExitOnOutOfMemoryError" => options.vm.exit_when_exhausted = on,
                 "OmitStackTraceInFastThrow" => options.vm.keep_stack_traces = !on,
                 "PrintGC" | "PrintGCDetails" => options.vm.log_collections = on,
                 "ReduceSignalUsage" => options.reduce_signals = on,

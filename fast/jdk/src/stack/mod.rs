@@ -6,4 +6,4 @@ mod trace;
 mod walker;
 
 pub use role::Role;
-pub use trace::{Trace, fill_in};
+pub use trace::{Trace, fill_in, reserve};

@@ -16,6 +16,8 @@ const ELEMENT: &str = "java/lang/StackTraceElement";
 const DEEPEST: usize = 1024;
 /// Set in the first frame's bytecode index if the exception arose in a hidden frame above it.
 const BELOW_HIDDEN: u32 = 1 << 31;
+/// The frames that a throwable has room for in advance. Its depth is the negation until they are used.
+const RESERVED: usize = 32;
 const NATIVE_LINE: i32 = -2;
 const UNKNOWN_LINE: i32 = -1;
 
@@ -66,32 +68,27 @@ impl<'s> Trace<'s> {
             return Ok(words);
         }
         let all = cx.new_array_of(OBJECT.get(cx)?, 1 + self.mirrors.len())?;
-        [&*words]
-            .into_iter()
-            .chain(&self.mirrors)
-            .enumerate()
-            .for_each(|(index, &part)| all.set_reference(index, Some(part)));
+        all.set_reference(0, Some(*words));
+        self.store_mirrors(all);
         Ok(all)
     }
 
+    fn store_mirrors(&self, all: Array<'_>) {
+        self.mirrors.iter().zip(1..).for_each(|(&mirror, index)| all.set_reference(index, Some(mirror)));
+    }
+
+    /// The handle that this takes to the backtrace keeps the classes.
     fn of_throwable(cx: &'s Scope, throwable: Local<'_>) -> Self {
-        let words =
-            BACKTRACE.get(cx, throwable).and_then(Local::as_array).and_then(|all| match all.element_type() {
-                abi::BasicType::Reference => all.reference(cx, 0)?.as_array(),
-                _ => Some(all),
-            });
-        // The handle to the backtrace keeps the classes.
-        let words = words.map(Array::to_vec).unwrap_or_default();
-        Self { frames: SmallVec::from_slice(words.as_chunks().0), mirrors: Vec::new() }
+        let mut frames = smallvec::smallvec![[0; 2]; DEPTH.get(throwable).max(0) as usize];
+        backtrace(cx, throwable).inspect(|(words, _)| words.read(0, frames.as_flattened_mut()));
+        Self { frames, mirrors: Vec::new() }
     }
 
     fn frames(&self) -> impl ExactSizeIterator<Item = JavaFrame> {
         self.frames.iter().map(|&[method, index]| {
             // SAFETY: `record` took the address of a method, whose class is kept.
-            JavaFrame {
-                method: unsafe { Method::from_address(method) },
-                bytecode_index: index & !BELOW_HIDDEN,
-            }
+            let method = unsafe { Method::from_address(method) };
+            JavaFrame { method, bytecode_index: index & !BELOW_HIDDEN }
         })
     }
 
@@ -147,6 +144,22 @@ pub(super) fn describe(
     Ok(())
 }
 
+/// A throwable's `int[]`, and its whole backtrace.
+fn backtrace<'s>(cx: &'s Scope, throwable: Local<'_>) -> Option<(Array<'s>, Array<'s>)> {
+    let all = BACKTRACE.get(cx, throwable)?.as_array()?;
+    let has_mirrors = all.element_type() == abi::BasicType::Reference;
+    Some((if has_mirrors { all.reference(cx, 0)?.as_array()? } else { all }, all))
+}
+
+/// See [`vm::Host::reserve_stack_trace`].
+pub fn reserve(cx: &Scope, throwable: Local<'_>) -> Result<()> {
+    let all = cx.new_array_of(OBJECT.get(cx)?, 1 + RESERVED)?;
+    all.set_reference(0, Some(*cx.array_from(&[0; 2 * RESERVED])?));
+    BACKTRACE.set(throwable, Some(*all));
+    DEPTH.set(throwable, -(RESERVED as i32));
+    Ok(())
+}
+
 /// Records the current stack in a throwable, without the frames that are making it.
 pub fn fill_in(cx: &Scope, throwable: Local<'_>) -> Result<()> {
     let class = throwable.class();
@@ -157,13 +170,21 @@ pub fn fill_in(cx: &Scope, throwable: Local<'_>) -> Result<()> {
             top = frames.next();
         }
     }
-    let mut trace = Trace::record(cx, top.into_iter().chain(frames), DEEPEST);
+    let room = (DEPTH.get(throwable) < 0).then(|| backtrace(cx, throwable)).flatten();
+    let mut trace =
+        Trace::record(cx, top.into_iter().chain(frames), if room.is_some() { RESERVED } else { DEEPEST });
     if let Some([_, index]) =
         trace.frames.first_mut().filter(|_| top.is_some_and(|top| Role::HIDDEN.fits(top.method)))
     {
         *index |= BELOW_HIDDEN;
     }
-    BACKTRACE.set(throwable, Some(*trace.to_java(cx)?));
+    match room {
+        Some((words, all)) => {
+            words.write(0, trace.frames.as_flattened());
+            trace.store_mirrors(all);
+        }
+        None => BACKTRACE.set(throwable, Some(*trace.to_java(cx)?)),
+    }
     DEPTH.set(throwable, trace.depth() as i32);
     Ok(())
 }

@@ -54,6 +54,7 @@ impl JavaFrames {
                 Location::CompressedFrame(offset) => {
                     cx.adopt((*at::<u32>(frame.fp, offset) as usize) << abi::object::REFERENCE_SHIFT)
                 }
+                Location::Object(id) => optimized.object(cx, id),
                 _ => None,
             }
         }

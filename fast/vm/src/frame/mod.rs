@@ -95,6 +95,17 @@ impl Frame {
             .unwrap_or_else(|| panic!("{:?} has no site at {offset:#x}", optimized.methods[0]))
     }
 
+    /// Has an optimized frame go on in the interpreter when its call returns. Any other is left as it is.
+    pub fn doom(&self, _: &World<'_>) {
+        if !self.is_doomed && matches!(self.kind(), FrameKind::Optimized(_)) {
+            // SAFETY: the frame's thread is stopped, and an optimized frame reserves this slot.
+            unsafe {
+                *at(self.fp, optimized::ORIGINAL_PC) = self.pc;
+                *at(self.callee, RETURN_ADDRESS) = vm().stubs.lazy_deoptimize();
+            }
+        }
+    }
+
     /// Has the current runtime call go on at `pc` in this frame, dropping all newer ones.
     pub fn resume_at(&self, cx: &Scope, pc: usize) {
         let transfer = &cx.header().transfer;

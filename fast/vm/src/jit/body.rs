@@ -137,7 +137,7 @@ impl Optimized {
         self.methods[0]
     }
 
-    pub(super) fn object<'s>(&self, cx: &'s Scope, id: ObjectId) -> Option<Local<'s>> {
+    pub(crate) fn object<'s>(&self, cx: &'s Scope, id: ObjectId) -> Option<Local<'s>> {
         self.roots.objects[&id].get(cx)
     }
 

@@ -4,14 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use abi::frame::{RETURN_ADDRESS, optimized};
 use control::Loss;
 use parking_lot::Mutex;
 
 use super::assumption;
 use super::body::OptimizedCode;
 use super::state::Compiled;
-use crate::frame::{FrameKind, Frames, at};
+use crate::frame::{FrameKind, Frames};
 use crate::{ClassRef, Local, MethodRef, Scope, World, vm};
 
 #[derive(Default)]
@@ -64,12 +63,8 @@ fn invalidate(cx: &Scope, bodies: &[Arc<OptimizedCode>], cause: std::fmt::Argume
             Compiled::discard(body, Loss::BrokenAssumption);
         }
         for frame in world.threads().flat_map(|thread| Frames::of_stopped(world, thread)) {
-            if !frame.is_doomed && matches!(frame.kind(), FrameKind::Optimized(body) if !body.is_valid()) {
-                // SAFETY: the frame's thread is stopped, and an optimized frame reserves this slot.
-                unsafe {
-                    *at(frame.fp, optimized::ORIGINAL_PC) = frame.pc;
-                    *at(frame.callee, RETURN_ADDRESS) = vm().stubs.lazy_deoptimize();
-                }
+            if matches!(frame.kind(), FrameKind::Optimized(body) if !body.is_valid()) {
+                frame.doom(world);
             }
         }
     });

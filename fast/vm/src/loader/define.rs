@@ -39,6 +39,7 @@ impl<'a> Definition<'a> {
 impl Loader {
     /// Defines a class, and leaves a handle to its mirror in `cx`.
     pub fn define(&'static self, cx: &Scope, definition: Definition<'_>) -> Result<ClassRef> {
+        vm().loaders.unload_if_crowded(cx);
         match self.locked(cx, || self.define_or_find(cx, definition))? {
             (class, true) => Ok(class),
             (class, false) => {

@@ -142,7 +142,7 @@ impl Loader {
         }
         let class = Box::leak(class);
         self.owned.lock().push((class, false));
-        vm().loaders.count_class();
+        vm().loaders.count_class(class);
         Ok(class)
     }
 

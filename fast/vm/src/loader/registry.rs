@@ -1,7 +1,7 @@
 //! All loaders, and the unloading of their classes.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use rustc_hash::FxHashSet;
@@ -9,26 +9,50 @@ use rustc_hash::FxHashSet;
 use super::constraints::Constraints;
 use super::{Loader, LoaderKind, LoaderRef};
 use crate::thread::World;
-use crate::{Class, ClassRef, jit, vm};
+use crate::{Class, ClassRef, Scope, jit, vm};
+
+/// The memory that classes which could be unloaded may take before they first prompt a collection.
+const MORTAL_ALLOWANCE: usize = 64 << 20;
+
+/// Roughly what unloading a class would free.
+fn mortal_size(class: &Class) -> usize {
+    if class.is_permanent() { 0 } else { 4096 + class.image().map_or(0, |image| 3 * image.as_bytes().len()) }
+}
 
 pub struct Registry {
     boot: LoaderRef,
     /// By half their token. Place 0 stays empty: an object without a loader yet has token 0.
     loaders: RwLock<Vec<Option<LoaderRef>>>,
-    adding: Mutex<()>,
+    /// The places of loaders that have died. It is held to add one.
+    vacant: Mutex<Vec<usize>>,
     pub(super) constraints: Mutex<Constraints>,
     hierarchy: Mutex<()>,
     bare_mirror_size: AtomicU32,
     loaded: AtomicU64,
     unloaded: AtomicU64,
+    /// The sum of [`mortal_size`], now and after the last full collection.
+    mortal: AtomicUsize,
+    surviving: AtomicUsize,
 }
 
 impl Default for Registry {
     fn default() -> Self {
         let boot = &*Box::leak(Box::new(Loader::new(3, LoaderKind::Boot, None, "'bootstrap'".into(), true)));
-        let (adding, constraints, hierarchy, bare_mirror_size, loaded, unloaded) = Default::default();
+        let (vacant, constraints, hierarchy, bare_mirror_size, loaded, unloaded, mortal, surviving) =
+            Default::default();
         let loaders = RwLock::new(vec![None, Some(boot)]);
-        Self { boot, loaders, adding, constraints, hierarchy, bare_mirror_size, loaded, unloaded }
+        Self {
+            boot,
+            loaders,
+            vacant,
+            constraints,
+            hierarchy,
+            bare_mirror_size,
+            loaded,
+            unloaded,
+            mortal,
+            surviving,
+        }
     }
 }
 
@@ -57,8 +81,16 @@ impl Registry {
         self.unloaded.load(Relaxed)
     }
 
-    pub(super) fn count_class(&self) {
+    pub(super) fn count_class(&self, class: &Class) {
         self.loaded.fetch_add(1, Relaxed);
+        self.mortal.fetch_add(mortal_size(class), Relaxed);
+    }
+
+    /// Only a full collection unloads, and classes take so little of the heap that they might never cause one.
+    pub(super) fn unload_if_crowded(&self, cx: &Scope) {
+        if self.mortal.load(Relaxed) > 2 * self.surviving.load(Relaxed) + MORTAL_ALLOWANCE {
+            cx.collect_garbage();
+        }
     }
 
     /// The size of a mirror without static fields.
@@ -80,10 +112,10 @@ impl Registry {
         known: impl Fn() -> Option<LoaderRef>,
         make: impl FnOnce(u32) -> LoaderRef,
     ) -> LoaderRef {
-        let _adding = self.adding.lock();
+        let mut vacant = self.vacant.lock();
         known().unwrap_or_else(|| {
             let mut loaders = self.loaders.write();
-            let index = (1..loaders.len()).find(|&index| loaders[index].is_none()).unwrap_or(loaders.len());
+            let index = vacant.pop().unwrap_or(loaders.len());
             let length = loaders.len().max(index + 1);
             loaders.resize(length, None);
             loaders[index].insert(make(2 * index as u32 + 1))
@@ -115,6 +147,8 @@ impl Registry {
             supertypes.into_iter().for_each(|word| unsafe { Class::from_word(word) }.prune_subtypes());
             self.unloaded.fetch_add(dead.len() as u64, Relaxed);
         }
+        self.mortal.fetch_sub(dead.iter().map(|class| mortal_size(class)).sum(), Relaxed);
+        self.surviving.store(self.mortal.load(Relaxed), Relaxed);
         if vm().options.log_classes {
             dead.iter().for_each(|class| println!("[info][class,unload] unloading class {class}"));
         }
@@ -123,6 +157,7 @@ impl Registry {
         dead.into_iter().for_each(|class| unsafe { free(class) });
         for loader in loaders.into_iter().filter(|loader| loader.is_dead()) {
             self.loaders.write()[loader.token as usize / 2] = None;
+            self.vacant.lock().push(loader.token as usize / 2);
             // SAFETY: as above; a live class would have kept its loader's object alive.
             unsafe { free(loader) };
         }

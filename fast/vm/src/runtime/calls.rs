@@ -110,7 +110,7 @@ fn poll(cx: &Scope) -> Result<()> {
     if cx.serve_poll()? {
         jit::sample(cx);
     }
-    Ok(())
+    cx.check_accesses()
 }
 
 fn throw(operands: Operands<'_>, call: RuntimeCall) -> Result<Thrown> {

@@ -1,4 +1,4 @@
-//! Memory faults: implicit null checks, and the report on any other.
+//! Memory faults: implicit null checks, mapped files that have shrunk, and the report on any other.
 
 use abi::object::NULL_GUARD_SIZE;
 use abi::runtime::RuntimeCall;
@@ -11,6 +11,15 @@ use crate::{Thread, vm};
 pub(crate) fn install() -> std::io::Result<()> {
     signal::install(|context| {
         let Some(thread) = Thread::current() else { return false };
+        if context.is_bus_error()
+            && thread.is_running()
+            && !os::low::extent().contains(&context.fault_address())
+        {
+            thread.note_bad_access();
+            // SAFETY: only `Unsafe` and the like reach such memory, and they take no references from it.
+            unsafe { context.skip_access() };
+            return true;
+        }
         // SAFETY: only our bodies are executable in low memory.
         let body = os::low::extent().contains(&context.pc()).then(|| unsafe { Body::at(context.pc() + 1) });
         body.is_some_and(|body| throw_null_pointer(context, body)) || {

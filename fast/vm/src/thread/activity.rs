@@ -1,10 +1,12 @@
-//! What a thread is waiting for and has done, for those who monitor it.
+//! What a thread is waiting for and has done, for those who monitor it or handle its faults.
 
 use std::cell::Cell;
 use std::ptr;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use super::{Status, Thread, World};
-use crate::{Local, Scope};
+use crate::{Local, Result, Scope, error};
 
 pub(super) struct Activity {
     system_id: i32,
@@ -12,6 +14,8 @@ pub(super) struct Activity {
     awaited: Cell<*mut usize>,
     blocked_count: Cell<u64>,
     waited_count: Cell<u64>,
+    /// Whether an access to a mapped file has been skipped, and not reported yet.
+    has_bad_access: AtomicBool,
 }
 
 impl Activity {
@@ -22,6 +26,7 @@ impl Activity {
             awaited: Cell::new(ptr::null_mut()),
             blocked_count: Cell::new(0),
             waited_count: Cell::new(0),
+            has_bad_access: AtomicBool::new(false),
         }
     }
 
@@ -35,6 +40,12 @@ impl Activity {
 }
 
 impl Thread {
+    /// Has the thread throw at its next poll. A signal handler may call this.
+    pub(crate) fn note_bad_access(&self) {
+        self.activity.has_bad_access.store(true, SeqCst);
+        self.request_sample();
+    }
+
     /// The kernel's number for the thread.
     pub fn system_id(&self) -> i32 {
         self.activity.system_id
@@ -53,6 +64,16 @@ impl Thread {
 }
 
 impl Scope {
+    /// Throws if this thread has touched a part of a mapped file that is gone.
+    #[inline]
+    pub fn check_accesses(&self) -> Result<()> {
+        if !self.activity.has_bad_access.load(SeqCst) {
+            return Ok(());
+        }
+        self.activity.has_bad_access.store(false, SeqCst);
+        Err(self.throw(error::INTERNAL, "a fault occurred in a recent unsafe memory access operation"))
+    }
+
     /// Runs `body`, which blocks on the monitor of `object`.
     pub(crate) fn awaiting<T>(&self, object: Local<'_>, body: impl FnOnce() -> T) -> T {
         self.activity.awaited.set(object.slot());
