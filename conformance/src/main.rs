@@ -60,7 +60,7 @@ fn run_suites(name: &str, mut arguments: Arguments) -> Result<bool> {
         cases: arguments.opt_value_from_str("--cases")?.unwrap_or(10_000),
     };
     finish(arguments)?;
-    let all = || SUITES.iter().chain(backends::SUITES).chain([&encoders::SUITE]);
+    let all = || SUITES.iter().chain(backends::SUITES).chain([&encoders::SUITE, &code::SUITE]);
     let chosen: Vec<_> = match name {
         "decisions" => SUITES.iter().collect(),
         _ => all().filter(|suite| ["all", suite.name].contains(&name)).collect(),

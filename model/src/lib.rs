@@ -13,9 +13,11 @@
 //! | [`atomics`] | A | what atomic operations do, and how they are compiled |
 //! | [`strategy`] | S | which passes run, and whether their order is sound |
 //! | [`memory`] | | what threads may observe on x86-64 and POWER |
+//! | [`bytecode`] | | what a method computes |
 #![forbid(unsafe_code)]
 
 pub mod atomics;
+pub mod bytecode;
 pub mod hot_fields;
 pub mod inlining;
 pub mod memory;
