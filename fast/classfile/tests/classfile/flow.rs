@@ -3,49 +3,10 @@
 use scorch_classfile::Kind::{self, *};
 use scorch_classfile::builder::{ClassBuilder, CodeBuilder};
 use scorch_classfile::bytecode::opcode::*;
-use scorch_classfile::bytecode::{Instruction, instructions};
 use scorch_classfile::flow::{BlockId, Depths, FrameKinds, Graph, Kinds, Liveness};
-use scorch_classfile::{AccessFlags, ClassImage, Code, Method};
+use scorch_classfile::{AccessFlags, ClassImage, Code};
 
-/// Checks that the analyses agree on each method of a valid class.
-pub fn check_class(class: &ClassImage) {
-    class.methods().filter_map(Method::code).for_each(check_method);
-}
-
-fn check_method(code: Code<'_>) {
-    let (depths, graph, kinds) = (Depths::of(code), Graph::of(code), Kinds::of(code));
-    let liveness = Liveness::of(code, &graph);
-    let (mut frame, mut goes_back) = (None::<FrameKinds>, false);
-    for (pc, instruction) in instructions(code.bytes()) {
-        instruction.for_each_target(|target| goes_back |= target <= pc);
-        let block = graph.block(graph.block_at(pc));
-        if pc == block.start {
-            frame = kinds.before(code, pc);
-        }
-        assert_eq!(depths.at(pc).is_some(), block.is_reachable, "{code:?} {pc}");
-        assert_eq!(depths.at(pc), frame.as_ref().map(|frame| frame.stack.len() as u16), "{code:?} {pc}");
-        let Some(frame) = &mut frame else { continue };
-        assert!(frame.stack.len() <= code.max_stack().into(), "{code:?} {pc}");
-        if pc == block.start || pc == block.last {
-            let has_kind = |local: u16| frame.locals[usize::from(local)].is_some();
-            assert!(liveness.before(&graph, pc).iter().all(has_kind), "{code:?} {pc}");
-        }
-        match instruction {
-            Instruction::Load(kind, local) => {
-                assert_eq!(frame.locals[usize::from(local)], Some(kind), "{code:?} {pc}");
-                assert!(liveness.before(&graph, pc).contains(local), "{code:?} {pc}");
-            }
-            Instruction::Store(kind, _)
-            | Instruction::Return(Some(kind))
-            | Instruction::Convert { from: kind, .. } => {
-                assert_eq!(frame.stack[frame.stack.len() - kind.slots()], Some(kind), "{code:?} {pc}");
-            }
-            _ => {}
-        }
-        frame.step(code, &instruction);
-    }
-    assert_eq!(code.has_loops(), goes_back, "{code:?}");
-}
+use crate::everything::check_method;
 
 fn class_of(descriptor: &str, write: impl FnOnce(&mut CodeBuilder<'_>)) -> ClassImage {
     let mut class = ClassBuilder::new("T");

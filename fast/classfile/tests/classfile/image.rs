@@ -1,14 +1,12 @@
 //! What an image tells.
 
-use std::hint::black_box;
 use std::sync::Arc;
 
-use scorch_classfile::bytecode::instructions;
 use scorch_classfile::{
-    AccessFlags, Attributes, BasicType, ClassImage, Constant, KnownAnnotations, Method, ParseOptions,
-    descriptor, mutf8,
+    AccessFlags, BasicType, ClassImage, Constant, KnownAnnotations, Method, ParseOptions, descriptor, mutf8,
 };
 
+use crate::everything::read_everything;
 use crate::jdk;
 
 fn base(name: &str) -> ClassImage {
@@ -18,54 +16,6 @@ fn base(name: &str) -> ClassImage {
 
 fn method<'a>(class: &'a ClassImage, name: &str) -> Method<'a> {
     class.methods().find(|method| method.name() == name.as_bytes()).unwrap()
-}
-
-/// Calls every accessor, none of which may panic, and checks what the parser promises of their results.
-pub fn read_everything(class: &ClassImage) {
-    let common =
-        |it: Attributes<'_>| _ = black_box((it.signature(), it.annotations(), it.type_annotations()));
-    let is_class = |index| assert!(class.class_name(index).is_some());
-    for index in 0..=class.constant_count() {
-        match class.constant(index) {
-            Constant::Dynamic(dynamic) | Constant::InvokeDynamic(dynamic) => {
-                let bootstrap = class.bootstrap_method(dynamic.bootstrap);
-                assert!(matches!(class.constant(bootstrap.handle), Constant::MethodHandle { .. }));
-                assert!(bootstrap.arguments().all(|argument| class.constant(argument).kind().is_some()));
-            }
-            Constant::MethodHandle { reference, .. } => assert!(class.member_ref(reference).is_some()),
-            _ => {}
-        }
-    }
-    common(class.attributes());
-    black_box(class.source_file());
-    class
-        .interfaces()
-        .chain(class.super_class())
-        .chain(class.nest_host())
-        .chain(class.nest_members())
-        .for_each(is_class);
-    class.permitted_subclasses().into_iter().flatten().for_each(is_class);
-    class.inner_classes().flat_map(|entry| entry.outer.into_iter().chain([entry.inner])).for_each(is_class);
-    class.enclosing_method().inspect(|enclosing| is_class(enclosing.class));
-    class.record_components().into_iter().flatten().for_each(|component| common(component.attributes));
-    for field in class.fields() {
-        common(field.attributes());
-        field
-            .constant_value()
-            .inspect(|&index| assert_eq!(class.constant(index).kind(), Some(field.basic_type().kind())));
-    }
-    for method in class.methods() {
-        common(method.attributes());
-        method.exceptions().for_each(is_class);
-        black_box((
-            method.parameters().map(Iterator::last),
-            method.parameter_annotations(),
-            method.annotation_default(),
-        ));
-        let Some(code) = method.code() else { continue };
-        code.handlers().filter_map(|entry| entry.catch_type).for_each(is_class);
-        black_box((code.line_at(1), code.local_name(0, 0), instructions(code.bytes()).last()));
-    }
 }
 
 #[test]

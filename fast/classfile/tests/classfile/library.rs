@@ -8,7 +8,7 @@ use scorch_classfile::verify::Error;
 use scorch_classfile::{ClassImage, FormatErrorKind, ParseOptions, inline_subroutines};
 
 use crate::world::World;
-use crate::{flow, image, jdk};
+use crate::{everything, jdk};
 
 #[test]
 fn real_classes_parse_verify_and_analyse() {
@@ -29,7 +29,7 @@ fn real_classes_parse_verify_and_analyse() {
             ClassImage::parse(&bytes, ParseOptions { trusted: true, ..Default::default() }).unwrap(),
             class
         );
-        image::read_everything(&class);
+        everything::read_everything(&class);
         stats[3] += class.has_subroutines() as u32;
         match world.verify(&class) {
             Ok(v) => stats[v as usize] += 1,
@@ -38,7 +38,7 @@ fn real_classes_parse_verify_and_analyse() {
             Err(error) => panic!("{path:?}: {error:?}"),
         }
         let class = inline_subroutines(&class).unwrap();
-        flow::check_class(&class);
+        everything::check_class(&class);
         // Whatever a compiler of Java emits has to pass, or it would never be compiled.
         let mut bodies = class.methods().filter_map(|method| method.code());
         assert!(bodies.all(pairs_monitors), "{path:?}");

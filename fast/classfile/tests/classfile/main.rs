@@ -1,5 +1,6 @@
 //! These tests need a JDK 17: that of `JAVA_HOME`, or else that of the `java` on `PATH`.
 
+mod everything;
 mod flow;
 mod format;
 mod image;

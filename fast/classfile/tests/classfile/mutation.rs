@@ -7,7 +7,7 @@ use scorch_classfile::bytecode::instructions;
 use scorch_classfile::{ClassImage, Method, ParseOptions, inline_subroutines, null_message};
 
 use crate::world::{World, outcome};
-use crate::{flow, image, jdk, subroutines};
+use crate::{everything, jdk, subroutines};
 
 /// Changes a few bytes, in the code half of the time.
 fn mutate(class: &ClassImage, random: &mut Rng) -> Vec<u8> {
@@ -41,13 +41,13 @@ fn no_class_file_causes_a_panic() {
     for seed in seeds.iter().cycle().take(9000) {
         let bytes = mutate(seed, &mut random);
         if let Ok(class) = ClassImage::parse(&bytes, ParseOptions { trusted: true, ..Default::default() }) {
-            image::read_everything(&class);
+            everything::read_everything(&class);
             _ = world.verify(&class);
-            _ = inline_subroutines(&class).inspect(image::read_everything);
+            _ = inline_subroutines(&class).inspect(everything::read_everything);
         }
         if let Some(Ok(class)) = world.link(&bytes) {
             verified += 1;
-            flow::check_class(&class);
+            everything::check_class(&class);
             let code = random.choice(class.methods().filter_map(Method::code).collect::<Vec<_>>()).unwrap();
             instructions(code.bytes()).for_each(|(pc, _)| _ = null_message(code, pc));
         }

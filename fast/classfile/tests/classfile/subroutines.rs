@@ -5,7 +5,7 @@ use scorch_classfile::bytecode::opcode::*;
 use scorch_classfile::bytecode::{Instruction, instructions};
 use scorch_classfile::{AccessFlags, ClassImage, Code, inline_subroutines};
 
-use crate::{flow, jdk};
+use crate::{everything, jdk};
 
 /// A class with `static int run(int)`.
 fn class_of(write: impl FnOnce(&mut CodeBuilder<'_>)) -> ClassBuilder {
@@ -112,7 +112,7 @@ fn inlined_code_verifies_and_gives_the_same_results() {
         let inlined = inline_subroutines(&example.image()).unwrap();
         assert!(example.image().has_subroutines() && !inlined.has_subroutines());
         assert_eq!(code_of(&inlined).has_loops(), code_of(&example.image()).has_loops());
-        flow::check_class(&inlined);
+        everything::check_class(&inlined);
         classes.extend([example.build(), reassemble(&inlined)]);
     }
     for pair in jdk::hotspot("subroutines", &classes, &["run"]).chunks(2) {
@@ -138,7 +138,7 @@ fn code_may_outgrow_a_class_file_but_not_without_limit() {
     let inlined = inline_subroutines(&long(8).image()).unwrap();
     let (last, instruction) = instructions(code_of(&inlined).bytes()).last().unwrap();
     assert!(last > 80_000 && matches!(instruction, Instruction::Return(_)));
-    flow::check_class(&inlined);
+    everything::check_class(&inlined);
 
     let doubling = class_of(|code| {
         let levels: Vec<_> = (0..40).map(|_| code.label()).collect();
