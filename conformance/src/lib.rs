@@ -3,3 +3,4 @@
 
 pub mod encoders;
 pub mod programs;
+pub mod rewrites;

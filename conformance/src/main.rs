@@ -1,7 +1,7 @@
 //! The command line of the differential suites.
 
 use anyhow::{Result, bail};
-use conformance::{encoders, programs};
+use conformance::{encoders, programs, rewrites};
 use decisions::{Round, SUITES, Tally};
 use pico_args::Arguments;
 use std::{env, path::PathBuf, process::ExitCode, time::Duration};
@@ -60,7 +60,8 @@ fn run_suites(name: &str, mut arguments: Arguments) -> Result<bool> {
         cases: arguments.opt_value_from_str("--cases")?.unwrap_or(10_000),
     };
     finish(arguments)?;
-    let all = || SUITES.iter().chain(backends::SUITES).chain([&encoders::SUITE, &code::SUITE]);
+    let all =
+        || SUITES.iter().chain(backends::SUITES).chain([&encoders::SUITE, &code::SUITE, &rewrites::SUITE]);
     let chosen: Vec<_> = match name {
         "decisions" => SUITES.iter().collect(),
         _ => all().filter(|suite| ["all", suite.name].contains(&name)).collect(),

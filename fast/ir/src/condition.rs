@@ -41,6 +41,11 @@ impl Condition {
         matches!(self, ULt | ULe | UGt | UGe)
     }
 
+    /// Whether it holds for two longs, or two sign-extended ints.
+    pub fn holds_for(self, a: i64, b: i64) -> bool {
+        self.accepts(Some(if self.is_unsigned() { (a as u64).cmp(&(b as u64)) } else { a.cmp(&b) }))
+    }
+
     /// Whether it holds for operands in this order; `None` is unordered.
     pub const fn accepts(self, ordering: Option<Ordering>) -> bool {
         match ordering {

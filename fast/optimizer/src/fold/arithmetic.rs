@@ -1,9 +1,9 @@
-//! Algebraic simplification. A constant operand goes to the right, and subtracting one becomes adding.
+//! Simplifies arithmetic: constants, floats and comparisons here, and integers by the rewrite rules.
 
 use ir::Binary::{self, *};
 use ir::{Condition, Kind, Op, Storage, Unary, Value};
 
-use super::range::{low_mask_covering, width};
+use super::rules::Operator;
 use super::{Folder, Range, Test, evaluate};
 
 impl Folder<'_> {
@@ -11,28 +11,21 @@ impl Folder<'_> {
         if let Some(constant) = self.graph.constant(input) {
             return evaluate::unary(unary, kind, constant).map(|result| self.constant(result));
         }
-        match unary {
-            Unary::Neg | Unary::Reinterpret | Unary::ReverseBytes => self.operand(input, unary),
-            Unary::ToByte | Unary::ToShort => {
-                let storage = if unary == Unary::ToByte { Storage::I8 } else { Storage::I16 };
-                Range::of_storage(storage).contains(self.range(input)).then_some(input)
+        match (unary, self.graph.kind(input), kind) {
+            (Unary::Convert, Kind::Int, Kind::Long) => self.rewrite(Operator::Widen, kind, &[input]),
+            (Unary::Convert, Kind::Long, Kind::Int) => self.rewrite(Operator::Narrow, kind, &[input]),
+            (Unary::Convert, from, _) => {
+                let int =
+                    self.operand(input, unary).filter(|&source| self.graph.kind(source) == Kind::Int)?;
+                // A long or a double holds every int.
+                (from != Kind::Float)
+                    .then(|| if kind == Kind::Int { int } else { self.unary(unary, kind, int) })
             }
-            Unary::Convert => self.fold_conversion(kind, input),
-            _ => None,
+            (Unary::Reinterpret, ..) | (Unary::Neg, _, Kind::Float | Kind::Double) => {
+                self.operand(input, unary)
+            }
+            _ => self.rewrite(Operator::Unary(unary), kind, &[input]),
         }
-    }
-
-    fn fold_conversion(&mut self, kind: Kind, input: Value) -> Option<Value> {
-        if let Some(int) = self.widened(input) {
-            return Some(if kind == Kind::Int { int } else { self.unary(Unary::Convert, kind, int) });
-        }
-        let source = self.operand(input, Unary::Convert)?;
-        let is_lossless = match (self.graph.kind(source), self.graph.kind(input), kind) {
-            (Kind::Long, Kind::Int, Kind::Long) => Range::of_kind(Kind::Int).contains(self.range(source)),
-            (Kind::Int, Kind::Double, Kind::Int) => true,
-            _ => false,
-        };
-        is_lossless.then_some(source)
     }
 
     /// What a load would give after `value` was stored.
@@ -59,121 +52,23 @@ impl Folder<'_> {
                 _ => None,
             },
             _ if kind.is_floating() => None,
-            (_, Some(_)) => self.fold_with_constant(binary, kind, a, self.graph.integer(b)?),
-            _ => self.fold_variables(binary, kind, a, b),
+            _ => self
+                .rewrite(Operator::Binary(binary), kind, &[a, b])
+                .or_else(|| self.fold_by_facts(binary, kind, a, b)),
         }
     }
 
-    fn fold_with_constant(&mut self, binary: Binary, kind: Kind, a: Value, constant: i64) -> Option<Value> {
-        let bits = i64::from(width(kind));
-        match (binary, constant) {
-            (Add | Sub | Or | Xor | Shl | Shr | Ushr | RotateLeft, 0) | (Mul | Div, 1) | (And, -1) => {
-                return Some(a);
-            }
-            (Mul | And, 0) | (Rem, 1 | -1) => return Some(self.zero(kind)),
-            (Or, -1) => return Some(self.integer(kind, -1)),
-            (Mul | Div, -1) => return Some(self.unary(Unary::Neg, kind, a)),
-            (Sub, _) => return Some(self.binary_with(Add, a, constant.wrapping_neg())),
-            (Mul, 2..) if constant.count_ones() == 1 => {
-                return Some(self.binary_with(Shl, a, constant.trailing_zeros().into()));
-            }
-            _ if binary.is_shift() && !(0..bits).contains(&constant) => {
-                return Some(self.binary_with(binary, a, constant & (bits - 1)));
-            }
-            _ => {}
-        }
-        if let Some((inner, first)) = self.operand_and_constant(a, binary) {
-            let both = match binary {
-                Add => Some(first.wrapping_add(constant)),
-                Mul => Some(first.wrapping_mul(constant)),
-                And => Some(first & constant),
-                Or => Some(first | constant),
-                Xor => Some(first ^ constant),
-                Shl | Shr | Ushr => Some(first + constant).filter(|&sum| sum < bits),
-                _ => None,
-            };
-            if let Some(both) = both {
-                return Some(self.binary_with(binary, inner, both));
-            }
-        }
-        if binary == Add {
-            return None;
-        }
-        let range = self.range(a);
-        if let Some(only) = range.apply(binary, Range::only(constant), kind).and_then(Range::single) {
-            return Some(self.integer(kind, only));
-        }
-        let is_natural = range.low >= 0;
-        let is_power = constant > 0 && constant.count_ones() == 1;
-        match (binary, self.graph[a].op) {
-            (And, _) if is_natural && low_mask_covering(range.high) & !constant == 0 => Some(a),
-            (And, Op::Unary(Unary::ToByte)) if constant >> 8 == 0 => {
-                Some(self.binary_with(And, self.graph.inputs(a)[0], constant))
-            }
-            (Xor, Op::Compare(condition)) if constant == 1 => {
-                let &[x, y] = self.graph.inputs(a) else { return None };
+    fn fold_by_facts(&mut self, binary: Binary, kind: Kind, a: Value, b: Value) -> Option<Value> {
+        match (binary, self.graph.integer(b)?, self.graph[a].op, self.graph.inputs(a)) {
+            (Add, ..) => None,
+            (Xor, 1, Op::Compare(condition), &[x, y]) => {
                 Some(self.compare(condition.negated(self.graph.kind(x)), x, y))
             }
-            (Div, _) if is_natural && is_power => {
-                Some(self.binary_with(Shr, a, constant.trailing_zeros().into()))
+            (_, constant, ..) => {
+                let only = self.range(a).apply(binary, Range::only(constant), kind)?.single()?;
+                Some(self.integer(kind, only))
             }
-            (Rem, _) if is_natural && is_power => Some(self.binary_with(And, a, constant - 1)),
-            (Shr | Ushr, _) => {
-                let (inner, count) = self.operand_and_constant(a, Shl)?;
-                let is_undone = count == constant && (binary == Shr || is_natural);
-                let keeps_bits = self.range(inner).apply(Shl, Range::only(count), kind).is_some();
-                (is_undone && keeps_bits).then_some(inner)
-            }
-            _ => None,
         }
-    }
-
-    fn fold_variables(&mut self, binary: Binary, kind: Kind, a: Value, b: Value) -> Option<Value> {
-        match binary {
-            Sub | Xor if a == b => Some(self.zero(kind)),
-            And | Or if a == b => Some(a),
-            Sub if self.graph.integer(a) == Some(0) => Some(self.unary(Unary::Neg, kind, b)),
-            Sub => self.fold_difference(kind, a, b),
-            Add => [(a, b), (b, a)].into_iter().find_map(|(a, b)| self.fold_sum(a, b)),
-            Or => [(a, b), (b, a)].into_iter().find_map(|(a, b)| self.fold_rotation(kind, a, b)),
-            _ if binary.is_shift() => {
-                let (count, mask) = self.operand_and_constant(b, And)?;
-                (i64::from(width(kind) - 1) & !mask == 0).then(|| self.binary(binary, a, count))
-            }
-            _ => None,
-        }
-    }
-
-    fn fold_sum(&mut self, a: Value, b: Value) -> Option<Value> {
-        if let Some(negated) = self.operand(b, Unary::Neg) {
-            return Some(self.binary(Sub, a, negated));
-        }
-        self.operands(a, Sub).filter(|&(_, subtracted)| subtracted == b).map(|(whole, _)| whole)
-    }
-
-    fn fold_difference(&mut self, kind: Kind, a: Value, b: Value) -> Option<Value> {
-        let ((left, left_constant), (right, right_constant)) = (self.split_sum(a), self.split_sum(b));
-        if left == right {
-            return Some(self.integer(kind, left_constant.wrapping_sub(right_constant)));
-        }
-        match self.operands(a, Add)? {
-            (x, y) if x == b => Some(y),
-            (x, y) => (y == b).then_some(x),
-        }
-    }
-
-    fn fold_rotation(&mut self, kind: Kind, a: Value, b: Value) -> Option<Value> {
-        let ((value, left), (other, right)) = (self.operands(a, Shl)?, self.operands(b, Ushr)?);
-        let is_turn = |count: i64| count % i64::from(width(kind)) == 0;
-        let negates = |x: Value, y: Value| {
-            let from_turn = |(whole, part)| part == y && self.graph.integer(whole).is_some_and(is_turn);
-            self.operand(x, Unary::Neg) == Some(y) || self.operands(x, Sub).is_some_and(from_turn)
-        };
-        let complement = match (self.graph.integer(left), self.graph.integer(right)) {
-            (Some(left), Some(right)) => is_turn(left + right),
-            _ => negates(left, right) || negates(right, left),
-        };
-        (value == other && complement).then(|| self.binary(RotateLeft, value, left))
     }
 
     pub(super) fn fold_compare(&mut self, condition: Condition, a: Value, b: Value) -> Option<Value> {

@@ -11,6 +11,8 @@ mod facts;
 mod memory;
 mod objects;
 mod range;
+mod rewrite;
+pub mod rules;
 mod scope;
 mod test;
 
@@ -347,12 +349,6 @@ impl<'a> Folder<'a> {
 
     fn operand(&self, value: Value, unary: Unary) -> Option<Value> {
         (self.graph[value].op == Op::Unary(unary)).then(|| self.graph.inputs(value)[0])
-    }
-
-    /// The int that a long was widened from.
-    fn widened(&self, value: Value) -> Option<Value> {
-        let input = self.operand(value, Unary::Convert)?;
-        (self.graph.kind(input) == Kind::Int && self.graph.kind(value) == Kind::Long).then_some(input)
     }
 
     /// An integer as something plus a constant, which may be 0.

@@ -97,6 +97,6 @@ pub fn width(kind: Kind) -> u32 {
 }
 
 /// The least number of the form 2^n - 1 that is not below `value`, which is not negative.
-pub fn low_mask_covering(value: i64) -> i64 {
+fn low_mask_covering(value: i64) -> i64 {
     i64::MAX >> (value.leading_zeros() - 1)
 }

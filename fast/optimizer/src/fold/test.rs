@@ -113,53 +113,18 @@ impl Folder<'_> {
     }
 
     fn simpler_integer_test(&mut self, condition: Condition, kind: Kind, a: Value, b: Value) -> Option<Test> {
-        let constant = self.graph.integer(b);
-        if let Some(int) = self.widened(a) {
-            let narrow = constant.and_then(|constant| i32::try_from(constant).ok());
-            let other = self.widened(b).or_else(|| Some(self.int(narrow?)))?;
-            return Some(Test::Open(condition, int, other));
-        }
-        if let (Some((wide, -1)), Lt | Ge) = (self.operand_and_constant(a, Binary::Add), condition)
-            && self.widened(wide).is_some()
-        {
-            return Some(Test::Open(if condition == Lt { Le } else { Gt }, wide, b));
-        }
-        if matches!(condition, Eq | Ne) && constant.is_none() {
-            return self.same_class(a, b).map(|is_same| Test::Known(is_same == (condition == Eq)));
-        }
-        let constant = constant?;
-        if let Some(test) = self.test_of_comparison(condition, a, constant) {
-            return Some(test);
-        }
-        if !matches!(condition, Eq | Ne) {
-            return None;
-        }
-        if constant == 1 && Range::BOOLEAN.contains(self.range(a)) {
-            return Some(Test::Open(condition.negated(kind), a, self.zero(kind)));
-        }
-        if let Some((x, flipped)) = self.operand_and_constant(a, Binary::Xor) {
-            return Some(Test::Open(condition, x, self.integer(kind, constant ^ flipped)));
-        }
-        if constant != 0 {
-            return None;
-        }
-        if let Some((x, divisor @ 1..)) = self.operand_and_constant(a, Binary::Rem) {
-            let low_bits =
-                (divisor.count_ones() == 1).then(|| self.binary_with(Binary::And, x, divisor - 1))?;
-            return Some(Test::Open(condition, low_bits, b));
-        }
-        let (x, y) = self.operands(a, Binary::Xor)?;
-        Some(Test::Open(condition, x, y))
+        let special = match (self.graph.integer(b), condition) {
+            (Some(constant), _) => self.test_of_comparison(condition, a, constant),
+            (None, Eq | Ne) => self.same_class(a, b).map(|is_same| Test::Known(is_same == (condition == Eq))),
+            _ => None,
+        };
+        special.or_else(|| self.rewrite_test(condition, kind, [a, b]))
     }
 
     /// A test of a value that only depends on how two others relate is a test of those.
     fn test_of_comparison(&self, condition: Condition, value: Value, constant: i64) -> Option<Test> {
         let (x, y, outcomes) = self.outcomes(value, 2)?;
-        let order = |outcome: i64| match condition.is_unsigned() {
-            true => (outcome as u64).cmp(&(constant as u64)),
-            false => outcome.cmp(&constant),
-        };
-        let holds = |way: usize| u8::from(condition.accepts(Some(order(outcomes[way])))) << way;
+        let holds = |way: usize| u8::from(condition.holds_for(outcomes[way], constant)) << way;
         let wanted = Orderings((0..outcomes.len()).map(holds).sum());
         if let Some(holds) = Orderings::ANY.decides(wanted) {
             return Some(Test::Known(holds));

@@ -44,6 +44,35 @@ fn each_case_gives_its_expected_graph() {
     }
 }
 
+#[test]
+fn division_by_a_constant_is_exact_without_dividing() {
+    for (kind, suffix, least) in [("Int", "", i64::from(i32::MIN)), ("Long", "L", i64::MIN)] {
+        let powers = (2..least.trailing_zeros()).flat_map(|bit| [-1, 0, 1].map(|step| (1 << bit) + step));
+        for divisor in (2..130).chain(powers).chain([!least]).flat_map(|divisor| [divisor, -divisor]) {
+            let last = !least / divisor * divisor;
+            let dividends = [0, divisor, last, -last, least]
+                .into_iter()
+                .flat_map(|near| [near, !near, near.max(least + 1) - 1]);
+            for (operation, exact) in
+                [("Div", i64::wrapping_div as fn(_, _) -> _), ("Rem", i64::wrapping_rem)]
+            {
+                let text = format!(
+                    "loop\nb0:\n v0 {kind} = Parameter 0\n v1 {kind} = {operation} (v0 {divisor}{suffix})\n Return (v1)"
+                );
+                let graph = optimize(ir::parse(&text).unwrap(), false, passes::strategy(Level::Warm));
+                assert!(!graph.to_string().contains(operation), "{graph}");
+                for dividend in dividends.clone() {
+                    assert_eq!(
+                        interpret::run(&graph, &[dividend]).observed,
+                        [[exact(dividend, divisor)]],
+                        "{dividend}: {text}"
+                    );
+                }
+            }
+        }
+    }
+}
+
 /// `SCORCH_PROGRAMS` sets how many programs to try.
 #[test]
 fn random_programs_behave_the_same_when_optimized() {
