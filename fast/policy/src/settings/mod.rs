@@ -85,6 +85,8 @@ group! {
         first_level: Level = Level::Cold => Level::Warm,
         /// R7: compiles every method at this level, once.
         opt_level: Option<Level> = None,
+        /// R6: every compile by the optimizer fails at its start.
+        fail_recompile: bool = false,
         /// R7: no body asks for a recompile.
         no_recompile: bool = false,
         /// If not empty, only methods that match are compiled.

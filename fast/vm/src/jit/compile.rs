@@ -135,6 +135,9 @@ impl Compilation {
     }
 
     fn run_optimizer(&self) -> Result<Product, String> {
+        if vm().jit.policy.settings.tiers.fail_recompile {
+            return Err("failRecompile is set".to_owned());
+        }
         let request = optimizer::Request {
             level: self.plan.level,
             loop_entry: match self.entry {

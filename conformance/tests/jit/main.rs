@@ -1,0 +1,177 @@
+//! What the JIT does and reports, seen from the command line. These tests need a built VM:
+//! `SCORCH=$PWD/target/release/scorch cargo test -p conformance --test jit -- --ignored`
+
+use conformance::programs::{Invocation, Outcome};
+use std::path::Path;
+use std::sync::LazyLock;
+use std::time::Duration;
+use std::{env, fs};
+
+const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/jit");
+/// Counts alone decide, and each compilation ends before its method goes on.
+const REPEATABLE: &str = "disableAsyncCompilation,samplingPeriod=0";
+
+static CLASSES: LazyLock<String> = LazyLock::new(|| {
+    let classes = format!("{}/jit", env!("CARGO_TARGET_TMPDIR"));
+    succeed("javac", &format!("-d {classes} {SOURCES}/Cached.java {SOURCES}/Climb.java {SOURCES}/Unload.java"));
+    classes
+});
+
+fn run(program: &str, line: &str) -> Outcome {
+    Invocation::new(Path::new(program), line.split_whitespace()).run(Duration::from_secs(300)).unwrap()
+}
+
+fn succeed(program: &str, line: &str) -> Outcome {
+    let outcome = run(program, line);
+    assert_eq!(outcome.exit_code(), Some(0), "{line}: {outcome:?}");
+    outcome
+}
+
+fn vm() -> String {
+    env::var("SCORCH").expect("SCORCH must name the VM")
+}
+
+/// Checks that the program prints what it does on HotSpot, and gives the JIT's report.
+fn report_with(classes: &str, options: &str, program: &str) -> String {
+    let outcome = succeed(&vm(), &format!("{options} -cp {classes} {program}"));
+    assert_eq!(outcome.stdout, succeed("java", &format!("-cp {classes} {program}")).stdout, "{options}");
+    outcome.stderr
+}
+
+fn report(options: &str, program: &str) -> String {
+    report_with(&CLASSES, options, program)
+}
+
+#[track_caller]
+fn assert_reports(report: &str, texts: &[&str]) {
+    for text in texts {
+        assert!(report.contains(text), "'{text}' is not in:\n{report}");
+    }
+}
+
+/// The methods that `-Xjit:verbose` says were compiled, each once.
+fn compiled(report: &str) -> Vec<&str> {
+    let mut methods: Vec<_> = report.lines().filter_map(|line| line.split_once("] + (")?.1.split_once(") ")?.1.split('(').next()).collect();
+    methods.sort_unstable();
+    methods.dedup();
+    methods
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_hot_method_climbs_all_five_levels_and_the_model_agrees() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    // With no window long enough to judge, the sample counts promote the method a level at a time.
+    let pace = "disableAsyncCompilation,samplingPeriod=200,sampleInterval=2,hotLoopCount=1,scorchingSpan=3";
+    let report = report(&format!("-Xjit:verbose,{pace},limit={{Climb.walk(*}},vlog={}", log.path().display()), "Climb 500000");
+    for level in ["cold", "warm", "hot", "veryHot profiling", "scorching"] {
+        assert_reports(&report, &[&format!("+ ({level}) Climb.walk(")]);
+    }
+    let tally = decisions::replay_file(log.path()).unwrap();
+    assert!(!tally.is_empty());
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn code_is_entered_in_mid_loop_deoptimized_and_invalidated() {
+    let report = report(&format!("-Xcheck:jit -Xjit:verbose,stats,{REPEATABLE}"), "Climb 1000");
+    let events = [
+        "+ (hot loop@",
+        "entries into cold loops",
+        "entries into optimized loops",
+        "Unreached at Climb.walk(",
+        "Climb$LongStep was linked",
+        "invalid code at Climb.walkAndCall(",
+    ];
+    assert_reports(&report, &events);
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn compiled_code_keeps_no_loader_alive_and_is_freed() {
+    let report = report(&format!("-Xjit:verbose,stats,{REPEATABLE}"), "Unload");
+    assert_reports(&report, &["Unload.ask(Ljava/util/function/IntSupplier;)I: a class or constant was collected", "bodies freed"]);
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn options_choose_the_methods_and_the_level() {
+    assert_eq!(compiled(&report("-Xjit:verbose -Xint", "Cached 1")), [""; 0]);
+    let chosen = report("-Xjit:verbose,count=0,optLevel=hot,limit={Cached.*|Callee.*},exclude={*.lookUp*}", "Cached 1");
+    assert_eq!(compiled(&chosen), ["Cached.<clinit>", "Cached.main", "Callee.index"]);
+    assert!(chosen.lines().filter(|line| line.contains("] + ")).all(|line| line.contains("+ (hot")), "{chosen}");
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_failed_compilation_is_fatal_only_when_checking() {
+    let options = format!("-Xjit:verbose,failRecompile,{REPEATABLE},limit={{Cached.lookUp*}}");
+    let report = report(&options, "Cached 1");
+    assert_eq!(report.matches("! (warm) Cached.lookUp").count(), 1, "{report}");
+
+    let checked = run(&vm(), &format!("-Xcheck:jit {options} -cp {} Cached 1", *CLASSES));
+    assert_eq!(checked.exit_code(), Some(1));
+    assert_reports(&checked.stderr, &["compiling Cached.lookUp(I)I at warm failed"]);
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_method_can_be_traced_and_dumped() {
+    let report = report(&format!("-Xjit:{REPEATABLE},trace={{Cached.lookUp*}},dump={{Cached.lookUp*}}"), "Cached 1");
+    assert_reports(&report, &["(warm) Cached.lookUp(I)I, parsed:", "(warm) Cached.lookUp(I)I, optimized:"]);
+    let files: Vec<_> = report.lines().filter(|line| line.contains("objdump")).filter_map(|line| line.rsplit(' ').next()).collect();
+    assert_eq!(files.len(), 2, "{report}");
+    for file in files {
+        assert!(!fs::read(file).unwrap().is_empty());
+        fs::remove_file(file).unwrap();
+    }
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn the_perf_map_names_compiled_code() {
+    let line = ["-Xjit:perfMap,count=0,optLevel=cold", "-cp", &CLASSES, "Cached", "1"];
+    let mut process = std::process::Command::new(vm()).args(line).stdout(std::process::Stdio::null()).spawn().unwrap();
+    assert!(process.wait().unwrap().success());
+    let path = format!("/tmp/perf-{}.map", process.id());
+    let map = fs::read_to_string(&path).unwrap();
+    fs::remove_file(path).unwrap();
+    assert_reports(&map, &[" interpreter and stubs\n", " (cold) Cached.lookUp(I)I\n"]);
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn another_process_runs_cached_code_unless_a_callee_has_changed() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path().display();
+    let options = format!("-Xshareclasses:cacheDir={folder}/cache -Xjit:verbose,stats,{REPEATABLE},limit={{Cached.lookUp*}},trace={{Cached.*}}");
+    let (was_optimized, accepted) = ("Cached.lookUp(I)I, optimized:", "Cached.lookUp(I)I: cached code accepted");
+
+    assert_reports(&report(&options, "Cached 1"), &[was_optimized, "1 bodies cached"]);
+    let second = report(&options, "Cached 5");
+    assert_reports(&second, &[accepted, "+ (warm) Cached.lookUp"]);
+    assert!(!second.contains(was_optimized) && !second.contains("deoptimizations"), "{second}");
+
+    let source = fs::read_to_string(format!("{SOURCES}/Cached.java")).unwrap();
+    fs::write(format!("{folder}/Cached.java"), source.replace("i & 15", "i & 7")).unwrap();
+    succeed("javac", &format!("-d {folder}/changed {folder}/Cached.java"));
+    fs::remove_file(format!("{folder}/changed/Cached.class")).unwrap();
+    let changed = format!("{folder}/changed:{}", *CLASSES);
+    let rejected = "cached code rejected: another answer to Method { method: MethodId(1) }";
+    assert_reports(&report_with(&changed, &options, "Cached 5"), &[rejected, was_optimized]);
+    assert_reports(&report_with(&changed, &options, "Cached 3"), &[accepted]);
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn unusable_files_and_passes_are_refused() {
+    for (option, cause) in [
+        ("-Xjit:vlog=/dev/null/log", "cannot write /dev/null/log"),
+        ("-Xshareclasses:cacheDir=/dev/null/cache", "cannot use /dev/null/cache"),
+        ("-Xjit:disableNothing", "no such option or pass"),
+    ] {
+        let outcome = run(&vm(), &format!("{option} -cp {} Cached 1", *CLASSES));
+        assert_eq!(outcome.exit_code(), Some(1), "{outcome:?}");
+        assert_reports(&format!("{}{}", outcome.stdout, outcome.stderr), &[cause]);
+    }
+}
