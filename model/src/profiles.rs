@@ -1,4 +1,31 @@
-//! Who owns a method's profiles, one step at a time. The loom tests cover the steps that race.
+//! Who owns a method's profiles, one step at a time. The loom tests cover the steps that race:
+//!
+//! - **P7** *Get* answers "none" at once for an empty slot. Otherwise it locks the slot by its low bit, raises
+//!   the profile's count, and unlocks. **P8** It returns exactly the address that it locked, and (**P9**) each
+//!   attempt takes the expected and the locked value from one load.
+//! - **P10** *Set* raises the new profile's count, swaps it in once the slot is unlocked, and only then lowers
+//!   the old one's.
+//! - **P11** Only the holder writes a locked slot. Nothing takes a second lock, blocks, allocates or frees
+//!   while it holds one.
+//! - **P12** Locking acquires, unlocking releases, and the swap does both. Raising a count is relaxed, lowering
+//!   it releases, and whoever frees first sees 0 with acquire order. Spinning yields.
+//! - **P15** The two slots are not updated together, so racing compiles may leave an older profile in `best`
+//!   until the next choice. A reader accepts an empty profile.
+//! - **P16** Any thread may push a new profile on the reclaiming list; only a sweep walks or unlinks.
+//! - **P19** "Last reference" is decided by what the decrement returns.
+//!
+//! In every interleaving:
+//!
+//! - **P20** No profile is touched after it is freed.
+//! - **P21** Get returns none, or an untagged address whose count it raised by exactly 1.
+//! - **P22** Each slot is linearizable.
+//! - **P24** No count rises from 0 or falls below it.
+//! - **P25** Once all references are dropped and a sweep has run, each profile has been freed exactly once.
+//! - **P26** Writes before a Set are visible after its Get, and every access happens before the free.
+//! - **P27** A push that races with a sweep is not lost, and no referenced profile is unlinked.
+//! - **P28** Every operation ends if the lock's holder runs.
+//!
+//! **P29** Putting back the defect that P8, P9 or P19 rules out, or relaxing the unlock, fails a loom test.
 
 /// A profile's number, in order of creation.
 pub type Profile = usize;

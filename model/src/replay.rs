@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::recompilation::{body, sample, trigger};
+use crate::recompilation::{body, profiling, remote, sample, trigger};
 use crate::settings::Settings;
 use crate::{atomics, hot_fields, inlining, strategy};
 
@@ -49,9 +49,15 @@ fn check(settings: &Settings, line: &str) -> Result<String, String> {
         "speculation" => ("R34, R41", apply(&input, |losses| trigger::freedom(settings, losses))),
         "priority" => ("R42", apply(&input, trigger::priority)),
         "newBody" => ("R7-R21", apply(&input, |compile| body::new_body(settings, compile))),
+        "instrument" => {
+            ("R5, R10, R12", apply(&input, |compile| profiling::instrumentation(settings, compile)))
+        }
+        "switchToProfiling" => ("R14-R16", apply(&input, |wish| profiling::switch(settings, wish))),
+        "cloning" => ("R17", apply(&input, |body| profiling::cloning(settings, body))),
+        "remoteInfo" => ("R37-R39", apply(&input, |message| remote::receive(settings, message))),
         "sample" => ("R25-R32", apply(&input, |taken| sample::sample(settings, taken))),
         "inlineTargets" => {
-            ("I1-I30, I44, I45", apply(&input, |site| inlining::targets::targets(settings, site)))
+            ("I1-I31, I44, I45", apply(&input, |site| inlining::targets::targets(settings, site)))
         }
         "inlineSize" => ("I32-I39, I46", apply(&input, |callee| inlining::size::verdict(settings, callee))),
         "alwaysWorth" => ("I37, A12", apply(&input, |callee| inlining::size::always_worth(settings, callee))),

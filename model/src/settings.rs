@@ -8,6 +8,7 @@ use crate::Level;
 pub struct Settings {
     pub tiers: Tiers,
     pub sampling: Sampling,
+    pub profiles: Profiles,
     pub inlining: Inlining,
     pub passes: Passes,
     pub atomics: Atomics,
@@ -29,6 +30,20 @@ pub struct Tiers {
     pub disable_loop_entry: bool,
     pub max_invalidations: i64,
     pub max_deoptimizations: i64,
+    pub max_redefinitions: i64,
+    pub restrict_cached_code: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Profiles {
+    pub disable_j_profiling_in_profiling_compilations: bool,
+    pub enable_j_profiling: bool,
+    pub profile_all: bool,
+    pub quick_profile: bool,
+    pub burst_frequency: Option<u64>,
+    pub burst_count: Option<u64>,
+    pub max_clone_size: u64,
 }
 
 #[derive(Debug, Deserialize)]
@@ -52,6 +67,7 @@ pub struct Inlining {
     pub disable_inlining: bool,
     pub disable_hierarchy_inlining: bool,
     pub disable_abstract_inlining: bool,
+    pub symbol_validation: bool,
     pub inline_minimized: bool,
     pub disable_mutable_call_site_guards: bool,
     pub disable_profiled_inlining: bool,
@@ -78,6 +94,7 @@ pub struct Inlining {
     pub warm_growth: i64,
     pub hot_growth: i64,
     pub scorching_growth: i64,
+    pub multi_leaf_nodes: i64,
     pub warm_nodes: i64,
     pub hot_nodes: i64,
     pub max_yield_points: i64,

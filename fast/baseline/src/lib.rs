@@ -31,6 +31,8 @@ macro_rules! for_target {
     };
 }
 
+pub mod bursts;
+
 /// The interpreter and the stubs that a VM needs once.
 pub fn shared_code(target: Target) -> SharedCode {
     for_target!(stubs::shared_code(target))

@@ -92,10 +92,12 @@ impl MethodInfo {
         self.optimized.as_ref().or(self.cold.as_ref())
     }
 
-    /// The interpreter's or the cold body's count has run out. `None` means that it may as well stop counting.
+    /// The count of the interpreter or of a counting body has run out. `None` means that it may as well stop counting.
     pub fn count_ran_out(&mut self, asker: Asker) -> Option<Request> {
-        if self.optimized.is_some() {
-            return None;
+        if let Some(body) = self.optimized {
+            // R33: of the optimized bodies, only one that profiles can count.
+            let next_level = body.next_level.filter(|_| body.plan.profile)?;
+            return self.trigger(asker, Entry::Call, Trigger::Count { next_level: Some(next_level) });
         }
         let trigger = match (self.lost, self.cold) {
             (Some(plan), _) => Trigger::Lost { plan },

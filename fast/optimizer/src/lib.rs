@@ -87,7 +87,7 @@ pub fn build_graph(
     let subject = parse::Name(&oracle.method(MethodId::ROOT)).to_string();
     let options = passes::Options {
         level: request.level,
-        mode: if request.profiling { ProfilingMode::JProfiling } else { ProfilingMode::None },
+        mode: if request.profiling { policy.settings.profiling_mode() } else { ProfilingMode::None },
         may_speculate: request.may_speculate,
         check: request.check,
         has_vectors: target == Target::X64(abi::X64Features { v3: true }),

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, FromRawFd};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 
@@ -41,9 +41,38 @@ pub fn usage() -> Usage {
     CODE.lock().usage
 }
 
+static IS_ANONYMOUS: AtomicBool = AtomicBool::new(false);
+
+/// Has code memory made of no file from now on, since `perf` reads a symbol map only for such memory.
+pub fn make_anonymous() {
+    IS_ANONYMOUS.store(true, Ordering::Relaxed);
+}
+
 impl Piece {
-    /// The file is closed once it is mapped, so a child process inherits no descriptor.
     fn new(size: usize) -> io::Result<Self> {
+        let views =
+            if IS_ANONYMOUS.load(Ordering::Relaxed) { Self::anonymous_views } else { Self::file_views };
+        let ((executable, writable), mut free) = (views(size)?, FreeRanges::new());
+        free.give(0, size as u32);
+        Ok(Self { executable, writable, free })
+    }
+
+    fn anonymous_views(size: usize) -> io::Result<(u32, Mapping)> {
+        // A shared mapping of this device is shared anonymous memory.
+        let zero = File::options().read(true).write(true).open("/dev/zero")?;
+        let writable = Mapping::map(None, size, READ_WRITE, Some(zero.as_fd()))?;
+        let executable = low::map_piece(size, libc::PROT_NONE, None)?;
+        let (from, to) = (writable.start() as *mut libc::c_void, executable as usize as *mut libc::c_void);
+        // SAFETY: an old size of 0 adds a view, and it replaces only the addresses that were just reserved.
+        let is_mapped = unsafe {
+            libc::mremap(from, 0, size, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, to) == to
+                && libc::mprotect(to, size, libc::PROT_READ | libc::PROT_EXEC) == 0
+        };
+        if is_mapped { Ok((executable, writable)) } else { Err(io::Error::last_os_error()) }
+    }
+
+    /// The file is closed once it is mapped, so a child process inherits no descriptor.
+    fn file_views(size: usize) -> io::Result<(u32, Mapping)> {
         // SAFETY: the name is a C string.
         let descriptor = unsafe { libc::memfd_create(c"scorch-code".as_ptr(), libc::MFD_CLOEXEC) };
         if descriptor < 0 {
@@ -54,9 +83,7 @@ impl Piece {
         file.set_len(size as u64)?;
         let writable = Mapping::map(None, size, READ_WRITE, Some(file.as_fd()))?;
         let executable = low::map_piece(size, libc::PROT_READ | libc::PROT_EXEC, Some(file.as_fd()))?;
-        let mut free = FreeRanges::new();
-        free.give(0, size as u32);
-        Ok(Self { executable, writable, free })
+        Ok((executable, writable))
     }
 }
 

@@ -45,6 +45,9 @@ impl Vm {
     /// needs. No Java code has run yet. The error is a message for the user.
     pub fn create(options: Options, host: Box<dyn Host>) -> Result<&'static Thread, String> {
         let heap = Heap::new(options.heap).map_err(|error| error.to_string())?;
+        if options.jit.diagnostics.perf_map {
+            os::code::make_anonymous();
+        }
         let created = Self {
             stubs: Stubs::new(heap.card_table()).ok_or("Could not reserve memory for code")?,
             jit: Jit::new(&options)?,

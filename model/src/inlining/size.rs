@@ -53,6 +53,7 @@ pub struct Candidate {
     pub forced: bool,
     pub always_worth: bool,
     pub forbidden: bool,
+    pub is_multi_leaf_copy: bool,
     pub frequency: i64,
     pub caller_size: i64,
     pub growth: i64,
@@ -83,7 +84,8 @@ pub enum Reason {
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Verdict {
     pub reason: Reason,
-    /// What the callee adds to the caller's growth. A forced one adds nothing.
+    /// What the callee adds to the caller's growth. A forced one adds nothing. **I43** Only callees that
+    /// are inlined count, here and in the totals of `-Xjit:stats`.
     pub size: i64,
 }
 
@@ -92,13 +94,17 @@ pub struct Verdict {
 /// `maxRecursion` times.
 ///
 /// **I36** At `maxSites`, nothing more is inlined unless forced. Beyond the level's node threshold, or
-/// `maxYieldPoints`, only callees of at most `smallSize` are.
+/// `maxYieldPoints`, only callees of at most `smallSize` are. **I38** For a callee named
+/// `multiLeafArrayCopy`, and for it alone, the node threshold is at least `multiLeafNodes`.
 ///
 /// **I37** A callee that is always worth inlining is exempt from the remaining limits.
 pub fn verdict(settings: &Settings, c: &Candidate) -> Verdict {
     let s = &settings.inlining;
     let size = if s.scaled_sizes { scaled_size(s, c) } else { c.size };
-    let node_threshold = if c.level <= Level::Warm { s.warm_nodes } else { s.hot_nodes };
+    let mut node_threshold = if c.level <= Level::Warm { s.warm_nodes } else { s.hot_nodes };
+    if c.is_multi_leaf_copy && node_threshold < s.multi_leaf_nodes {
+        node_threshold = s.multi_leaf_nodes;
+    }
     let reason = if c.forbidden || (s.disable_inlining && !c.forced) {
         Reason::Forbidden
     } else if c.depth >= if c.forced { s.max_forced_depth } else { s.max_depth } {

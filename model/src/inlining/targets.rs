@@ -23,12 +23,19 @@ pub enum Kind {
     MutableCallSite,
 }
 
+/// The narrowest class known of the receiver.
+///
+/// **I7** A bound that is known of the receiver argument narrows it, if that is a subtype. **I8** What the caller
+/// knows of an argument holds in its inlined callee, and the stronger of two facts wins. **I9** An
+/// `invokevirtual` of a method that a class inherits from an interface starts from the class that it names.
+/// **I10** No refinement is made to a class that is no subtype.
 #[derive(Debug, Deserialize)]
 pub struct SiteClass {
     pub class: Id,
     pub is_interface: bool,
     pub is_abstract: bool,
     pub is_leaf: bool,
+    pub is_storable: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -46,6 +53,7 @@ pub struct Receiver {
     pub is_subtype: bool,
     pub obsolete: bool,
     pub is_thread_local: bool,
+    pub is_storable: bool,
     pub implementation: Option<Implementation>,
 }
 
@@ -69,6 +77,9 @@ pub struct Site {
     pub profile: Option<Profile>,
     pub method_tests: bool,
     pub may_deoptimize: bool,
+    pub relocatable: bool,
+    pub redefinable: bool,
+    pub debuggable: bool,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -76,6 +87,9 @@ pub enum Guard {
     None,
     Hierarchy,
     MutableCallSite,
+    Redefinition,
+    Breakpoint,
+    DirectMethod,
     ClassTest(Id),
     MethodTest,
 }
@@ -129,7 +143,8 @@ fn only(method: &Id, guard: Guard, reason: Reason) -> Outcome {
 }
 
 /// **I2** Only an interface site can do without a resolved callee. **I3, I4** A direct or method-handle site
-/// has its callee as its one target, unguarded.
+/// has its callee as its one target. A method handle's is unguarded. A direct one's guard is the first that
+/// applies: against redefinition, but not in cached code; against breakpoints; of the link, in cached code.
 ///
 /// **I19 to I22** A mutable call site's callee is the lambda-form method of its current handle, and lacking
 /// that it is unresolved. It is the one target, under an assumption that breaks when the handle changes.
@@ -137,18 +152,40 @@ fn only(method: &Id, guard: Guard, reason: Reason) -> Outcome {
 pub fn targets(settings: &Settings, site: &Site) -> Outcome {
     let s = &settings.inlining;
     if site.kind == Kind::Interface {
-        return interface_site(s, site);
+        return interface_site(settings, site);
     }
     let Some(callee) = &site.callee else { return nothing(Reason::Unresolved) };
     match site.kind {
+        Kind::Direct if site.redefinable && !site.relocatable => {
+            only(callee, Guard::Redefinition, Reason::Direct)
+        }
+        Kind::Direct if site.debuggable => only(callee, Guard::Breakpoint, Reason::Direct),
+        Kind::Direct if site.relocatable => only(callee, Guard::DirectMethod, Reason::Direct),
         Kind::Direct => only(callee, Guard::None, Reason::Direct),
         Kind::MethodHandle => only(callee, Guard::None, Reason::MethodHandle),
         Kind::MutableCallSite if site.may_assume && !s.disable_mutable_call_site_guards => {
             only(callee, Guard::MutableCallSite, Reason::MutableCallSite)
         }
         Kind::MutableCallSite => nothing(Reason::SwitchedOff),
-        Kind::Virtual | Kind::Interface => virtual_site(s, site, callee),
+        Kind::Virtual | Kind::Interface => virtual_site(settings, site, callee),
     }
+}
+
+/// Code for the cache is *restricted* under `restrictCachedCode`.
+fn restricted(settings: &Settings, site: &Site) -> bool {
+    settings.tiers.restrict_cached_code && site.relocatable
+}
+
+/// **I12, I17** These do not apply to restricted code if recompilation is disallowed.
+fn restricted_and_final(settings: &Settings, site: &Site) -> bool {
+    restricted(settings, site) && (settings.tiers.opt_level.is_some() || settings.tiers.no_recompile)
+}
+
+/// **I31** Restricted code can use a profiled class only if both it and the site class can be stored. I25 skips
+/// any other, and I30 is abandoned for it.
+fn unstorable(settings: &Settings, site: &Site, receiver: &Receiver) -> bool {
+    restricted(settings, site)
+        && !(receiver.is_storable && matches!(site.class, Some(SiteClass { is_storable: true, .. })))
 }
 
 /// **I5, I6** If the receiver's exact class is known and is no subtype of the site class, the call is dead and
@@ -169,14 +206,15 @@ fn exact_class(site: &Site) -> Option<Outcome> {
 ///
 /// - **I12** The callee is overridden nowhere.
 /// - **I13** What the site class selects is not overridden below it.
-/// - **I14** The site class is abstract and has one implementer.
+/// - **I14** The site class is abstract and has one implementer. Restricted code needs `symbolValidation`.
 /// - **I15** At hot or above, exactly one implementer is compiled. The test is of the class if the site class
 ///   has no subclass, else of the method.
-fn virtual_site(s: &Inlining, site: &Site, callee: &Id) -> Outcome {
+fn virtual_site(settings: &Settings, site: &Site, callee: &Id) -> Outcome {
+    let s = &settings.inlining;
     if let Some(outcome) = exact_class(site) {
         return outcome;
     }
-    if site.may_assume && site.never_overridden {
+    if site.may_assume && site.never_overridden && !restricted_and_final(settings, site) {
         return only(callee, Guard::Hierarchy, Reason::NeverOverridden);
     }
     if let (true, Some(class @ SiteClass { is_interface: false, .. }), Some(single)) =
@@ -186,7 +224,10 @@ fn virtual_site(s: &Inlining, site: &Site, callee: &Id) -> Outcome {
         if selected_by_site_class && !s.disable_hierarchy_inlining {
             return only(&single.method, Guard::Hierarchy, Reason::NotOverriddenBelow);
         }
-        if class.is_abstract && !s.disable_abstract_inlining {
+        if class.is_abstract
+            && !s.disable_abstract_inlining
+            && (s.symbol_validation || !restricted(settings, site))
+        {
             return only(&single.method, Guard::Hierarchy, Reason::SingleImplementer);
         }
     }
@@ -199,7 +240,7 @@ fn virtual_site(s: &Inlining, site: &Site, callee: &Id) -> Outcome {
             return only(&compiled.method, Guard::MethodTest, Reason::OnlyCompiled);
         }
     }
-    profiled(s, site)
+    profiled(settings, site)
 }
 
 /// **I16** Under `inlineMinimized` an interface site has no target. Otherwise I5 comes first.
@@ -207,14 +248,15 @@ fn virtual_site(s: &Inlining, site: &Site, callee: &Id) -> Outcome {
 /// **I17** A single implementer is the only target. **I18** The verifier does not check interface types, so
 /// that is a mere assumption only if a class bounds the receiver. Otherwise the defining class must
 /// implement the interface (**I28**), and is tested: as a class if it has no subclass, else by its method.
-fn interface_site(s: &Inlining, site: &Site) -> Outcome {
+fn interface_site(settings: &Settings, site: &Site) -> Outcome {
+    let s = &settings.inlining;
     if s.inline_minimized {
         return nothing(Reason::SwitchedOff);
     }
     if let Some(outcome) = exact_class(site) {
         return outcome;
     }
-    if let Some(single) = &site.single {
+    if let (Some(single), false) = (&site.single, restricted_and_final(settings, site)) {
         if site.may_assume && matches!(site.class, Some(SiteClass { is_interface: false, .. })) {
             return only(&single.method, Guard::Hierarchy, Reason::SingleImplementer);
         }
@@ -229,7 +271,7 @@ fn interface_site(s: &Inlining, site: &Site) -> Outcome {
             return outcome;
         }
     }
-    profiled(s, site)
+    profiled(settings, site)
 }
 
 /// **I45** When the tests fail, the original call is made. But if the targets cover every receiver known, and
@@ -243,16 +285,17 @@ fn miss(s: &Inlining, site: &Site, covers_all: bool) -> Miss {
 }
 
 /// **I23** Without a profile there is no target. Classes are tried first, then, at a virtual site, methods.
-fn profiled(s: &Inlining, site: &Site) -> Outcome {
+fn profiled(settings: &Settings, site: &Site) -> Outcome {
+    let s = &settings.inlining;
     if s.disable_profiled_inlining {
         return nothing(Reason::SwitchedOff);
     }
     let Some(profile @ Profile { total: 1.., .. }) = &site.profile else { return nothing(Reason::NoProfile) };
     let mut reason = Reason::ProfiledClasses;
-    let mut found = by_class(s, site, profile);
+    let mut found = by_class(settings, site, profile);
     if found.is_empty() && site.kind == Kind::Virtual {
         reason = Reason::ProfiledMethod;
-        found.extend(by_method(s, site, profile));
+        found.extend(by_method(settings, site, profile));
     }
     if found.is_empty() {
         return nothing(Reason::Megamorphic);
@@ -277,7 +320,8 @@ fn fails(site: &Site, receiver: &Receiver) -> bool {
 /// **I26, I27** A class that fails, or in which the method does not resolve, is skipped. Each other is a target,
 /// under a class test; a `ThreadLocal` at a virtual site gets a method test. **I44** There are at most
 /// `maxTargets`, and one under `disableMultiTargetInlining`.
-fn by_class(s: &Inlining, site: &Site, profile: &Profile) -> Vec<(Target, u64)> {
+fn by_class(settings: &Settings, site: &Site, profile: &Profile) -> Vec<(Target, u64)> {
+    let s = &settings.inlining;
     let usual = if s.disable_multi_target_inlining { s.min_single_share } else { s.min_receiver_share };
     let minimum = s.min_profiled_call_frequency.unwrap_or(usual);
     let mut rows: Vec<&Receiver> = profile.rows.iter().collect();
@@ -293,7 +337,7 @@ fn by_class(s: &Inlining, site: &Site, profile: &Profile) -> Vec<(Target, u64)> 
         }
         if fails(site, row) {
             one_failed = true;
-        } else if let Some(implementation) = &row.implementation {
+        } else if let (Some(implementation), false) = (&row.implementation, unstorable(settings, site, row)) {
             let method_test = row.is_thread_local && site.kind == Kind::Virtual && site.method_tests;
             let guard = if method_test { Guard::MethodTest } else { Guard::ClassTest(row.class.clone()) };
             found.push((Target { method: implementation.method.clone(), guard, probability: p }, row.count));
@@ -308,11 +352,15 @@ fn by_class(s: &Inlining, site: &Site, profile: &Profile) -> Vec<(Target, u64)> 
 
 /// **I30** This needs method tests, and a profile with no obsolete class. The counts of the classes that do not
 /// fail are summed by implementation, and the first largest sum wins if its share reaches `minSingleShare`.
-fn by_method(s: &Inlining, site: &Site, profile: &Profile) -> Option<(Target, u64)> {
+fn by_method(settings: &Settings, site: &Site, profile: &Profile) -> Option<(Target, u64)> {
+    let s = &settings.inlining;
     if !site.method_tests || profile.rows.iter().any(|row| row.obsolete) {
         return None;
     }
     let usable = profile.rows.iter().filter(|row| !fails(site, row));
+    if usable.clone().any(|row| unstorable(settings, site, row)) {
+        return None;
+    }
     let calls: Vec<(&Id, u64)> =
         usable.filter_map(|row| Some((&row.implementation.as_ref()?.method, row.count))).collect();
     let sum = |method: &Id| calls.iter().filter(|call| call.0 == method).map(|call| call.1).sum::<u64>();

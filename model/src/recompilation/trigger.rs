@@ -9,17 +9,20 @@ use crate::settings::Settings;
 #[derive(Debug, Deserialize)]
 pub enum Event {
     /// **R22** An interpreted method that has used up `count` is compiled at `optLevel`, else `firstLevel`.
+    /// **R5** That is its first compile, which makes its info. **R6** Later ones use the same info. **R23**
+    /// Samples do not lower the count; back edges do, `backEdgesPerCall` of them as much as one call.
     First,
     /// **R33** A counting body that has used up its counter asks for its next level, and so does a profiling
     /// body after `profilingCount`. Back edges count as well as calls, so one long loop is enough.
     Count { next_level: Option<Level> },
-    /// **R40** If a count runs out at a back edge, a second body is compiled, which the frame enters at that
+    /// **R24, R40** If one call takes `loopCount` back edges, a second body is compiled, which the frame enters at that
     /// loop. Nothing ever replaces it, so it is not sampled and its level is at least `loopLevel`. A fixed
     /// `optLevel` overrides that; a cold body needs no such entry.
     Loop { next_level: Option<Level> },
     /// **R34** A body that was invalidated is compiled again to the same plan. As for every trigger, that
     /// plan does not profile under `disableProfiling`.
     Lost { plan: Plan },
+    /// **R6** A compile can fail, for want of memory or under `failRecompile`, and the VM goes on.
     /// **R35** After a failed compile the method asks for no more. The exception is a failure above hot in a
     /// method that runs below hot: that is tried once more, at hot, unless the level is fixed.
     Failed { plan: Plan, running: Option<Level> },
@@ -56,19 +59,22 @@ pub fn plan(settings: &Settings, event: &Event) -> Option<Plan> {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Losses {
     pub invalidations: i64,
     pub deoptimizations: i64,
+    pub redefinitions: i64,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Freedom {
     pub may_assume: bool,
     pub may_speculate: bool,
+    pub may_omit_redefinition_guards: bool,
 }
 
 /// **R34** A method that has lost `maxInvalidations` bodies to broken assumptions makes no more assumptions.
+/// One that has lost `maxRedefinitions` to the redefinition of an inlined method guards those calls (I3).
 ///
 /// **R41** A failed speculation throws its body away, and is recorded under the method whose bytecode it was
 /// in, the bytecode index and its kind. No later compile makes a recorded speculation. The method profiles
@@ -79,6 +85,7 @@ pub fn freedom(settings: &Settings, losses: &Losses) -> Freedom {
     Freedom {
         may_assume: losses.invalidations < settings.tiers.max_invalidations,
         may_speculate: losses.deoptimizations < settings.tiers.max_deoptimizations,
+        may_omit_redefinition_guards: losses.redefinitions < settings.tiers.max_redefinitions,
     }
 }
 

@@ -29,10 +29,10 @@ prop_compose! {
         count in select(&[0, 9, 10, 22, 23, 25, 35, 40, 64, 65, u32::MAX]),
         is_subtype in usually(),
         obsolete in proptest::bool::weighted(0.03),
-        is_thread_local in rarely(),
+        (is_thread_local, is_storable) in (rarely(), usually()),
         implementation in weighted(0.9, implementation()),
     ) -> Receiver<u8, u8> {
-        Receiver { class, count, is_subtype, obsolete, is_thread_local, implementation }
+        Receiver { class, count, is_subtype, obsolete, is_thread_local, is_storable, implementation }
     }
 }
 
@@ -44,12 +44,13 @@ fn profile() -> impl Strategy<Value = ReceiverProfile<u8, u8>> {
 }
 
 fn site_class() -> impl Strategy<Value = SiteClass<u8>> {
-    (0..6u8, proptest::bool::weighted(0.3), any::<[bool; 2]>()).prop_map(
-        |(class, is_interface, [is_abstract, is_leaf])| SiteClass {
+    (0..6u8, proptest::bool::weighted(0.3), any::<[bool; 2]>(), usually()).prop_map(
+        |(class, is_interface, [is_abstract, is_leaf], is_storable)| SiteClass {
             class,
             is_interface,
             is_abstract,
             is_leaf,
+            is_storable,
         },
     )
 }
@@ -67,10 +68,11 @@ prop_compose! {
         single in weighted(0.25, implementation()),
         only_compiled in weighted(0.15, implementation()),
         profile in weighted(0.95, profile()),
+        [relocatable, redefinable, debuggable] in any::<[bool; 3]>(),
     ) -> Site<u8, u8> {
         Site {
             kind, level, callee, class, exact, may_assume, never_overridden, single, only_compiled, profile,
-            method_tests, may_deoptimize,
+            method_tests, may_deoptimize, relocatable, redefinable, debuggable,
         }
     }
 }
@@ -88,6 +90,10 @@ pub fn targets(round: Round) -> Result<Tally, String> {
         "minProfiledCallFrequency=0",
         "minReceiverShare=0.5",
         "minReceiverShare=0.7",
+        "restrictCachedCode",
+        "symbolValidation=false",
+        "noRecompile",
+        "optLevel=hot",
         "maxTargets=0",
         "maxTargets=2",
     ];
@@ -96,13 +102,13 @@ pub fn targets(round: Round) -> Result<Tally, String> {
 
 prop_compose! {
     fn candidate()(
-        (level, forced, always_worth, forbidden) in (level(), rarely(), rarely(), rarely()),
+        (level, forced, always_worth, forbidden, is_multi_leaf_copy) in (level(), rarely(), rarely(), rarely(), rarely()),
         size in near(&[0, 12, 15, 20, 30, 35, 100, 155, 200, 325, 65534]),
         compiled_size in near(&[0, 4000]),
         frequency in near(&[0, 6, 26, 51, 751, 1001, 1501, 2001, 2501, 6001, 10_000]),
         caller_size in near(&[0, 50, 125, 560, 700, 1200, 1312, 1750, 8000]),
         growth in near(&[0, 0, 100, 200, 1100, 1165, 2900, 3996, 5900]),
-        nodes in prop_oneof![3 => Just(0), 1 => near(&[3000, 6000, 16_000])],
+        nodes in prop_oneof![3 => Just(0), 1 => near(&[3000, 6000, 8192, 16_000])],
         yield_points in prop_oneof![5 => Just(0), 1 => near(&[60, 1000])],
         sites in prop_oneof![9 => Just(0), 1 => near(&[4095])],
         depth in prop_oneof![5 => Just(0), 1 => near(&[15, 100])],
@@ -111,7 +117,7 @@ prop_compose! {
         let frequency = frequency as i32 - 1;
         Candidate {
             level, size, compiled_size, forced, always_worth, forbidden, frequency, caller_size, growth, nodes,
-            yield_points, sites, depth, recursion,
+            yield_points, sites, depth, recursion, is_multi_leaf_copy,
         }
     }
 }

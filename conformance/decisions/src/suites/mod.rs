@@ -14,6 +14,8 @@ use crate::Suite;
 pub const SUITES: &[Suite] = &[
     Suite { name: "triggers", run: recompilation::triggers },
     Suite { name: "samples", run: recompilation::samples },
+    Suite { name: "profiling", run: recompilation::profiling },
+    Suite { name: "remote-info", run: recompilation::remote_info },
     Suite { name: "inline-targets", run: inlining::targets },
     Suite { name: "inline-sizes", run: inlining::sizes },
     Suite { name: "known-methods", run: inlining::known_methods },

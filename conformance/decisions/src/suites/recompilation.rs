@@ -1,13 +1,16 @@
 //! The R rules.
 
 use policy::ProfilingMode;
-use policy::recompilation::{NewBody, Plan, Sample, Speculation, Trigger, Waiting, Window};
+use policy::recompilation::{
+    BodyCopy, Cloning, Instrument, MethodCopy, NewBody, Plan, RemoteInfo, Sample, Speculation, Switch,
+    Trigger, Waiting, Window,
+};
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{level, near, rarely};
+use super::{level, near, rarely, usually};
 use crate::{Round, Tally};
 
 fn plan() -> impl Strategy<Value = Plan> {
@@ -46,9 +49,75 @@ pub fn triggers(round: Round) -> Result<Tally, String> {
             policy.decide("case", &trigger);
         }
         policy.decide("case", &NewBody { plan, mode, has_loops, uses_assumptions });
-        policy.decide("case", &Speculation { invalidations, deoptimizations });
+        policy.decide("case", &Speculation { invalidations, deoptimizations, redefinitions: invalidations });
         policy.decide("case", &Waiting { requests, unoptimized, size });
     })
+}
+
+pub fn profiling(round: Round) -> Result<Tally, String> {
+    const OPTIONS: &[&str] = &[
+        "disableJProfilingInProfilingCompilations",
+        "disableJProfilingInProfilingCompilations,serverMode=false",
+        "enableJProfiling",
+        "disableProfiling",
+        "restrictCachedCode",
+        "profileAll",
+        "quickProfile",
+        "burstFrequency=7",
+        "burstCount=0",
+        "aggressiveSwitchingToProfiling",
+        "serverMode=false",
+    ];
+    let facts = (rarely(), usually(), usually(), rarely(), usually(), any::<bool>());
+    let cases = (plan(), 0..8u32, near(&[64 << 10]), facts);
+    round.replaying(OPTIONS, cases, |policy, (plan, back_edges, code_size, facts)| {
+        let (relocatable, has_method_info, can_count, code_cache_nearly_full, gate_allows, counters_skipped) =
+            facts;
+        let switch = Switch {
+            plan,
+            relocatable,
+            has_method_info,
+            can_count,
+            code_cache_nearly_full,
+            gate_allows,
+            counters_skipped,
+        };
+        policy.decide("case", &Instrument { plan, back_edges, relocatable });
+        policy.decide("case", &switch);
+        policy.decide("case", &Cloning { plan, code_size });
+    })
+}
+
+prop_compose! {
+    fn method_copy()(next_level in level(), profiling_disabled: bool, counts: [u32; 3]) -> MethodCopy {
+        let [invalidations, deoptimizations, redefinitions] = counts;
+        let losses = Speculation { invalidations, deoptimizations, redefinitions };
+        MethodCopy { next_level, profiling_disabled, losses }
+    }
+}
+
+/// Well-formed messages, and those with one string cut short, lengthened or changed in one byte.
+pub fn remote_info(round: Round) -> Result<Tally, String> {
+    let body = (level(), any::<bool>(), any::<i32>()).prop_map(|(level, profiling, counter)| BodyCopy {
+        level,
+        profiling,
+        counter,
+    });
+    let cases = (method_copy(), option::of(body), any::<[bool; 2]>(), 0..20usize, 0..7u8);
+    round.replaying(
+        &["restrictCachedCode"],
+        cases,
+        |policy, (method, body, [in_body, resize], place, byte)| {
+            let mut info = RemoteInfo::new(method, body);
+            assert!(policy.decide("case", &info).ok().is_none_or(|copies| copies == (method, body)));
+            let bytes = if in_body { &mut info.body } else { &mut info.method };
+            match bytes.get_mut(place % 3).filter(|_| !resize) {
+                Some(changed) => *changed = byte,
+                None => bytes.resize(place, byte),
+            }
+            policy.decide("case", &info).ok();
+        },
+    )
 }
 
 prop_compose! {

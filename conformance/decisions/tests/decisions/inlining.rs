@@ -45,7 +45,7 @@ fn implementation(class: char) -> Implementation<char, char> {
     Implementation { method, holder: class, holder_is_leaf: true, holder_implements: true }
 }
 
-/// X is no subtype of the site class, O is obsolete, and A and B share a method.
+/// X is no subtype of the site class, O is obsolete, U cannot be cached, and A and B share a method.
 fn site(kind: SiteKind, counts: &[(char, u32)]) -> Site<char, char> {
     let row = |&(class, count)| Receiver {
         class,
@@ -53,11 +53,18 @@ fn site(kind: SiteKind, counts: &[(char, u32)]) -> Site<char, char> {
         is_subtype: class != 'X',
         obsolete: class == 'O',
         is_thread_local: false,
+        is_storable: class != 'U',
         implementation: Some(implementation(class)),
     };
     let is_interface = kind == SiteKind::Interface;
     Site {
-        class: Some(SiteClass { class: 'S', is_interface, is_abstract: true, is_leaf: false }),
+        class: Some(SiteClass {
+            class: 'S',
+            is_interface,
+            is_abstract: true,
+            is_leaf: false,
+            is_storable: true,
+        }),
         profile: Some(ReceiverProfile { total: 100, rows: counts.iter().map(row).collect() }),
         ..Site::new(kind, Level::Warm, Some('s'))
     }
@@ -92,7 +99,13 @@ fn i18_a_single_implementer_is_tested_unless_a_class_bounds_the_receiver() {
     assert_eq!(guards("", &site), [ClassTest('C')]);
     site.single = Some(Implementation { holder_implements: false, ..implementation('C') });
     assert_eq!(guards("", &site), []);
-    site.class = Some(SiteClass { class: 'S', is_interface: false, is_abstract: true, is_leaf: false });
+    site.class = Some(SiteClass {
+        class: 'S',
+        is_interface: false,
+        is_abstract: true,
+        is_leaf: false,
+        is_storable: true,
+    });
     assert_eq!(guards("", &site), [Hierarchy]);
 }
 
@@ -105,4 +118,59 @@ fn i45_only_a_fully_covered_site_deoptimizes() {
     assert_eq!(miss("", &[('A', 99), ('C', 1)], true), Miss::Call);
     assert_eq!(miss("", &[('A', 100)], false), Miss::Call);
     assert_eq!(miss("preset=openj9", &[('A', 100)], true), Miss::Call);
+}
+
+#[test]
+fn i3_a_direct_call_takes_the_first_guard_that_applies() {
+    let guard = |relocatable, redefinable, debuggable| {
+        guards("", &Site { relocatable, redefinable, debuggable, ..site(SiteKind::Direct, &[]) })[0]
+    };
+    assert_eq!(guard(false, true, true), Guard::Redefinition);
+    assert_eq!(guard(true, true, true), Guard::Breakpoint);
+    assert_eq!(guard(true, true, false), Guard::DirectMethod);
+    assert_eq!(guard(false, false, false), Guard::None);
+}
+
+#[test]
+fn i12_i14_i17_i31_only_the_preset_restricts_cached_code() {
+    let cached = |kind, counts: &[_]| Site { relocatable: true, method_tests: true, ..site(kind, counts) };
+    let never_overridden = Site { never_overridden: true, ..cached(SiteKind::Virtual, &[]) };
+    let single = |kind| Site { single: Some(implementation('C')), ..cached(kind, &[]) };
+    for (options, site) in [
+        ("noRecompile", never_overridden),
+        ("symbolValidation=false", single(SiteKind::Virtual)),
+        ("optLevel=hot", single(SiteKind::Interface)),
+        ("", cached(SiteKind::Virtual, &[('U', 100)])),
+    ] {
+        assert_eq!(guards(options, &site).len(), 1, "{options}");
+        assert_eq!(guards(&format!("preset=openj9,{options}"), &site), [], "{options}");
+    }
+    assert_eq!(
+        guards("preset=openj9", &cached(SiteKind::Virtual, &[('U', 60), ('C', 40)])),
+        [ClassTest('C')]
+    );
+    let shared = cached(SiteKind::Virtual, &[('A', 40), ('B', 30), ('U', 30)]);
+    assert_eq!(guards("disableMultiTargetInlining", &shared), [MethodTest]);
+    assert_eq!(guards("preset=openj9,disableMultiTargetInlining", &shared), []);
+}
+
+#[test]
+fn i38_one_callee_has_a_higher_node_threshold_and_never_a_lower_one() {
+    let inlined = |level, nodes, is_multi_leaf_copy| {
+        let candidate = Candidate {
+            level,
+            nodes,
+            is_multi_leaf_copy,
+            size: 30,
+            always_worth: true,
+            ..Candidate::default()
+        };
+        agreed("preset=openj9", &candidate).inline()
+    };
+    assert!(
+        inlined(Level::Warm, 8192, true)
+            && !inlined(Level::Warm, 8193, true)
+            && !inlined(Level::Warm, 8192, false)
+    );
+    assert!(inlined(Level::Hot, 16_000, true));
 }

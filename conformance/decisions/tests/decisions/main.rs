@@ -31,9 +31,14 @@ fn the_suites_agree_and_reach_every_reason() {
             .unwrap_or_else(|failure| panic!("{}: {failure}", suite.name));
         reached.extend(tally.into_keys());
     }
-    for (decision, reasons) in
-        [("sample: ", 7), ("inlineTargets: ", 15), ("inlineSize: ", 12), ("order: ", 2), ("hotField: ", 6)]
-    {
+    for (decision, reasons) in [
+        ("sample: ", 7),
+        ("switchToProfiling: ", 11),
+        ("inlineTargets: ", 15),
+        ("inlineSize: ", 12),
+        ("order: ", 2),
+        ("hotField: ", 6),
+    ] {
         assert_eq!(reached.iter().filter(|key| key.starts_with(decision)).count(), reasons, "{reached:?}");
     }
 }

@@ -1,7 +1,10 @@
 use policy::Level::{self, Cold, Hot, Scorching, VeryHot, Warm};
 use policy::ProfilingMode::{JProfiling, JitProfiling};
 use policy::recompilation::Profiler::{CatchBlocks, LocalCounters, Values, ValuesAndBlocks};
-use policy::recompilation::{NewBody, Plan, Sample, Trigger, Window};
+use policy::recompilation::{
+    BodyCopy, Cloning, Instrument, MethodCopy, NewBody, Plan, Refusal, RemoteInfo, Sample, Speculation,
+    Switch, SwitchReason, Trigger, Window,
+};
 use policy::{ProfilingMode, Settings};
 
 use crate::{agreed, agreed_on};
@@ -112,4 +115,68 @@ fn no_trigger_profiles_when_profiling_is_disabled() {
     assert!(!agreed("disableProfiling", &Trigger::Lost { plan: PROFILED }).unwrap().profile);
     let fast = agreed("disableProfiling,enableFastScorchingRecompilation", &fresh(Warm, 1000, 1));
     assert!(!fast.plan.unwrap().profile);
+}
+
+const JIT_PROFILING: &str = "disableJProfilingInProfilingCompilations";
+
+#[test]
+fn r5_r10_r12_modes_and_bursts() {
+    let instrument = |options: &str, back_edges, relocatable| {
+        let found = agreed(options, &Instrument { plan: PROFILED, back_edges, relocatable });
+        (found.mode, found.frequency, found.count)
+    };
+    assert_eq!(instrument("", 0, true), (JProfiling, 53, 10_000));
+    assert_eq!(instrument(&format!("{JIT_PROFILING},enableJProfiling"), 0, false).0, JProfiling);
+    assert_eq!(instrument("preset=openj9", 0, true).0, ProfilingMode::None);
+    assert_eq!(instrument("disableProfiling,profileAll", 0, false).0, ProfilingMode::None);
+    assert_eq!(instrument(&format!("{JIT_PROFILING},quickProfile"), 3, false), (JitProfiling, 2, 100));
+    let table = [(19, 100), (29, 625), (47, 1250), (47, 2500), (47, 5000), (53, 10_000), (53, 10_000)];
+    for (back_edges, (frequency, count)) in (0..).zip(table) {
+        assert_eq!(instrument(JIT_PROFILING, back_edges, false), (JitProfiling, frequency, count));
+    }
+}
+
+#[test]
+fn r14_to_r16_a_late_switch_restarts_once() {
+    let ask = |options: &str, plan| {
+        let switch = Switch {
+            plan,
+            relocatable: false,
+            has_method_info: true,
+            can_count: true,
+            code_cache_nearly_full: false,
+            gate_allows: true,
+            counters_skipped: true,
+        };
+        agreed(options, &switch)
+    };
+    assert_eq!(ask("", Plan::at(Hot)).reason, SwitchReason::ServerMode);
+    let first = ask("serverMode=false", Plan::at(Hot));
+    assert_eq!(first.reason, SwitchReason::Restarts);
+    assert_eq!(first.plan, Plan { profile: true, may_switch_to_profiling: false, ..Plan::at(Hot) });
+    assert_eq!(ask("serverMode=false", first.plan).reason, SwitchReason::AlreadyProfiling);
+    assert_eq!(
+        ask(&format!("serverMode=false,{JIT_PROFILING}"), Plan::at(Hot)).reason,
+        SwitchReason::Switches
+    );
+}
+
+#[test]
+fn r17_switching_away_does_not_bring_back_sampling() {
+    let plan = |code_size| agreed("maxCloneSize=100", &Cloning { plan: PROFILED, code_size });
+    assert_eq!([plan(100), plan(101)], [PROFILED, Plan { profile: false, ..PROFILED }]);
+    let body = NewBody { plan: plan(101), mode: JitProfiling, has_loops: false, uses_assumptions: false };
+    assert!(!agreed("", &body).sampled);
+}
+
+#[test]
+fn r37_to_r39_a_server_checks_what_it_receives() {
+    let method = MethodCopy { next_level: Hot, profiling_disabled: false, losses: Speculation::default() };
+    let body = BodyCopy { level: Warm, profiling: false, counter: -1 };
+    let sent = RemoteInfo::new(method, Some(body));
+    assert_eq!(agreed("", &sent), Ok((method, Some(body))));
+    assert_eq!(agreed("preset=openj9", &sent), Err(Refusal::ProfilingEnabled));
+    assert_eq!(agreed("preset=openj9", &RemoteInfo::new(method, None)), Ok((method, None)));
+    assert_eq!(agreed("", &RemoteInfo { method: vec![], ..sent.clone() }), Err(Refusal::NoMethodInfo));
+    assert_eq!(agreed("", &RemoteInfo { body: sent.body[1..].to_vec(), ..sent }), Err(Refusal::Malformed));
 }

@@ -49,7 +49,12 @@ impl Parser<'_, '_, '_> {
                     let class = self.class_word_of(receiver);
                     Some((self.table_entry(call, class), self.folder.symbol(Symbol::Method(target.method))))
                 }
-                Guard::None | Guard::Hierarchy | Guard::MutableCallSite => None,
+                Guard::None
+                | Guard::Hierarchy
+                | Guard::MutableCallSite
+                | Guard::Redefinition
+                | Guard::Breakpoint
+                | Guard::DirectMethod => None,
             };
             let (hit, rest) = match test {
                 None => (Some(self.folder.block()), None),
@@ -116,8 +121,13 @@ impl Parser<'_, '_, '_> {
         }
         let flags = AccessFlags::from_bits_retain(self.oracle().class(class).access_flags);
         let is_interface = flags.is_interface();
-        site.class =
-            Some(SiteClass { class, is_interface, is_abstract: flags.is_abstract(), is_leaf: false });
+        site.class = Some(SiteClass {
+            class,
+            is_interface,
+            is_abstract: flags.is_abstract(),
+            is_leaf: false,
+            is_storable: true,
+        });
 
         let unit = self.unit();
         if let Some(Observed::Types { classes, others, .. }) =
@@ -169,7 +179,15 @@ impl Parser<'_, '_, '_> {
         let is_thread_local = oracle.class(class).name.starts_with(b"java/lang/ThreadLocal");
         let selected = if is_subtype { oracle.select(class, call.method) } else { None };
         let implementation = selected.map(|method| self.describe_implementation(call, method));
-        Receiver { class, count, is_subtype, obsolete: false, is_thread_local, implementation }
+        Receiver {
+            class,
+            count,
+            is_subtype,
+            obsolete: false,
+            is_thread_local,
+            is_storable: true,
+            implementation,
+        }
     }
 
     fn table_entry(&mut self, call: &CallFacts, table: Value) -> Value {

@@ -57,6 +57,7 @@ impl Parser<'_, '_, '_> {
             forbidden: is_excluded
                 || !flow::pairs_monitors(code)
                 || annotations.contains(KnownAnnotations::DONT_INLINE),
+            is_multi_leaf_copy: declared.name() == b"multiLeafArrayCopy",
             frequency: block_frequency(self.frequency()),
             caller_size: self.frames[0].unit.code().bytes().len() as u32,
             growth: self.budget.growth,

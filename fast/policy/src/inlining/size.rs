@@ -27,6 +27,8 @@ pub struct Candidate {
     pub always_worth: bool,
     /// `@DontInline`, or excluded by an option.
     pub forbidden: bool,
+    /// I38: its name is `multiLeafArrayCopy`.
+    pub is_multi_leaf_copy: bool,
     /// See [`block_frequency`]. Negative if unknown.
     pub frequency: i32,
     /// The bytes of bytecode of the method being compiled.
@@ -96,6 +98,8 @@ impl Candidate {
     /// I36, I37, I39: what is settled before the size limits are looked at.
     fn structural_fit(&self, limits: &Inlining) -> Option<Fit> {
         let max_nodes = if self.level >= Level::Hot { limits.hot_nodes } else { limits.warm_nodes };
+        let max_nodes =
+            if self.is_multi_leaf_copy { max_nodes.max(limits.multi_leaf_nodes) } else { max_nodes };
         let crowded = self.nodes > max_nodes || self.yield_points > limits.max_yield_points;
         Some(match self.forced {
             _ if self.forbidden => Fit::Forbidden,

@@ -1,4 +1,4 @@
-//! The targets of a call site and their guards: I1 to I30, I44 and I45.
+//! The targets of a call site and their guards: I1 to I31, I44 and I45.
 //!
 //! `C` and `M` are the caller's ids of classes and methods.
 
@@ -31,6 +31,8 @@ pub struct SiteClass<C> {
     pub is_abstract: bool,
     /// No subclass is loaded.
     pub is_leaf: bool,
+    /// I31: cached code can name it.
+    pub is_storable: bool,
 }
 
 /// The method that a call selects.
@@ -56,6 +58,8 @@ pub struct Receiver<C, M> {
     pub obsolete: bool,
     /// Its name begins with `java/lang/ThreadLocal`.
     pub is_thread_local: bool,
+    /// I31: cached code can name it.
+    pub is_storable: bool,
     pub implementation: Option<Implementation<C, M>>,
 }
 
@@ -89,6 +93,12 @@ pub struct Site<C, M> {
     pub method_tests: bool,
     /// I45: a guard at this site has not yet failed too often, and there is a frame state to leave by.
     pub may_deoptimize: bool,
+    /// The code is made for the cache.
+    pub relocatable: bool,
+    /// I3: classes can be redefined, and the callee is not exempt.
+    pub redefinable: bool,
+    /// I3: a debugger can set breakpoints in compiled code.
+    pub debuggable: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -98,6 +108,12 @@ pub enum Guard<C> {
     Hierarchy,
     /// No test. The code is invalidated when the call site's target changes.
     MutableCallSite,
+    /// No test. The code is invalidated when the target is redefined.
+    Redefinition,
+    /// No test. The code is invalidated when a breakpoint is set in the target.
+    Breakpoint,
+    /// No test. Cached code is used only where the call still links to the target.
+    DirectMethod,
     /// The receiver's class is this one.
     ClassTest(C),
     /// The receiver's dispatch-table entry is the target.
@@ -163,9 +179,11 @@ impl<C: Copy + Serialize, M: Copy + Eq + Serialize> Decision for Site<C, M> {
         let options = &settings.inlining;
         let proven = match (self.kind, self.callee) {
             (SiteKind::Interface, _) if options.inline_minimized => Some(Targets::none(Reason::SwitchedOff)),
-            (SiteKind::Interface, _) => self.by_exact_class().or_else(|| self.by_interface(options)),
+            (SiteKind::Interface, _) => self.by_exact_class().or_else(|| self.by_interface(settings)),
             (_, None) => Some(Targets::none(Reason::Unresolved)),
-            (SiteKind::Direct, Some(callee)) => Some(Targets::one(callee, Guard::None, Reason::Direct)),
+            (SiteKind::Direct, Some(callee)) => {
+                Some(Targets::one(callee, self.direct_guard(), Reason::Direct))
+            }
             (SiteKind::MethodHandle, Some(callee)) => {
                 Some(Targets::one(callee, Guard::None, Reason::MethodHandle))
             }
@@ -178,10 +196,10 @@ impl<C: Copy + Serialize, M: Copy + Eq + Serialize> Decision for Site<C, M> {
                 Some(Targets::one(callee, Guard::MutableCallSite, Reason::MutableCallSite))
             }
             (SiteKind::Virtual, Some(callee)) => {
-                self.by_exact_class().or_else(|| self.by_hierarchy(callee, options))
+                self.by_exact_class().or_else(|| self.by_hierarchy(callee, settings))
             }
         };
-        proven.unwrap_or_else(|| self.by_profile(options))
+        proven.unwrap_or_else(|| self.by_profile(options, self.is_restricted(settings)))
     }
 }
 
@@ -200,6 +218,28 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
             profile: None,
             method_tests: false,
             may_deoptimize: false,
+            relocatable: false,
+            redefinable: false,
+            debuggable: false,
+        }
+    }
+
+    fn is_restricted(&self, settings: &Settings) -> bool {
+        self.relocatable && settings.tiers.restrict_cached_code
+    }
+
+    /// I12, I17: cached code that nothing will replace.
+    fn is_restricted_for_good(&self, settings: &Settings) -> bool {
+        self.is_restricted(settings) && (settings.tiers.no_recompile || settings.tiers.opt_level.is_some())
+    }
+
+    /// I3.
+    fn direct_guard(&self) -> Guard<C> {
+        match self.relocatable {
+            false if self.redefinable => Guard::Redefinition,
+            _ if self.debuggable => Guard::Breakpoint,
+            true => Guard::DirectMethod,
+            false => Guard::None,
         }
     }
 
@@ -213,8 +253,9 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
     }
 
     /// I11 to I15.
-    fn by_hierarchy(&self, callee: M, options: &Inlining) -> Option<Targets<C, M>> {
-        if self.may_assume && self.never_overridden {
+    fn by_hierarchy(&self, callee: M, settings: &Settings) -> Option<Targets<C, M>> {
+        let options = &settings.inlining;
+        if self.may_assume && self.never_overridden && !self.is_restricted_for_good(settings) {
             return Some(Targets::one(callee, Guard::Hierarchy, Reason::NeverOverridden));
         }
         let class = self.class?;
@@ -222,7 +263,8 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
             if (single.method == callee || !class.is_abstract) && !options.disable_hierarchy_inlining {
                 return Some(Targets::one(single.method, Guard::Hierarchy, Reason::NotOverriddenBelow));
             }
-            if class.is_abstract && !options.disable_abstract_inlining {
+            let can_validate = options.symbol_validation || !self.is_restricted(settings);
+            if class.is_abstract && !options.disable_abstract_inlining && can_validate {
                 return Some(Targets::one(single.method, Guard::Hierarchy, Reason::SingleImplementer));
             }
         }
@@ -232,15 +274,15 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
     }
 
     /// I17, I18.
-    fn by_interface(&self, options: &Inlining) -> Option<Targets<C, M>> {
-        let single = self.single?;
+    fn by_interface(&self, settings: &Settings) -> Option<Targets<C, M>> {
+        let single = self.single.filter(|_| !self.is_restricted_for_good(settings))?;
         if self.may_assume && self.class.is_some_and(|bound| !bound.is_interface) {
             return Some(Targets::one(single.method, Guard::Hierarchy, Reason::SingleImplementer));
         }
         let guard =
             self.test_for(single.holder, single.holder_is_leaf).filter(|_| single.holder_implements)?;
         Some(Targets {
-            miss: self.miss(options),
+            miss: self.miss(&settings.inlining),
             ..Targets::one(single.method, guard, Reason::SingleImplementer)
         })
     }
@@ -259,16 +301,16 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
     }
 
     /// I23, I45.
-    fn by_profile(&self, options: &Inlining) -> Targets<C, M> {
+    fn by_profile(&self, options: &Inlining, is_restricted: bool) -> Targets<C, M> {
         if options.disable_profiled_inlining {
             return Targets::none(Reason::SwitchedOff);
         }
         let Some(profile) = self.profile.as_ref().filter(|profile| profile.total > 0) else {
             return Targets::none(Reason::NoProfile);
         };
-        let (targets, covered, reason) = match self.profiled_classes(profile, options) {
+        let (targets, covered, reason) = match self.profiled_classes(profile, options, is_restricted) {
             (targets, covered) if !targets.is_empty() => (targets, covered, Reason::ProfiledClasses),
-            _ => match self.profiled_method(profile, options) {
+            _ => match self.profiled_method(profile, options, is_restricted) {
                 Some((target, covered)) => (vec![target], covered, Reason::ProfiledMethod),
                 None => return Targets::none(Reason::Megamorphic),
             },
@@ -282,11 +324,17 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
         self.class.is_some_and(|class| !(class.is_interface && self.kind == SiteKind::Virtual))
     }
 
+    /// I31.
+    fn can_store(&self, row: &Receiver<C, M>) -> bool {
+        row.is_storable && self.class.is_some_and(|class| class.is_storable)
+    }
+
     /// I25 to I29, I44. Also returns how many calls the targets account for.
     fn profiled_classes(
         &self,
         profile: &ReceiverProfile<C, M>,
         options: &Inlining,
+        is_restricted: bool,
     ) -> (Vec<Target<C, M>>, u64) {
         let (default_minimum, most) = if options.disable_multi_target_inlining {
             (options.min_single_share, options.max_targets.min(1))
@@ -304,7 +352,9 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
             }
             if !row.is_subtype || !self.class_is_usable() {
                 minimum = minimum.min(options.second_best_share);
-            } else if let Some(implementation) = row.implementation {
+            } else if let Some(implementation) =
+                row.implementation.filter(|_| !is_restricted || self.can_store(row))
+            {
                 let by_method = self.method_tests && self.kind == SiteKind::Virtual && row.is_thread_local;
                 let guard = if by_method { Guard::MethodTest } else { Guard::ClassTest(row.class) };
                 targets.push(Target { method: implementation.method, guard, probability });
@@ -319,9 +369,15 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
         &self,
         profile: &ReceiverProfile<C, M>,
         options: &Inlining,
+        is_restricted: bool,
     ) -> Option<(Target<C, M>, u64)> {
         let possible = self.kind == SiteKind::Virtual && self.method_tests && self.class_is_usable();
-        if !possible || profile.rows.iter().any(|row| row.obsolete) {
+        if !possible
+            || profile
+                .rows
+                .iter()
+                .any(|row| row.obsolete || is_restricted && row.is_subtype && !self.can_store(row))
+        {
             return None;
         }
         let mut sums: Vec<(M, u64)> = Vec::new();

@@ -53,12 +53,14 @@ impl Decision for Trigger {
 }
 
 /// How often a method's optimized bodies have been thrown away.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Speculation {
     /// Because an assumption broke.
     pub invalidations: u32,
     /// Because a speculation failed.
     pub deoptimizations: u32,
+    /// Because an inlined method was redefined.
+    pub redefinitions: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -67,6 +69,8 @@ pub struct Freedom {
     pub may_assume: bool,
     /// The code may speculate wherever no speculation of the same kind has failed.
     pub may_speculate: bool,
+    /// The code may leave a redefinition to deoptimization, rather than guard each inlined call.
+    pub may_omit_redefinition_guards: bool,
 }
 
 impl Decision for Speculation {
@@ -77,6 +81,7 @@ impl Decision for Speculation {
         Freedom {
             may_assume: self.invalidations < settings.tiers.max_invalidations,
             may_speculate: self.deoptimizations < settings.tiers.max_deoptimizations,
+            may_omit_redefinition_guards: self.redefinitions < settings.tiers.max_redefinitions,
         }
     }
 }

@@ -115,6 +115,10 @@ group! {
         disable_loop_entry: bool = false,
         /// R34: after this many invalidations, a method's code no longer relies on the class hierarchy.
         max_invalidations: u32 = 20 => 2,
+        /// R34: after this many redefinitions of inlined methods, a method's code guards against more.
+        max_redefinitions: u32 = 2,
+        /// R5, R14, R37, I12, I14, I17, I31: cached and remote compiles profile and inline less than others.
+        restrict_cached_code: bool = false => true,
         /// R41: after this many failed speculations, a method's code no longer speculates.
         max_deoptimizations: u32 = 40,
         /// R41: the count in a cold body before a method that lost its optimized one is compiled again.
@@ -153,8 +157,24 @@ group! {
 }
 
 group! {
-    /// P17, P18: how profiles are freed.
+    /// How optimized bodies profile, and how profiles are freed.
     Profiles {
+        /// R10: profiling bodies use JitProfiling.
+        disable_j_profiling_in_profiling_compilations: bool = false,
+        /// R10: they use JProfiling all the same.
+        enable_j_profiling: bool = false,
+        /// R5: every optimized body that is entered by calls profiles.
+        profile_all: bool = false,
+        /// R12: JitProfiling runs the clone often, and soon has enough.
+        quick_profile: bool = false,
+        /// R12: replaces the frequency.
+        burst_frequency: Option<u32> = None,
+        /// R12: replaces the count.
+        burst_count: Option<u32> = None,
+        /// R17: a body with more bytes of code gets no instrumented clone.
+        max_clone_size: u32 = 64 << 10,
+        /// P17: the milliseconds between the profiler thread's sweeps.
+        sweep_period: u32 = 500,
         /// The thread that drops a profile's last reference frees it.
         #[serde(rename = "disableJProfilingThread")]
         disable_profiler_thread: bool = false,
@@ -172,6 +192,8 @@ group! {
         disable_hierarchy_inlining: bool = false,
         /// I14: does not use the single implementer of an abstract class.
         disable_abstract_inlining: bool = false,
+        /// I14: cached code records and validates the classes that it names.
+        symbol_validation: bool = true,
         /// I16: gives interface sites no target.
         inline_minimized: bool = false,
         /// I19: gives mutable call sites no target.
@@ -231,6 +253,8 @@ group! {
         warm_nodes: u32 = 6000 => 3000,
         /// I36: the node threshold above warm.
         hot_nodes: u32 = 16000,
+        /// I38: the least node threshold for `multiLeafArrayCopy`.
+        multi_leaf_nodes: u32 = 8192,
         /// I36: the yield-point threshold.
         max_yield_points: u32 = 1000 => 60,
         /// I36: the largest callee once a threshold is passed.

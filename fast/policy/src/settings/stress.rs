@@ -34,6 +34,10 @@ impl Settings {
             sampling.sampling_period in [300, 2000];
             sampling.sample_interval in [1, 2, 6];
             sampling.scorching_span in [20, 100, 2000];
+            sampling.aggressive_switching_to_profiling in [false, true];
+            profiles.disable_j_profiling_in_profiling_compilations in [false, false, true];
+            profiles.quick_profile in [false, true];
+            profiles.disable_profiler_thread in [false, false, true];
             inlining.disable_hierarchy_inlining in [false, false, true];
             inlining.disable_multi_target_inlining in [false, false, true];
             inlining.disable_guard_deoptimization in [false, false, true];

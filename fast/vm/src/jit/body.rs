@@ -1,9 +1,9 @@
 //! Compiled bodies: what the VM keeps with their code, and their installation.
 
 use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
 
 use abi::body::{ColdBody, ColdTables, Location, MachineCode, OptimizedBody, OptimizedTables};
 use abi::profile::ProfileLayout;
@@ -14,6 +14,7 @@ use heap::Strength;
 use policy::Level;
 use rustc_hash::FxHashMap;
 
+use super::bursts::Bursts;
 use super::counters::Counters;
 use super::names::Names;
 use crate::class::LowArena;
@@ -125,6 +126,8 @@ pub struct Optimized {
     pub(super) entry: Entry,
     pub(super) level: Level,
     pub(super) profile: Option<Profile<Counters>>,
+    /// Set in an instrumented clone.
+    pub(super) bursts: OnceLock<Bursts>,
     roots: Roots,
     /// Once this is false no frame runs the code again, and its methods and classes may be gone.
     is_valid: AtomicBool,
@@ -166,6 +169,12 @@ impl Optimized {
     }
 }
 
+impl Drop for Optimized {
+    fn drop(&mut self) {
+        self.profile.as_ref().inspect(|profile| profile.set_active(false));
+    }
+}
+
 pub(super) struct OptimizedCode(Box<Body>);
 
 impl OptimizedCode {
@@ -194,6 +203,7 @@ impl OptimizedCode {
             entry,
             level,
             profile,
+            bursts: OnceLock::new(),
             roots,
             is_valid: AtomicBool::new(true),
             last_running: AtomicU64::new(u64::MAX),

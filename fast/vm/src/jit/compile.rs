@@ -5,26 +5,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Sender};
 use std::time::Instant;
 
-use abi::body::OptimizedBody;
-use abi::profile::ProfileLayout;
-use abi::question::{Answer, Question, Session};
 use classfile::bytecode;
 use control::{Entry, Request};
+use policy::Level;
 use policy::recompilation::{Freedom, NewBody, Plan};
-use policy::{Level, ProfilingMode};
 
-use super::assumption::Assumption;
-use super::body::{ColdCode, OptimizedCode};
-use super::counters::Counters;
-use super::names::{Names, in_vm};
+use super::body::ColdCode;
+use super::names::in_vm;
 use super::oracle::VmOracle;
 use super::report::Name;
-use super::reuse::CodeCache;
 use super::state::{Compiled, set_count};
 use crate::code::Body;
 use crate::{Global, MethodRef, Scope, Thread, Vm, vm};
 
-const NO_MEMORY: &str = "there is no room left for code";
+pub(super) const NO_MEMORY: &str = "there is no room left for code";
 
 /// A request that waits for a compiler thread.
 pub(super) struct Job {
@@ -62,24 +56,16 @@ pub(super) fn serve_queue() {
     }
 }
 
-/// Optimized code that is yet to be installed.
-pub(super) struct Product {
-    pub body: OptimizedBody,
-    pub profile: Option<ProfileLayout>,
-    pub transcript: Vec<(Question, Answer)>,
-    pub names: Names,
-}
-
-struct Compilation {
-    method: MethodRef,
-    entry: Entry,
-    plan: Plan,
-    freedom: Freedom,
+pub(super) struct Compilation {
+    pub method: MethodRef,
+    pub entry: Entry,
+    pub plan: Plan,
+    pub freedom: Freedom,
     started: Instant,
 }
 
 /// A compiler's bug costs the method its new body, and no more.
-fn catching<T>(compile: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+pub(super) fn catching<T>(compile: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|_| Err("the compiler panicked".to_owned()))
 }
 
@@ -111,102 +97,24 @@ impl Compilation {
         }
     }
 
-    /// Gives the request that takes this one's place, if it fails.
-    fn optimize(mut self) -> Option<Request> {
-        let outcome = catching(|| {
-            let product = self.reuse().map_or_else(|| self.run_optimizer(), Ok)?;
-            in_vm(|cx| self.install(cx, product)).ok_or_else(|| NO_MEMORY.to_owned())
-        });
-        outcome.err().and_then(|error| self.fail(&error))
-    }
-
-    /// A hidden class has another name in every run.
-    fn cache(&self) -> Option<&'static CodeCache> {
-        vm().jit.cache.as_ref().filter(|_| self.entry == Entry::Call && !self.method.class().is_hidden())
-    }
-
-    /// The cache is asked once, or the method would get back the very body that it has just lost.
-    fn reuse(&mut self) -> Option<Product> {
-        let cache =
-            self.cache().filter(|_| !Compiled::of(self.method).has_asked_cache.swap(true, Relaxed))?;
-        let (level, product) = cache.load(self.method, self.plan.level)?;
-        self.plan = Plan::at(level);
-        Some(product)
-    }
-
-    fn run_optimizer(&self) -> Result<Product, String> {
-        if vm().jit.policy.settings.tiers.fail_recompile {
-            return Err("failRecompile is set".to_owned());
+    pub fn back_edges(&self) -> u32 {
+        let (code, mut count) = (self.method.code().map_or(&[][..], |code| code.bytes()), 0);
+        for (index, instruction) in bytecode::instructions(code) {
+            instruction.for_each_target(|target| count += u32::from(target <= index));
         }
-        let request = optimizer::Request {
-            level: self.plan.level,
-            loop_entry: match self.entry {
-                Entry::Call => None,
-                Entry::Loop(header) => Some(header),
-            },
-            profiling: self.plan.profile,
-            check: vm().options.check_jit,
-            may_speculate: self.freedom.may_speculate,
-            may_assume: self.freedom.may_assume,
-        };
-        let mut oracle = VmOracle::new(self.method);
-        let mut session = Session::new(&mut oracle);
-        let compiled = optimizer::compile(vm().stubs.target, &mut session, &vm().jit.policy, &request);
-        let optimizer::Compiled { body, profile, field_uses, .. } =
-            compiled.map_err(|error| error.to_string())?;
-        let product = Product { body, profile, transcript: session.transcript(), names: oracle.names };
-        vm().jit.hot_fields.report(self.method, self.plan.level, &field_uses, &product.names);
-        if let Some(cache) = self.cache().filter(|_| product.profile.is_none()) {
-            cache.save(self.method, self.plan.level, &product);
-        }
-        Ok(product)
+        count
     }
 
-    /// `None` if memory is exhausted. It reaches no safepoint, so whatever breaks an assumption after its
-    /// check finds the body in use.
-    fn install(&self, cx: &Scope, Product { body, profile, transcript, ref names }: Product) -> Option<()> {
-        let (jit, state) = (&vm().jit, Compiled::of(self.method));
-        let profile = match profile {
-            Some(layout) => Some(state.profiles.create(Counters::new(layout)?, &jit.profiles)),
-            None => None,
-        };
-        let code = OptimizedCode::install(cx, names, body, (self.entry, self.plan.level), profile)?;
-        let assumptions: Vec<_> =
-            transcript.iter().filter_map(|asked| Assumption::of(cx, names, asked)).collect();
-        if !assumptions.iter().all(|assumption| assumption.register(cx, &code)) {
-            jit.report.count("compilations overtaken by a class or call site", 1);
-            state.tiers.lock().info.abandoned(self.entry);
-            return Some(());
-        }
-        Compiled::decide(self.method, |tiers, asker| {
-            let new = self.new_body(!assumptions.is_empty());
-            tiers.info.installed(asker, self.entry, new, code.body().size(), jit.clock.now());
-            tiers.body(self.entry).cloned().map(|old| tiers.withdraw(&old));
-            tiers.bodies.push(code.clone());
-            Compiled::update_entry(self.method, tiers);
-        });
-        state.looped.store(0, Relaxed);
-        self.report(code.body());
-        Some(())
+    pub fn new_body(&self, uses_assumptions: bool) -> NewBody {
+        let mode = vm().jit.policy.settings.profiling_mode();
+        NewBody { plan: self.plan, mode, has_loops: self.back_edges() != 0, uses_assumptions }
     }
 
-    fn bytecode(&self) -> &'static [u8] {
-        self.method.code().map_or(&[], |code| code.bytes())
-    }
-
-    fn new_body(&self, uses_assumptions: bool) -> NewBody {
-        let mut has_loops = false;
-        for (index, instruction) in bytecode::instructions(self.bytecode()) {
-            instruction.for_each_target(|target| has_loops |= target <= index);
-        }
-        NewBody { plan: self.plan, mode: ProfilingMode::JProfiling, has_loops, uses_assumptions }
-    }
-
-    fn report(&self, body: &Body) {
+    pub fn report(&self, body: &Body) {
         vm().jit.report.compiled(self.method, self.entry, self.plan, self.started.elapsed(), body);
     }
 
-    fn fail(&self, error: &str) -> Option<Request> {
+    pub fn fail(&self, error: &str) -> Option<Request> {
         if vm().options.check_jit {
             Vm::abort(&format!(
                 "-Xcheck:jit: compiling {} at {} failed: {error}",

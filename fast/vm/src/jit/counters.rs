@@ -41,15 +41,26 @@ impl Counters {
         entries.max(busiest.unwrap_or(0) / back_edges_per_call.max(1)).into()
     }
 
-    /// Counts the instances of classes that are being unloaded as those of others.
-    pub fn forget_dead_classes(&self) {
+    /// Frees the rows for which `is_unwanted` holds, given a row and the count of other classes.
+    fn clear_rows(&self, is_unwanted: impl Fn(&[AtomicU32], u32) -> bool) {
         for site in self.layout.sites.iter().filter(|site| site.kind == SiteKind::Types) {
             let words = self.site(site);
-            for row in words[2..].chunks(2).filter(|row| class_in(row).is_some_and(Class::is_dead)) {
+            for row in words[2..].chunks(2).filter(|row| is_unwanted(row, words[1].load(Relaxed))) {
                 row[0].store(0, Relaxed);
                 words[1].fetch_add(row[1].swap(0, Relaxed), Relaxed);
             }
         }
+    }
+
+    /// P17: makes room for frequent classes that came after rare ones had taken the rows.
+    pub fn forget_rare_classes(&self) {
+        const RARITY: u32 = 16;
+        self.clear_rows(|row, others| row[1].load(Relaxed) < others / RARITY);
+    }
+
+    /// Counts the instances of classes that are being unloaded as those of others.
+    pub fn forget_dead_classes(&self) {
+        self.clear_rows(|row, _| class_in(row).is_some_and(Class::is_dead));
     }
 
     /// Adds these counts to `profile`.

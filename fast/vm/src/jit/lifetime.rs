@@ -8,7 +8,7 @@ use control::Loss;
 use parking_lot::Mutex;
 
 use super::assumption;
-use super::body::OptimizedCode;
+use super::body::{Optimized, OptimizedCode};
 use super::state::Compiled;
 use crate::frame::{FrameKind, Frames};
 use crate::{ClassRef, Local, MethodRef, Scope, World, vm};
@@ -49,6 +49,13 @@ pub fn call_site_changed(cx: &Scope, site: Local<'_>) {
         &vm().jit.call_sites.broken(|known| known.holds(site)),
         format_args!("a call site changed"),
     );
+}
+
+/// `-Xjit:stress`. The body may be deoptimized wherever it runs.
+pub(super) fn invalidate_at_random(cx: &Scope, body: &Optimized) {
+    let current =
+        Compiled::of(body.method()).tiers.lock().bodies.iter().find(|known| known.is(body)).cloned();
+    invalidate(cx, current.as_slice(), format_args!("stress"));
 }
 
 /// When this returns, no thread will run another instruction of these bodies.
@@ -111,8 +118,5 @@ pub(crate) fn collected(_: &World<'_>, is_full: bool) {
         .extract_if(.., |body| !body.was_running_in(collection))
         .map(|body| body.invalidate())
         .count();
-    if freed != 0 {
-        jit.report.count("bodies freed", freed);
-        jit.report.count("profiles freed", jit.profiles.sweep(|_| {}));
-    }
+    jit.report.count("bodies freed", freed);
 }

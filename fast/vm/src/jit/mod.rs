@@ -2,6 +2,7 @@
 
 mod assumption;
 mod body;
+mod bursts;
 mod compile;
 mod constancy;
 mod counters;
@@ -9,6 +10,7 @@ mod deoptimize;
 mod hot_fields;
 mod lifetime;
 mod names;
+mod optimize;
 mod oracle;
 mod report;
 mod reuse;
@@ -17,8 +19,8 @@ mod transfer;
 mod triggers;
 
 use std::num::NonZero;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 pub use body::{Cold, Optimized};
@@ -51,7 +53,9 @@ pub struct Jit {
     queue: Queue<compile::Job>,
     /// Set by the first request for the optimizer: whether any compiler thread could be started.
     has_compiler: OnceLock<bool>,
-    sampler: Mutex<Option<Ticker>>,
+    has_profiler: Once,
+    /// The sampler and the profiler thread.
+    tickers: Mutex<Vec<Ticker>>,
     clock: SampleClock,
     profiles: Reclaimer<counters::Counters>,
     call_sites: assumption::CallSites,
@@ -88,7 +92,8 @@ impl Jit {
             log,
             queue: Queue::default(),
             has_compiler: OnceLock::new(),
-            sampler: Mutex::new(None),
+            has_profiler: Once::new(),
+            tickers: Mutex::default(),
             clock: SampleClock::default(),
             profiles: Reclaimer::new(reclaiming),
             call_sites: assumption::CallSites::default(),
@@ -108,8 +113,11 @@ impl Jit {
             let settings = &self.policy.settings;
             let period = Duration::from_micros(settings.sampling.sampling_period.into());
             if !period.is_zero() {
-                *self.sampler.lock() =
-                    Ticker::start("Sampler", period, self.clock.ticks(period, request_samples)).ok();
+                self.tickers.lock().extend(Ticker::start(
+                    "Sampler",
+                    period,
+                    self.clock.ticks(period, request_samples),
+                ));
             }
             let count = match settings.tiers.compiler_threads {
                 0 => std::thread::available_parallelism().map_or(1, NonZero::get).div_ceil(2),
@@ -125,6 +133,20 @@ impl Jit {
         })
     }
 
+    /// P17: starts the thread that frees and tidies the profiles of optimized bodies, if it is wanted.
+    fn start_profiler(&'static self) {
+        let settings = &self.policy.settings.profiles;
+        let period = Duration::from_millis(settings.sweep_period.max(1).into());
+        let sweep = move || {
+            self.report.count("profiles freed", self.profiles.sweep(counters::Counters::forget_rare_classes));
+            period
+        };
+        if !settings.disable_profiler_thread && !settings.disable_profiling_data_reclamation {
+            self.has_profiler
+                .call_once(|| self.tickers.lock().extend(Ticker::start("Profiler", period, sweep)));
+        }
+    }
+
     /// Names the interpreter or a stub for `-Xjit:perfMap`.
     pub(crate) fn name_shared_code(&self, body: &Body, name: &str) {
         self.report.name_code(body, || name.to_owned());
@@ -133,12 +155,16 @@ impl Jit {
     /// The process is about to end. A compilation that is under way is not waited for.
     pub fn shut_down(&self, _: &Scope) {
         self.queue.close();
-        self.sampler.lock().take().map(Ticker::stop);
+        std::mem::take(&mut *self.tickers.lock()).into_iter().for_each(Ticker::stop);
         self.report.print_totals();
         if let Some(Err(error)) = self.log.as_ref().map(LogFile::close) {
             eprintln!("-Xjit:vlog: the log is incomplete: {error}");
         }
     }
+}
+
+fn is_code_memory_nearly_full() -> bool {
+    os::code::usage().used > os::code::CAPACITY / 8 * 7
 }
 
 /// Tells whether any thread was running.

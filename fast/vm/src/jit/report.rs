@@ -14,7 +14,7 @@ use policy::Level;
 use policy::recompilation::Plan;
 use policy::settings::Diagnostics;
 
-use super::body::Optimized;
+use super::body::{Optimized, OptimizedCode};
 use crate::MethodRef;
 use crate::code::{Body, Content};
 
@@ -75,7 +75,7 @@ impl Report {
     }
 
     pub fn count(&self, event: impl Display, times: usize) {
-        self.stats.as_ref().inspect(|stats| stats.lock().count(event, times as u64));
+        self.stats.as_ref().filter(|_| times != 0).inspect(|stats| stats.lock().count(event, times as u64));
     }
 
     /// Names a piece of code for `perf`.
@@ -110,6 +110,13 @@ impl Report {
         if self.settings.dump.iter().any(|pattern| pattern.matches(&Name(method).to_string())) {
             print(format_args!("{}\n{}", title(), dump(body)));
         }
+    }
+
+    pub fn cloned(&self, clone: &OptimizedCode) {
+        let title = || format!("({} clone) {}", clone.level, Name(clone.method()));
+        self.count("instrumented clones", 1);
+        self.name_code(clone.body(), title);
+        self.say(|| format!("+ {} at {:#x}", title(), clone.body().start()));
     }
 
     pub fn failed(&self, method: MethodRef, level: Level, error: &str) {

@@ -7,7 +7,7 @@ use abi::body::OptimizedBody;
 use cache::{CachedMethod, Digest, Evidence, Store};
 use policy::{Level, Settings};
 
-use super::compile::Product;
+use super::optimize::Product;
 use super::oracle::VmOracle;
 use super::report::Name;
 use crate::{MethodRef, vm};

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 
 use super::assumption::Dependents;
 use super::body::{ColdCode, Optimized, OptimizedCode};
+use super::bursts::Bursts;
 use super::counters::Counters;
 use super::report::Name;
 use crate::{ClassRef, MethodRef, vm};
@@ -44,7 +45,7 @@ pub(super) struct Compiled {
 #[derive(Default)]
 pub(super) struct Tiers {
     pub info: MethodInfo,
-    /// At most one for each entry.
+    /// At most one for each entry, then perhaps its instrumented clone.
     pub bodies: Vec<Arc<OptimizedCode>>,
 }
 
@@ -53,10 +54,13 @@ impl Tiers {
         self.bodies.iter().find(|body| body.entry == entry)
     }
 
-    /// Lets no new frame enter `body`. Tells whether any could until now.
-    pub fn withdraw(&mut self, body: &Optimized) -> bool {
-        let index = self.bodies.iter().position(|known| known.is(body));
-        index.map(|index| vm().jit.bodies.retire(self.bodies.swap_remove(index))).is_some()
+    pub fn bursts(&self) -> Option<&Bursts> {
+        self.bodies.iter().find_map(|body| body.bursts.get())
+    }
+
+    /// Lets no new frame go in by this entry.
+    pub fn withdraw(&mut self, entry: Entry) {
+        self.bodies.extract_if(.., |body| body.entry == entry).for_each(|body| vm().jit.bodies.retire(body));
     }
 }
 
@@ -111,7 +115,7 @@ impl Compiled {
 
     /// Sends calls to the best body there is. `tiers` is this method's.
     pub fn update_entry(method: MethodRef, tiers: &Tiers) {
-        let optimized = tiers.body(Entry::Call).map(|optimized| optimized.body());
+        let optimized = tiers.bursts().map(Bursts::entry).or_else(|| Some(tiers.body(Entry::Call)?.body()));
         let compiled =
             optimized.or_else(|| Some(Self::of(method).cold.get()?.body())).map(|body| body.start());
         let entry = compiled.or_else(|| vm().stubs.interpreter_entry(method.shape()));
@@ -123,7 +127,8 @@ impl Compiled {
         let method = body.method();
         let compiled = Self::of(method);
         let mut tiers = compiled.tiers.lock();
-        if tiers.withdraw(body) {
+        if tiers.bodies.iter().any(|known| known.is(body)) {
+            tiers.withdraw(body.entry);
             tiers.info.lost(body.entry, loss);
             compiled.looped.store(0, Relaxed);
             if body.entry == Entry::Call {

@@ -10,13 +10,20 @@ use control::{Entry, SampleContext};
 use super::compile::submit;
 use super::report::Name;
 use super::state::{Compiled, set_count};
-use super::transfer;
+use super::{lifetime, transfer};
 use crate::code::Body;
 use crate::frame::{Frame, FrameKind, Frames, at};
 use crate::{MethodRef, Scope, vm};
 
 /// The back edges between two looks at a looping frame. It is prime, so that they fall in all of its loops.
 const LOOP_PERIOD: u32 = 1009;
+
+/// Under `stress`, one sample in so many deoptimizes the body that it finds.
+const STRESS_ODDS: [bool; 16] = {
+    let mut odds = [false; 16];
+    odds[0] = true;
+    odds
+};
 
 fn set_back_edges(method: MethodRef, count: u32) {
     method.header().back_edges_left.store(count.try_into().unwrap_or(i32::MAX), Relaxed);
@@ -66,7 +73,7 @@ pub(crate) fn invocation_overflow(cx: &Scope) {
         return;
     }
     let compiled = Compiled::of(method);
-    if is_in_counting_tier(&frame, compiled) {
+    if is_in_counting_tier(&frame, compiled) || compiled.tiers.lock().bursts().is_some() {
         count_ran_out(cx, method);
     } else if method.header().invocations_left.load(Relaxed) < 0 {
         // Another thread's late decrement has undone the count that came with the cold body.
@@ -141,11 +148,14 @@ pub(crate) fn sample(cx: &Scope) {
         return jit.report.count("samples below the optimizer", 1);
     };
     jit.report.count("samples in optimized code", 1);
+    if jit.policy.settings.stress_choice(jit.clock.now(), &STRESS_ODDS) == Some(true) {
+        return lifetime::invalidate_at_random(cx, body);
+    }
     let context = SampleContext {
         now: jit.clock.now(),
         peak_rate: jit.clock.peak_rate(),
         loaded_classes: vm().loaders.loaded_count() as u32,
-        code_cache_nearly_full: os::code::usage().used > os::code::CAPACITY / 8 * 7,
+        code_cache_nearly_full: super::is_code_memory_nearly_full(),
     };
     let profiled = || {
         body.profile

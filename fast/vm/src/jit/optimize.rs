@@ -1,0 +1,227 @@
+//! One compilation by the optimizer: from the cache or afresh, with or without profiling, then installed.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use abi::body::OptimizedBody;
+use abi::profile::ProfileLayout;
+use abi::question::{Answer, Question, Session};
+use control::{Entry, Request};
+use policy::recompilation::{Cloning, Instrument, Instrumentation, Plan, Switch, SwitchReason};
+use policy::strategy::Gate;
+use policy::{Decision, Level, ProfilingMode};
+
+use super::assumption::Assumption;
+use super::body::OptimizedCode;
+use super::bursts::Bursts;
+use super::compile::{Compilation, NO_MEMORY, catching};
+use super::counters::Counters;
+use super::names::{Names, in_vm};
+use super::oracle::VmOracle;
+use super::report::Name;
+use super::reuse::CodeCache;
+use super::state::Compiled;
+use crate::{Scope, vm};
+
+/// Optimized code that is yet to be installed.
+pub(super) struct Product {
+    pub body: OptimizedBody,
+    pub profile: Option<ProfileLayout>,
+    pub transcript: Vec<(Question, Answer)>,
+    pub names: Names,
+}
+
+impl Product {
+    fn lacked_a_profile(&self) -> bool {
+        self.transcript.iter().any(|(_, answer)| *answer == Answer::Profile(None))
+    }
+}
+
+/// JitProfiling's second body, and how often it is to run.
+type Twin = Option<(Product, Instrumentation)>;
+
+impl Compilation {
+    /// Gives the request that takes this one's place, if it fails.
+    pub fn optimize(mut self) -> Option<Request> {
+        let outcome = catching(|| {
+            let (product, twin) = match self.reuse() {
+                Some(product) => (product, None),
+                None => self.produce()?,
+            };
+            in_vm(|cx| self.install(cx, product, twin)).ok_or_else(|| NO_MEMORY.to_owned())
+        });
+        outcome.err().and_then(|error| self.fail(&error))
+    }
+
+    fn decide<D: Decision>(&self, input: D) -> D::Outcome {
+        vm().jit.policy.decide(Name(self.method), &input)
+    }
+
+    /// A hidden class has another name in every run.
+    fn cache(&self) -> Option<&'static CodeCache> {
+        vm().jit.cache.as_ref().filter(|_| self.entry == Entry::Call && !self.method.class().is_hidden())
+    }
+
+    /// The cache is asked once, or the method would get back the very body that it has just lost.
+    fn reuse(&mut self) -> Option<Product> {
+        let cache =
+            self.cache().filter(|_| !Compiled::of(self.method).has_asked_cache.swap(true, Relaxed))?;
+        let (level, product) = cache.load(self.method, self.plan.level)?;
+        self.plan = Plan::at(level);
+        Some(product)
+    }
+
+    /// Settles whether the plan profiles, and how.
+    fn instrument(&mut self) -> Option<Instrumentation> {
+        let input = || Instrument {
+            plan: self.plan,
+            back_edges: self.back_edges(),
+            relocatable: self.cache().is_some(),
+        };
+        let instrumentation = (self.entry == Entry::Call)
+            .then(|| self.decide(input()))
+            .filter(|found| found.mode != ProfilingMode::None);
+        self.plan.profile = instrumentation.is_some();
+        instrumentation
+    }
+
+    fn produce(&mut self) -> Result<(Product, Twin), String> {
+        let mut instrumentation = self.instrument();
+        let product =
+            self.run_optimizer(instrumentation.is_some_and(|found| found.mode == ProfilingMode::JProfiling))?;
+        match self.ask_to_profile(&product) {
+            Some(SwitchReason::Restarts) => {
+                vm().jit.report.count("restarts to profile", 1);
+                drop(product);
+                return self.produce();
+            }
+            Some(SwitchReason::Switches) => instrumentation = self.instrument(),
+            _ => {}
+        }
+        let mut twin = None;
+        if let Some(bursts) = instrumentation.filter(|found| found.mode == ProfilingMode::JitProfiling) {
+            self.plan =
+                self.decide(Cloning { plan: self.plan, code_size: product.body.code.bytes.len() as u32 });
+            twin =
+                self.plan.profile.then(|| self.run_optimizer(true)).transpose()?.map(|clone| (clone, bursts));
+        }
+        if let Some(cache) = self.cache().filter(|_| !self.plan.profile) {
+            cache.save(self.method, self.plan.level, &product);
+        }
+        Ok((product, twin))
+    }
+
+    /// R14, R16. Only parsing shows what is lacking, and that is also where the counters go in.
+    fn ask_to_profile(&mut self, product: &Product) -> Option<SwitchReason> {
+        let settings = &vm().jit.policy.settings;
+        let has_successor =
+            !settings.tiers.no_recompile && settings.tiers.opt_level.is_none() && self.entry == Entry::Call;
+        if self.plan.level != Level::Hot || !has_successor || !product.lacked_a_profile() {
+            return None;
+        }
+        let switched = self.decide(Switch {
+            plan: self.plan,
+            relocatable: self.cache().is_some(),
+            has_method_info: true,
+            can_count: true,
+            code_cache_nearly_full: super::is_code_memory_nearly_full(),
+            gate_allows: Gate::new(settings).allows(),
+            counters_skipped: true,
+        });
+        self.plan = switched.plan;
+        Some(switched.reason)
+    }
+
+    fn run_optimizer(&self, profiling: bool) -> Result<Product, String> {
+        let jit = &vm().jit;
+        if jit.policy.settings.tiers.fail_recompile {
+            return Err("failRecompile is set".to_owned());
+        }
+        let request = optimizer::Request {
+            level: self.plan.level,
+            loop_entry: match self.entry {
+                Entry::Call => None,
+                Entry::Loop(header) => Some(header),
+            },
+            profiling,
+            check: vm().options.check_jit,
+            may_speculate: self.freedom.may_speculate,
+            may_assume: self.freedom.may_assume,
+        };
+        let mut oracle = VmOracle::new(self.method);
+        let mut session = Session::new(&mut oracle);
+        let compiled = optimizer::compile(vm().stubs.target, &mut session, &jit.policy, &request);
+        let optimizer::Compiled { body, profile, inlined, field_uses } =
+            compiled.map_err(|error| error.to_string())?;
+        let transcript = session.transcript();
+        jit.hot_fields.report(self.method, request.level, &field_uses, &oracle.names);
+        let sizes =
+            inlined.iter().filter_map(|&id| oracle.names.method(id).code()).map(|code| code.bytes().len());
+        jit.report.count(format_args!("calls inlined at {}", request.level), inlined.len());
+        jit.report.count(format_args!("bytes inlined at {}", request.level), sizes.sum());
+        Ok(Product { body, profile, transcript, names: oracle.names })
+    }
+
+    /// Puts the code in memory, and registers its assumptions. It is invalid if one has broken meanwhile.
+    fn link(
+        &self,
+        cx: &Scope,
+        Product { body, profile, transcript, ref names }: Product,
+    ) -> Option<(Arc<OptimizedCode>, bool)> {
+        let jit = &vm().jit;
+        let profile = match profile {
+            Some(layout) => {
+                Some(Compiled::of(self.method).profiles.create(Counters::new(layout)?, &jit.profiles))
+            }
+            None => None,
+        };
+        profile.as_ref().inspect(|_| jit.start_profiler()).inspect(|profile| profile.set_active(true));
+        let code = OptimizedCode::install(cx, names, body, (self.entry, self.plan.level), profile)?;
+        let assumptions: Vec<_> =
+            transcript.iter().filter_map(|asked| Assumption::of(cx, names, asked)).collect();
+        if !assumptions.iter().all(|assumption| assumption.register(cx, &code)) {
+            code.invalidate();
+        }
+        Some((code, !assumptions.is_empty()))
+    }
+
+    /// `None` if memory is exhausted. It reaches no safepoint, so whatever breaks an assumption after its
+    /// check finds the body in use.
+    fn install(&self, cx: &Scope, product: Product, twin: Twin) -> Option<()> {
+        let (jit, state) = (&vm().jit, Compiled::of(self.method));
+        let (code, uses_assumptions) = self.link(cx, product)?;
+        let clone = match twin {
+            Some((product, Instrumentation { frequency, count, .. })) => {
+                let (clone, _) = self.link(cx, product)?;
+                // R18, R33: the body's counter starts at 1, and it asks once that is negative.
+                let bursts =
+                    Bursts::new(self.method, code.body(), clone.body(), frequency, count.saturating_mul(2))?;
+                clone.bursts.get_or_init(|| bursts);
+                Some(clone)
+            }
+            None => None,
+        };
+        if !clone.iter().chain([&code]).all(|body| body.is_valid()) {
+            jit.report.count("compilations overtaken by a class or call site", 1);
+            clone.iter().chain([&code]).for_each(|body| body.invalidate());
+            state.tiers.lock().info.abandoned(self.entry);
+            return Some(());
+        }
+        Compiled::decide(self.method, |tiers, asker| {
+            tiers.info.installed(
+                asker,
+                self.entry,
+                self.new_body(uses_assumptions),
+                code.body().size(),
+                jit.clock.now(),
+            );
+            tiers.withdraw(self.entry);
+            tiers.bodies.extend([code.clone()].into_iter().chain(clone.clone()));
+            Compiled::update_entry(self.method, tiers);
+        });
+        state.looped.store(0, Relaxed);
+        self.report(code.body());
+        clone.inspect(|clone| jit.report.cloned(clone));
+        Some(())
+    }
+}
