@@ -10,10 +10,12 @@ use std::{env, fs};
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/jit");
 /// Counts alone decide, and each compilation ends before its method goes on.
 const REPEATABLE: &str = "disableAsyncCompilation,samplingPeriod=0";
+const JIT_PROFILING: &str = "disableJProfilingInProfilingCompilations";
 
 static CLASSES: LazyLock<String> = LazyLock::new(|| {
     let classes = format!("{}/jit", env!("CARGO_TARGET_TMPDIR"));
-    succeed("javac", &format!("-d {classes} {SOURCES}/Cached.java {SOURCES}/Climb.java {SOURCES}/Unload.java"));
+    let sources = ["Cached", "Climb", "Slots", "Unload"].map(|name| format!("{SOURCES}/{name}.java"));
+    succeed("javac", &format!("-d {classes} {}", sources.join(" ")));
     classes
 });
 
@@ -42,6 +44,14 @@ fn report(options: &str, program: &str) -> String {
     report_with(&CLASSES, options, program)
 }
 
+/// Likewise with these `-Xjit` settings, once the model has agreed with every decision.
+fn replayed(settings: &str, program: &str) -> String {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let report = report(&format!("-Xjit:{settings},vlog={}", log.path().display()), program);
+    decisions::replay_file(log.path()).unwrap_or_else(|difference| panic!("{settings}: {difference}"));
+    report
+}
+
 #[track_caller]
 fn assert_reports(report: &str, texts: &[&str]) {
     for text in texts {
@@ -51,7 +61,10 @@ fn assert_reports(report: &str, texts: &[&str]) {
 
 /// The methods that `-Xjit:verbose` says were compiled, each once.
 fn compiled(report: &str) -> Vec<&str> {
-    let mut methods: Vec<_> = report.lines().filter_map(|line| line.split_once("] + (")?.1.split_once(") ")?.1.split('(').next()).collect();
+    let mut methods: Vec<_> = report
+        .lines()
+        .filter_map(|line| line.split_once("] + (")?.1.split_once(") ")?.1.split('(').next())
+        .collect();
     methods.sort_unstable();
     methods.dedup();
     methods
@@ -60,15 +73,81 @@ fn compiled(report: &str) -> Vec<&str> {
 #[test]
 #[ignore = "needs a built VM"]
 fn a_hot_method_climbs_all_five_levels_and_the_model_agrees() {
-    let log = tempfile::NamedTempFile::new().unwrap();
-    // With no window long enough to judge, the sample counts promote the method a level at a time.
-    let pace = "disableAsyncCompilation,samplingPeriod=200,sampleInterval=2,hotLoopCount=1,scorchingSpan=3";
-    let report = report(&format!("-Xjit:verbose,{pace},limit={{Climb.walk(*}},vlog={}", log.path().display()), "Climb 500000");
+    // A sample counter of 1 runs out before any window is judged, so warm leads to hot.
+    let pace = "disableAsyncCompilation,samplingPeriod=200,hotLoopCount=1";
+    let report = replayed(&format!("verbose,stats,{pace},limit={{Climb.walk(*}}"), "Climb 300000");
     for level in ["cold", "warm", "hot", "veryHot profiling", "scorching"] {
         assert_reports(&report, &[&format!("+ ({level}) Climb.walk(")]);
     }
-    let tally = decisions::replay_file(log.path()).unwrap();
-    assert!(!tally.is_empty());
+    assert_reports(&report, &["promotions: ByCount", "promotions: Scorching"]);
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn the_model_agrees_under_the_preset_and_under_stress() {
+    for settings in ["preset=openj9", "stress=1", "stress=2", "stress=3"] {
+        replayed(settings, "Climb 20000");
+    }
+    let stressed = report("-Xjit:stress=4,verbose,samplingPeriod=200,limit={Climb.*}", "Climb 300000");
+    assert_reports(&stressed, &[": stress", "invalid code at Climb."]);
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_jit_profiling_body_runs_its_clone_in_bursts_and_then_moves_on() {
+    let settings =
+        format!("verbose,{REPEATABLE},{JIT_PROFILING},profileAll,limit={{Cached.lookUp*}},burstFrequency=10");
+    // The clone gets a tenth of the 8000 calls that are left. It asks after twice its count.
+    let [enough, too_few] =
+        [390, 410].map(|count| replayed(&format!("{settings},burstCount={count}"), "Cached 1"));
+    assert_reports(&enough, &["+ (warm clone) Cached.lookUp", "+ (hot profiling) Cached.lookUp"]);
+    assert!(too_few.contains("+ (warm clone)") && !too_few.contains("+ (hot"), "{too_few}");
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_hot_compile_without_a_profile_switches_in_either_mode() {
+    let settings = format!("verbose,stats,{REPEATABLE},firstLevel=hot,limit={{Cached.lookUp*}}");
+    let run = |more: &str| replayed(&format!("{settings},{more}"), "Cached 1");
+    assert_reports(&run("serverMode"), &["+ (hot) Cached.lookUp"]);
+    assert_reports(&run("serverMode=false"), &["+ (hot profiling) Cached.lookUp", " 1 restarts to profile"]);
+    let cloned = run(&format!("serverMode=false,{JIT_PROFILING}"));
+    assert!(cloned.contains("+ (hot clone) Cached.lookUp") && !cloned.contains("restarts"), "{cloned}");
+    let too_large = run(&format!("serverMode=false,{JIT_PROFILING},maxCloneSize=1"));
+    assert!(too_large.contains("+ (hot) Cached.lookUp") && !too_large.contains("clone"), "{too_large}");
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_profiling_body_computes_the_same_in_either_mode() {
+    for mode in ["enableJProfiling", JIT_PROFILING] {
+        let settings =
+            format!("verbose,count=0,optLevel=veryHot,profileAll,quickProfile,{mode},limit={{Slots.shuffle*}}");
+        let report = report(&format!("-Xcheck:jit -Xcheck:gc=1m -Xjit:{settings}"), "Slots 0");
+        assert_reports(&report, &["+ (veryHot profiling) Slots.shuffle"]);
+    }
+}
+
+/// A method that is called 20 times, and profiles from the first.
+const FEW_CALLS: &str = "count=0,firstLevel=warm,profileAll,samplingPeriod=200,limit={Slots.spin*}";
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_profiling_body_with_one_long_loop_moves_on() {
+    assert_reports(
+        &report(&format!("-Xjit:verbose,{FEW_CALLS}"), "Slots 20"),
+        &["+ (scorching profiling) Slots.spin"],
+    );
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn the_profiler_thread_frees_what_nobody_holds() {
+    let frees = |more| {
+        report(&format!("-Xjit:stats,sweepPeriod=1,{FEW_CALLS},{more}"), "Slots 20")
+            .contains("profiles freed")
+    };
+    assert!(frees("") && !frees("disableProfilingDataReclamation"));
 }
 
 #[test]
@@ -77,9 +156,10 @@ fn code_is_entered_in_mid_loop_deoptimized_and_invalidated() {
     let report = report(&format!("-Xcheck:jit -Xjit:verbose,stats,{REPEATABLE}"), "Climb 1000");
     let events = [
         "+ (hot loop@",
+        "calls inlined at warm",
         "entries into cold loops",
         "entries into optimized loops",
-        "Unreached at Climb.walk(",
+        "Unreached at Climb.main(",
         "Climb$LongStep was linked",
         "invalid code at Climb.walkAndCall(",
     ];
@@ -90,16 +170,25 @@ fn code_is_entered_in_mid_loop_deoptimized_and_invalidated() {
 #[ignore = "needs a built VM"]
 fn compiled_code_keeps_no_loader_alive_and_is_freed() {
     let report = report(&format!("-Xjit:verbose,stats,{REPEATABLE}"), "Unload");
-    assert_reports(&report, &["Unload.ask(Ljava/util/function/IntSupplier;)I: a class or constant was collected", "bodies freed"]);
+    assert_reports(
+        &report,
+        &["Unload.ask(Ljava/util/function/IntSupplier;)I: a class or constant was collected", "bodies freed"],
+    );
 }
 
 #[test]
 #[ignore = "needs a built VM"]
 fn options_choose_the_methods_and_the_level() {
     assert_eq!(compiled(&report("-Xjit:verbose -Xint", "Cached 1")), [""; 0]);
-    let chosen = report("-Xjit:verbose,count=0,optLevel=hot,limit={Cached.*|Callee.*},exclude={*.lookUp*}", "Cached 1");
+    let chosen = report(
+        "-Xjit:verbose,count=0,optLevel=hot,limit={Cached.*|Callee.*},exclude={*.lookUp*}",
+        "Cached 1",
+    );
     assert_eq!(compiled(&chosen), ["Cached.<clinit>", "Cached.main", "Callee.index"]);
-    assert!(chosen.lines().filter(|line| line.contains("] + ")).all(|line| line.contains("+ (hot")), "{chosen}");
+    assert!(
+        chosen.lines().filter(|line| line.contains("] + ")).all(|line| line.contains("+ (hot")),
+        "{chosen}"
+    );
 }
 
 #[test]
@@ -117,9 +206,14 @@ fn a_failed_compilation_is_fatal_only_when_checking() {
 #[test]
 #[ignore = "needs a built VM"]
 fn a_method_can_be_traced_and_dumped() {
-    let report = report(&format!("-Xjit:{REPEATABLE},trace={{Cached.lookUp*}},dump={{Cached.lookUp*}}"), "Cached 1");
+    let report =
+        report(&format!("-Xjit:{REPEATABLE},trace={{Cached.lookUp*}},dump={{Cached.lookUp*}}"), "Cached 1");
     assert_reports(&report, &["(warm) Cached.lookUp(I)I, parsed:", "(warm) Cached.lookUp(I)I, optimized:"]);
-    let files: Vec<_> = report.lines().filter(|line| line.contains("objdump")).filter_map(|line| line.rsplit(' ').next()).collect();
+    let files: Vec<_> = report
+        .lines()
+        .filter(|line| line.contains("objdump"))
+        .filter_map(|line| line.rsplit(' ').next())
+        .collect();
     assert_eq!(files.len(), 2, "{report}");
     for file in files {
         assert!(!fs::read(file).unwrap().is_empty());
@@ -131,7 +225,8 @@ fn a_method_can_be_traced_and_dumped() {
 #[ignore = "needs a built VM"]
 fn the_perf_map_names_compiled_code() {
     let line = ["-Xjit:perfMap,count=0,optLevel=cold", "-cp", &CLASSES, "Cached", "1"];
-    let mut process = std::process::Command::new(vm()).args(line).stdout(std::process::Stdio::null()).spawn().unwrap();
+    let mut process =
+        std::process::Command::new(vm()).args(line).stdout(std::process::Stdio::null()).spawn().unwrap();
     assert!(process.wait().unwrap().success());
     let path = format!("/tmp/perf-{}.map", process.id());
     let map = fs::read_to_string(&path).unwrap();
@@ -144,8 +239,11 @@ fn the_perf_map_names_compiled_code() {
 fn another_process_runs_cached_code_unless_a_callee_has_changed() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path().display();
-    let options = format!("-Xshareclasses:cacheDir={folder}/cache -Xjit:verbose,stats,{REPEATABLE},limit={{Cached.lookUp*}},trace={{Cached.*}}");
-    let (was_optimized, accepted) = ("Cached.lookUp(I)I, optimized:", "Cached.lookUp(I)I: cached code accepted");
+    let options = format!(
+        "-Xshareclasses:cacheDir={folder}/cache -Xjit:verbose,stats,{REPEATABLE},limit={{Cached.lookUp*}},trace={{Cached.*}}"
+    );
+    let (was_optimized, accepted) =
+        ("Cached.lookUp(I)I, optimized:", "Cached.lookUp(I)I: cached code accepted");
 
     assert_reports(&report(&options, "Cached 1"), &[was_optimized, "1 bodies cached"]);
     let second = report(&options, "Cached 5");

@@ -3,6 +3,8 @@
 //! **R25** G counts the samples in all code. A body's *window* is `sampleInterval` (I) of its own samples,
 //! and its *long window* is F windows. The fewer samples of G a window spans, the hotter the body.
 //! **R4** Every counter and delta saturates.
+//!
+//! **R36** `-Xjit:stats` totals the promotions by count (R27), to hot (R30) and to scorching (R29).
 
 use serde::{Deserialize, Serialize};
 

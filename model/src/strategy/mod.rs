@@ -1,4 +1,12 @@
 //! Which passes run, and in what order.
+//!
+//! **S2** Each level has a strategy, and veryHot uses hot's. A test may run any other.
+//!
+//! The conditions for profiling come from a bug. **S11** A pass that lets locals share slots ran under
+//! `IfNotJitProfiling`, and then one that lengthens their lives under `IfProfiling`. **S12** Under JProfiling
+//! both ran, and two live locals shared a slot. **S13** The second belongs under `IfJitProfiling`. **S14**
+//! Skipping the first whenever a body profiles is sound too, but JProfiling exists to keep every optimization.
+//! **S15** Its counters go in early, so a later switch to it restarts the compile (R15).
 
 pub mod order;
 

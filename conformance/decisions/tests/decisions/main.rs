@@ -5,6 +5,7 @@ mod hot_fields;
 mod inlining;
 mod options;
 mod recompilation;
+mod rules;
 mod strategy;
 
 use decisions::{Round, SUITES, logged};
