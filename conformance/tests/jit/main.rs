@@ -121,8 +121,9 @@ fn a_hot_compile_without_a_profile_switches_in_either_mode() {
 #[ignore = "needs a built VM"]
 fn a_profiling_body_computes_the_same_in_either_mode() {
     for mode in ["enableJProfiling", JIT_PROFILING] {
-        let settings =
-            format!("verbose,count=0,optLevel=veryHot,profileAll,quickProfile,{mode},limit={{Slots.shuffle*}}");
+        let settings = format!(
+            "verbose,count=0,optLevel=veryHot,profileAll,quickProfile,{mode},limit={{Slots.shuffle*}}"
+        );
         let report = report(&format!("-Xcheck:jit -Xcheck:gc=1m -Xjit:{settings}"), "Slots 0");
         assert_reports(&report, &["+ (veryHot profiling) Slots.shuffle"]);
     }

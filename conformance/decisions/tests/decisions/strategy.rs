@@ -79,3 +79,18 @@ fn s21_a_group_may_not_contain_itself_nor_a_pass_follow_its_last_run() {
     let again = compare_order_checks(&[Entry::pass(DTE).last_run(), Entry::group(&PROFILING)], CODE).unwrap();
     assert_eq!(again[0].problem, Problem::RunsAfterLastRun { pass: "DTE" });
 }
+
+#[test]
+fn s22_a_running_compilation_notices_a_stale_or_absent_analysis() {
+    let changer = PassInfo::optional("changer");
+    let (producer, keeper) = (PassInfo { produces: 1, ..changer }, PassInfo { preserves: 1, ..changer });
+    let (needs, may_use) =
+        (PassInfo { consumes: 1, ..changer }, PassInfo { consumes_optionally: 1, ..changer });
+    let is_sound = |passes: &[PassInfo]| {
+        let mut analyses = policy::strategy::Freshness::default();
+        passes.iter().all(|&pass| analyses.run(pass))
+    };
+    assert!(is_sound(&[changer, may_use]) && !is_sound(&[needs]));
+    assert!(is_sound(&[producer, keeper, needs]) && is_sound(&[producer, changer, producer, may_use]));
+    assert!(!is_sound(&[producer, changer, needs]) && !is_sound(&[producer, changer, keeper, may_use]));
+}

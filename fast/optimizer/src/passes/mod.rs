@@ -24,7 +24,7 @@ use std::fmt;
 
 use abi::body::Speculation;
 use ir::{BlockId, Graph, Op, Table, VerifyError};
-use policy::strategy::{Compilation, Entry, Facts, Gate, Pass as _, Requests, State};
+use policy::strategy::{Compilation, Entry, Facts, Freshness, Gate, Pass as _, Requests, State};
 use policy::{Level, Policy, ProfilingMode};
 pub use strategies::{CODE_GENERATION, PASSES, Pass, strategy};
 
@@ -74,7 +74,10 @@ pub fn run_strategy(
     options: Options,
     strategy: &[Entry<Pass>],
 ) -> Result<Graph, BrokenGraph> {
-    let mut context = Context { folder, options, gate: Gate::new(&policy.settings) };
+    // Whatever the strategy, the graph is as the parser leaves it.
+    let mut analyses = Freshness::default();
+    analyses.run(strategies::PARSING.info());
+    let mut context = Context { folder, options, gate: Gate::new(&policy.settings), analyses };
     edit::remove_unreachable(&mut context.folder.graph);
     policy.walk(subject, strategy, &mut context)?;
     Ok(context.folder.graph)
@@ -85,6 +88,7 @@ struct Context<'a> {
     folder: Folder<'a>,
     options: Options,
     gate: Gate,
+    analyses: Freshness,
 }
 
 impl Context<'_> {
@@ -127,6 +131,12 @@ impl Compilation<Pass> for Context<'_> {
     }
 
     fn run(&mut self, pass: Pass, _: u32, requests: &mut Requests) -> Result<(), BrokenGraph> {
+        let is_in_order = self.analyses.run(pass.info());
+        assert!(
+            is_in_order || !self.options.check,
+            "{} consumes an analysis that is not valid",
+            pass.info().name
+        );
         if (pass.run)(self) {
             pass.requests.iter().for_each(|name| requests.request(name));
         }

@@ -42,7 +42,7 @@ impl Pass {
 const NUMBERING: &str = "valueNumbering";
 
 /// Stands for the parser, which has made the polls.
-const PARSING: Pass = Pass {
+pub(super) const PARSING: Pass = Pass {
     info: PassInfo { produces: LOOP_POLLS, ..PassInfo::required("parsing") },
     run: |_| false,
     requests: &[],

@@ -8,7 +8,7 @@ mod walk;
 
 pub use check::{Problem, Violation, check};
 use serde::{Serialize, Serializer};
-pub use walk::{Compilation, Gate, Requests};
+pub use walk::{Compilation, Freshness, Gate, Requests};
 
 use crate::ProfilingMode;
 

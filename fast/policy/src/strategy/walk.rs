@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use super::{Entry, MAX_ROUNDS, Pass, State, Step};
+use super::{Analyses, Entry, MAX_ROUNDS, Pass, PassInfo, State, Step};
 use crate::settings::Passes;
 use crate::{Policy, Settings};
 
@@ -45,6 +45,23 @@ impl Gate {
         let allowed = self.left > 0;
         self.left -= u32::from(allowed);
         allowed
+    }
+}
+
+/// S17, S22: the states of the analyses in a compilation that is under way. The others are absent.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Freshness {
+    valid: Analyses,
+    stale: Analyses,
+}
+
+impl Freshness {
+    /// Notes that `pass` runs, and tells whether it may.
+    pub fn run(&mut self, pass: PassInfo) -> bool {
+        let may_run = pass.consumes & !self.valid == 0 && pass.consumes_optionally & self.stale == 0;
+        self.stale = (self.stale | self.valid & !pass.preserves) & !pass.produces;
+        self.valid = self.valid & pass.preserves | pass.produces;
+        may_run
     }
 }
 
