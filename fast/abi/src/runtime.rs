@@ -38,7 +38,7 @@ listed! {
         Link,
         /// (class word)
         Initialize,
-        /// (class word) -> object. Initializes the class. Registers the finalizer, if there is one.
+        /// (class word) -> object. Initializes the class.
         NewInstance,
         /// (array's class word, length) -> array. Throws for a negative length.
         NewArray,

@@ -20,10 +20,12 @@ use crate::{Class, ClassRef, jit, vm};
 /// Valid while the method's class is; see [`ClassRef`].
 pub type MethodRef = &'static Method;
 
-/// Why the VM made a method that no class file has.
+/// Why a method does what the VM says, rather than a class file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Synthetic {
     Primitive(HandlePrimitive),
+    /// `Object`'s constructor, which makes an object finalizable (JLS 12.6.1).
+    RootConstructor,
     /// What an interface call selects when several default methods compete. It throws.
     ConflictingDefaults,
     /// What an interface call selects when the class's method is not public. It throws.
@@ -95,6 +97,7 @@ impl Method {
     ) -> Self {
         let code = info.code();
         let may_store_finals = info.is_constructor() || info.image().version().major < 53;
+        let is_root_constructor = info.is_constructor() && info.image().super_name().is_none();
         let header = MethodHeader {
             entry: AtomicU64::new(vm().stubs.first_entry()),
             code: AtomicU64::new(0),
@@ -116,7 +119,7 @@ impl Method {
             header,
             key,
             index: info.index(),
-            synthetic: None,
+            synthetic: is_root_constructor.then_some(Synthetic::RootConstructor),
             dispatch: slot.0,
             data: AtomicPtr::default(),
         }

@@ -17,6 +17,8 @@ pub struct Shortcut(Operation);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Operation {
+    /// `Object`'s constructor, for an object without a finalizer.
+    Construct,
     GetClass,
     IdentityHash,
     CurrentThread,
@@ -39,10 +41,11 @@ enum Operation {
 }
 
 impl Shortcut {
-    /// For a native method of the boot loader.
+    /// For a method of the boot loader that runs no bytecode.
     pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Self> {
         use Operation::*;
         Some(Self(match (class, name) {
+            (b"java/lang/Object", b"<init>") => Construct,
             (b"java/lang/Object", b"getClass") => GetClass,
             (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => IdentityHash,
             (b"java/lang/System", b"arraycopy") => ArrayCopy,
@@ -73,6 +76,11 @@ impl Shortcut {
         let mirrored =
             |masm: &mut M, dst, mirror| masm.load(Size::U32, dst, Mem::at(mirror, object::mirror::CLASS));
         match self.0 {
+            Operation::Construct => {
+                masm.load_class(own, first);
+                masm.load(Size::U8, own, Mem::at(own, class::HAS_FINALIZER));
+                masm.branch(Cond::Ne, W32, own, 0, general);
+            }
             Operation::GetClass => {
                 masm.load_class(own, first);
                 masm.load_mirror(M::RESULT, own);

@@ -155,7 +155,7 @@ impl Stubs {
 
     pub(crate) fn native_entry(&self, method: &Method) -> Option<u32> {
         let class = method.class();
-        let may_have_shortcut = method.flags().is_native() && class.loader().is_boot();
+        let may_have_shortcut = !method.only_throws() && class.loader().is_boot();
         let shortcut =
             may_have_shortcut.then(|| Shortcut::find(class.name(), method.name(), method.descriptor()));
         self.for_shape(method.shape(), ShapeStub::NativeEntry(shortcut.flatten()))

@@ -42,20 +42,20 @@ impl Scope {
             return Err(self.throw(error::ILLEGAL_ACCESS, class.to_string()));
         }
         class.initialize(self)?;
-        self.register_finalizer(self.new_bare_instance(class)?)
+        self.new_bare_instance(class)
     }
 
-    /// An instance of a concrete class, which need not be initialized. It will not be finalized.
+    /// An instance of a concrete class, which need not be initialized.
     pub fn new_bare_instance(&self, class: ClassRef) -> Result<Local<'_>> {
         assert!(class.header().instance_size != 0 && class.header().layout != Layout::Mirror);
         self.allocate(class, class.header().instance_size as usize, |_| ())
     }
 
-    fn register_finalizer<'s>(&self, object: Local<'s>) -> Result<Local<'s>> {
+    pub(crate) fn register_finalizer(&self, object: Local<'_>) -> Result<()> {
         if object.class().header().has_finalizer {
             REGISTER_FINALIZER.call(self, &[object.into()])?;
         }
-        Ok(object)
+        Ok(())
     }
 
     /// An instance of an array class.
@@ -128,6 +128,6 @@ impl Scope {
                 vm().heap.record_range(copy.address(), size);
             }
         })?;
-        self.register_finalizer(copy)
+        self.register_finalizer(copy).map(|()| copy)
     }
 }

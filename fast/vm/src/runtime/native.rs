@@ -128,6 +128,11 @@ fn run<'s>(cx: &'s Scope, arguments: Arguments<'s>) -> Result<Value<'s>> {
         match method.bound() {
             Some(native) => break native,
             None if method.only_throws() => return Err(refuse(cx, arguments)),
+            None if method.synthetic() == Some(Synthetic::RootConstructor) => {
+                return receiver(arguments)
+                    .map_or(Ok(()), |object| cx.register_finalizer(object))
+                    .map(Value::from);
+            }
             None => method.bind(Some(vm().host.link_native(cx, method)?)),
         }
     };

@@ -1,7 +1,7 @@
 //! Objects' headers, threads, weak references, and the hooks of method handles.
 
 use abi::object::{self, lock};
-use abi::thread;
+use abi::{class, thread};
 use ir::{Access, Alias, Binary, Condition, Op, Order, Storage, Value};
 
 use super::{Call, Parser, Step};
@@ -9,6 +9,7 @@ use super::{Call, Parser, Step};
 impl Parser<'_, '_, '_> {
     pub(super) fn object_intrinsic(&mut self, call: Call<'_>) -> Option<Step<Value>> {
         Some(Ok(match (call.class_name, call.name, call.arguments) {
+            ("Object", "<init>", &[object]) => return Some(self.construct_object(call, object)),
             ("Object", "getClass", &[object]) => {
                 let class = self.class_word_of(object);
                 self.mirror_of(class)
@@ -60,6 +61,15 @@ impl Parser<'_, '_, '_> {
         let holder = self.oracle().boot_class(b"java/lang/ref/Reference"[..].into())?;
         let access = Access::at(Storage::Reference, object::reference::REFERENT, Alias::Field(holder));
         Some(self.load(access.ordered(Order::Opaque), &[reference]))
+    }
+
+    /// The real call makes the object finalizable.
+    fn construct_object(&mut self, call: Call<'_>, object: Value) -> Step<Value> {
+        self.with_fallback(call, true, |parser, bailouts| {
+            let class = parser.class_word_of(object);
+            let has_finalizer = parser.load_fixed(Storage::U8, class, class::HAS_FINALIZER);
+            parser.require_int(bailouts, Condition::Eq, has_finalizer, 0).map(|()| Value::NONE)
+        })
     }
 
     fn identity_hash(&mut self, call: Call<'_>, object: Value) -> Step<Value> {
