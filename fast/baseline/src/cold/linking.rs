@@ -9,7 +9,7 @@ use abi::question::CallFacts;
 use abi::runtime::RuntimeCall;
 use abi::{BasicType, ClassId, Kind, MethodId, Symbol, object};
 use classfile::bytecode::{InvokeKind, Literal};
-use classfile::{AccessFlags, Constant, MemberRef, descriptor};
+use classfile::{AccessFlags, Constant, descriptor};
 use masm::BinaryOp::Add;
 use masm::Width::{W32, W64};
 use masm::{Label, MacroAssembler, Mem, Order, Sequences, Size, Supertype};
@@ -111,12 +111,6 @@ impl<M: MacroAssembler> Compiler<'_, M> {
     /// `kind` is `None` for `invokedynamic`.
     pub(super) fn invoke(&mut self, kind: Option<InvokeKind>, index: u16) {
         let member = self.facts.image.member_ref(index);
-        let names = |class: &[u8]| member.is_some_and(|member| member.class_name == class);
-        let is_constructor = |member: MemberRef<'_>| member.name == b"<init>" && member.descriptor == b"()V";
-        if names(b"java/lang/Object") && member.is_some_and(is_constructor) {
-            // It does nothing, and its receiver is never null.
-            return self.emitter.stack.discard(1);
-        }
         let has_receiver = kind.is_some_and(InvokeKind::has_receiver);
         let signature = member.map_or_else(|| self.descriptor_at(index), |member| member.descriptor);
         let declared = descriptor::parameters(signature).map(|parameter| parameter.basic_type.kind());

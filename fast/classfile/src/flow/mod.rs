@@ -16,4 +16,4 @@ pub use effect::StackEffect;
 pub use graph::{Block, BlockId, Graph};
 pub use kinds::{FrameKinds, Kinds};
 pub use liveness::{Liveness, LocalSet};
-pub use monitors::pairs_monitors;
+pub use monitors::{open_monitors, pairs_monitors};

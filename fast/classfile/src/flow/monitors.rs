@@ -10,8 +10,15 @@ use crate::{Code, Handler};
 /// none is open when the method returns or throws. Such code keeps the rules of structured locking
 /// (JVMS 2.11.10) with no check at run time.
 pub fn pairs_monitors(code: Code<'_>) -> bool {
-    !code.has_monitors()
-        || Search { code, depths: Depths::of(code), joins: BTreeMap::new(), work: Vec::new() }.run().is_some()
+    !code.has_monitors() || Search::new(code, None).run().is_some()
+}
+
+/// For each `monitorenter` that is open before the instruction at `pc`, outermost first: the slots that hold its
+/// object, counting the locals and then the stack. The code must [pair its monitors](pairs_monitors).
+pub fn open_monitors(code: Code<'_>, pc: u32) -> Vec<Vec<u32>> {
+    let State { open, locked } = Search::new(code, Some(pc)).run().unwrap_or_default();
+    let holders = |level| locked.iter().filter(move |(_, levels)| *levels >> level & 1 != 0);
+    (0..open).map(|level| holders(level).map(|(&slot, _)| slot).collect()).collect()
 }
 
 /// A set of nesting levels of `monitorenter`.
@@ -119,15 +126,23 @@ struct Search<'a> {
     depths: Depths,
     joins: BTreeMap<u32, State>,
     work: Vec<u32>,
+    watched: Option<u32>,
+    before_watched: State,
 }
 
-impl Search<'_> {
-    fn run(mut self) -> Option<()> {
+impl<'a> Search<'a> {
+    fn new(code: Code<'a>, watched: Option<u32>) -> Self {
+        let (joins, work, before_watched) = Default::default();
+        Self { code, depths: Depths::of(code), joins, work, watched, before_watched }
+    }
+
+    /// Gives the state before the watched instruction, or `None` if the pairing breaks.
+    fn run(mut self) -> Option<State> {
         self.merge(0, State::default())?;
         while let Some(pc) = self.work.pop() {
             self.walk(pc)?;
         }
-        Some(())
+        Some(self.before_watched)
     }
 
     fn merge(&mut self, pc: u32, mut state: State) -> Option<()> {
@@ -166,6 +181,9 @@ impl Search<'_> {
         let mut walk = Walk::from(&self.joins[&pc]);
         loop {
             let (instruction, next) = decode(self.code.bytes(), pc);
+            if self.watched == Some(pc) {
+                self.before_watched = walk.state(u32::MAX);
+            }
             if can_throw(&instruction) {
                 self.throw(pc, &walk)?;
             }

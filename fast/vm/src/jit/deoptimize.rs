@@ -5,7 +5,7 @@ use abi::frame::exit;
 use abi::object::REFERENCE_SHIFT;
 use abi::{BasicType, Kind};
 use classfile::bytecode::Instruction;
-use classfile::{Constant, descriptor};
+use classfile::{Constant, descriptor, flow};
 use control::Loss;
 use rustc_hash::FxHashMap;
 
@@ -172,16 +172,10 @@ impl<'s> SiteState<'s> {
         Ok(())
     }
 
-    fn replace_frame(mut self, mut continuation: Continuation<'s>) {
+    fn replace_frame(mut self, continuation: Continuation<'s>) {
         let (cx, tables) = (self.cx, &self.body.tables);
-        if let Err(thrown) = self.materialize() {
-            // The allocation that was optimized away fails now. The handlers find null in its place, unless
-            // they would have to unlock it.
-            self.objects.clear();
-            if self.elided_locks().any(|lock| matches!(lock, Location::Virtual(_))) {
-                return self.drop_frame();
-            }
-            continuation = Continuation::Throw(cx.catch(thrown));
+        if self.materialize().is_err() {
+            return self.drop_frame();
         }
         self.elided_locks().filter_map(|lock| self.reference(lock)).for_each(|object| cx.lock(object));
 
@@ -195,14 +189,24 @@ impl<'s> SiteState<'s> {
         transfer::to_interpreter(cx, &self.frame, frames.collect(), continuation);
     }
 
-    /// Passes the pending exception to the frame's caller.
+    /// There is no room for the objects that were optimized away, and no handler of this frame can run without
+    /// them. So, as on HotSpot, it gives up its locks and its caller gets the `OutOfMemoryError`.
     fn drop_frame(&self) {
-        let held = self
-            .body
-            .tables
-            .frames_at(self.site)
-            .filter(|state| !self.elided_locks().any(|lock| lock == state.locked));
-        held.filter_map(|state| self.reference(state.locked)).for_each(|object| _ = self.cx.unlock(object));
+        let (tables, mut held) = (&self.body.tables, Vec::new());
+        for state in tables.frames_at(self.site) {
+            let code = self.method(state).code().expect("an inlined method has code");
+            let location = |slot: u32| tables.span(state.slots).get(slot as usize).copied();
+            let live =
+                |slots: Vec<u32>| slots.into_iter().filter_map(location).find(|&at| at != Location::Dead);
+            held.extend(flow::open_monitors(code, state.bytecode_index).into_iter().filter_map(live));
+            held.push(state.locked);
+        }
+        for elided in self.elided_locks() {
+            held.iter().position(|&lock| lock == elided).map(|index| held.swap_remove(index));
+        }
+        held.into_iter()
+            .filter_map(|lock| self.reference(lock))
+            .for_each(|object| _ = self.cx.unlock(object));
         frame::unwind(self.cx, Origin::Above(self.frame.fp));
     }
 }
