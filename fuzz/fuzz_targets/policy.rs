@@ -13,7 +13,7 @@ enum Case {
     /// One case of a suite's own generator.
     Seeded { suite: u8, seed: u64 },
     /// The decisions that turn on arithmetic, with numbers of the fuzzer's choosing.
-    Direct { is_openj9: bool, stress: Option<u8>, history: History, counts: [u32; 4], unoptimized: bool },
+    Direct { is_openj9: bool, stress: Option<u8>, history: History, counts: [u32; 5], unoptimized: bool },
 }
 
 /// One body's samples: each starts from the window that the one before it left.
@@ -69,10 +69,10 @@ libfuzzer_sys::fuzz_target!(|case: Case| {
         Case::Direct { is_openj9, stress, history, counts, unoptimized } => {
             let preset = if is_openj9 { "preset=openj9" } else { "preset=scorch" };
             let options = stress.map_or(preset.into(), |seed| format!("{preset},stress={seed}"));
-            let [invalidations, deoptimizations, requests, size] = counts;
+            let [invalidations, deoptimizations, redefinitions, requests, size] = counts;
             let ((), log) = decisions::logged(&options, |policy| {
                 history.decide(policy);
-                policy.decide("case", &Speculation { invalidations, deoptimizations });
+                policy.decide("case", &Speculation { invalidations, deoptimizations, redefinitions });
                 policy.decide("case", &Waiting { requests, unoptimized, size });
             });
             model::replay::replay(log.into_iter())
