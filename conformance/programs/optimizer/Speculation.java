@@ -22,6 +22,15 @@ public class Speculation {
     }
     static void swap(int i) { if (late(i)) shape = Loader.square(); }
 
+    static class Unlinked implements Op { public int apply(int x) { return x + 1; } }
+
+    /** The class is loaded when this is compiled, but its interface table is filled only inside the loop. */
+    static int linksInLoop(int rounds) {
+        int sum = 0;
+        for (int i = 0; i < rounds; i++) sum = ((Op) new Unlinked()).apply(sum);
+        return sum;
+    }
+
     static int sum(int[] array, int from, int to, Box progress) {
         try {
             for (int i = from; i != to; i++) progress.value += array[i]++;
@@ -76,6 +85,7 @@ public class Speculation {
         Box old = new Box(0);
         System.gc();
         hot("old object points to young", i -> { int seen = old.link instanceof Box b ? b.value : 0; old.link = new Box(i); sink = new int[200]; return seen; });
+        print("linked in a loop", Unlinked.class.getName(), linksInLoop(Op.class.getName().length()));
         print("entered in mid-loop", 5L + longLoop(1L << 40, 1, 2, new Box(3)));
     }
 }

@@ -206,6 +206,12 @@ impl Motion<'_, '_> {
         let is_typed = !self.is_tested(base);
         match access.alias {
             Alias::ClassWord | Alias::Static(_) => access.scale.is_none(),
+            // A class's tables are filled when it links, which only an instance of it proves.
+            Alias::Method(_) => {
+                let graph = &self.folder.graph;
+                let class = if graph[base].op == Op::InterfaceMethods { graph.inputs(base)[0] } else { base };
+                is_typed && matches!(graph[class].op, Op::Load(Access { alias: Alias::ClassWord, .. }))
+            }
             Alias::Field(holder) => is_typed || self.folder.is_instance(base, holder) == Some(true),
             Alias::Element(ty) => {
                 is_typed
