@@ -4,10 +4,10 @@
 //! that is lost, the interpreter goes on at the loop's start, and the next compilation leaves the guards in.
 
 use abi::body::Speculation;
-use ir::{Access, Alias, Binary, BlockId, Cfg, Condition, Effects, Kind, Op, SiteId, Storage, Value};
+use ir::{Access, Alias, Binary, BlockId, Cfg, Condition, Effects, Graph, Kind, Op, SiteId, Storage, Value};
 use rustc_hash::FxHashSet;
 
-use super::edit::{self, Replacements, SiteMapper};
+use super::edit::{self, Replacements, SiteMapper, Values};
 use super::loops::{self, Shape};
 use super::predicate::Predication;
 use super::{Context, sweep};
@@ -129,9 +129,7 @@ impl Motion<'_, '_> {
                     continue;
                 }
                 if matches!(self.folder.graph[node].op, Op::Guard(..) | Op::Branch(_) | Op::Switch(_)) {
-                    for input in inputs {
-                        self.tested.insert(self.subject(input));
-                    }
+                    self.note_tested(inputs);
                 }
                 index += 1;
             }
@@ -187,13 +185,34 @@ impl Motion<'_, '_> {
         value
     }
 
-    /// An element has the type that a test of its array gives it.
+    /// Where code was copied, a test may take a merge of class words, and is then about each one's object.
+    fn note_tested(&mut self, mut operands: Values) {
+        let graph = &self.folder.graph;
+        while let Some(subject) = operands.pop().map(|operand| self.subject(operand)) {
+            let is_new = !graph[subject].op.is_unplaced() && self.tested.insert(subject);
+            if is_new && graph.kind(subject) != Kind::Reference {
+                operands.extend_from_slice(candidates(graph, subject));
+            }
+        }
+    }
+
+    /// An element has the type that a test of its array gives it, and a choice has that of its candidates.
     fn is_tested(&self, value: Value) -> bool {
-        let subject = self.subject(value);
-        let is_element =
-            matches!(self.folder.graph[subject].op, Op::Load(Access { alias: Alias::Element(_), .. }));
-        !self.folder.graph[subject].op.is_unplaced() && self.tested.contains(&subject)
-            || is_element && self.is_tested(self.folder.graph.inputs(subject)[0])
+        let graph = &self.folder.graph;
+        let (mut sources, mut seen) = (Values::from_slice(&[value]), FxHashSet::default());
+        while let Some(subject) = sources.pop().map(|source| self.subject(source)) {
+            if self.tested.contains(&subject) {
+                return true;
+            }
+            let origins = match graph[subject].op {
+                Op::Load(Access { alias: Alias::Element(_), .. }) => &graph.inputs(subject)[..1],
+                _ => candidates(graph, subject),
+            };
+            if !origins.is_empty() && seen.insert(subject) {
+                sources.extend_from_slice(origins);
+            }
+        }
+        false
     }
 
     /// Whether a load relies on no test that stays in the loop.
@@ -226,5 +245,13 @@ impl Motion<'_, '_> {
             }
             _ => is_typed && access.scale.is_none(),
         }
+    }
+}
+
+/// The values among which a phi or a select chooses.
+fn candidates(graph: &Graph, value: Value) -> &[Value] {
+    match (graph[value].op, graph.inputs(value)) {
+        (Op::Phi, values) | (Op::Select(_), [_, _, values @ ..]) => values,
+        _ => &[],
     }
 }
