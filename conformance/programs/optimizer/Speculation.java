@@ -10,6 +10,9 @@ public class Speculation {
     static class Loader { static Shape square() { return new Square(); } }
     interface Op { int apply(int x); }
     static class Box { int value; Object link; Box(int value) { this.value = value; } }
+    static final java.util.List<int[]> PAIR = java.util.List.of(new int[] {1}, new int[] {2});
+    static final java.util.List<int[]> TRIO = java.util.List.of(new int[] {1}, new int[] {2}, new int[] {3});
+    static final java.util.Map<String, int[][]> GRID = java.util.Map.of("k", new int[][] {{1}});
     static Shape shape = new Shape();
     static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 1));
     static final MethodHandle TARGET = SITE.dynamicInvoker();
@@ -82,6 +85,7 @@ public class Speculation {
         });
         hot("call site retargeted", i -> { int old = (int) TARGET.invokeExact(); if (late(i)) SITE.setTarget(MethodHandles.constant(int.class, i)); return old * 3 + (int) TARGET.invokeExact(); });
         hot("trace through inlined frames", i -> { try { return rare(i, 1, 1, null); } catch (NullPointerException e) { return e.getStackTrace()[0].getLineNumber() * 100 + e.getStackTrace().length; } });
+        hot("arrays in immutable collections change", i -> PAIR.get(0)[0]++ + 3L * TRIO.get(2)[0]++ + 7L * GRID.get("k")[0][0]++);
         Box old = new Box(0);
         System.gc();
         hot("old object points to young", i -> { int seen = old.link instanceof Box b ? b.value : 0; old.link = new Box(i); sink = new int[200]; return seen; });

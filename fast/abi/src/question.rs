@@ -76,7 +76,7 @@ pub struct FieldFacts {
     pub is_final: bool,
     /// Never changes after initialization: static finals, and trusted instance finals.
     pub is_constant: bool,
-    /// `@Stable`: never changes once it is not zero, and neither do the elements of an array in it.
+    /// `@Stable`: never changes once it is not zero, nor do the elements of its declared dimensions.
     pub is_stable: bool,
 }
 

@@ -24,7 +24,7 @@ use ir::{Alias, Binary, BlockId, Condition, Constant, Graph, Id, Kind, Op, SiteI
 use memory::Memory;
 pub(crate) use memory::Writes;
 pub use range::Range;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use scope::{ScopeId, Scoped, Scopes};
 use test::Orderings;
 pub use test::Test;
@@ -38,7 +38,7 @@ pub struct Folder<'a> {
     block: BlockId,
     unplaced: FxHashMap<Op, Value>,
     fields: FxHashMap<(Alias, i32), FieldFacts>,
-    stable_arrays: FxHashSet<ObjectId>,
+    stable_arrays: FxHashMap<ObjectId, ClassId>,
     declared: FxHashMap<Value, Declared>,
 
     scopes: Scopes,
@@ -59,7 +59,7 @@ impl<'a> Folder<'a> {
             block: BlockId::ENTRY,
             unplaced: FxHashMap::default(),
             fields: FxHashMap::default(),
-            stable_arrays: FxHashSet::default(),
+            stable_arrays: FxHashMap::default(),
             declared: FxHashMap::default(),
             scopes: Scopes::default(),
             visited: Vec::new(),

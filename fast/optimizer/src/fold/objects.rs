@@ -127,18 +127,25 @@ impl Folder<'_> {
             self.oracle.is_subtype(class, field.holder).then_some(())?;
         }
         let value = self.oracle.field_value(object, field)?;
-        if let (Constant::Object(array), true) = (value, field.is_stable) {
-            self.stable_arrays.insert(array);
+        if let Some(declared) = field.class.filter(|_| field.is_stable) {
+            self.note_stable(value, declared);
         }
         Some(self.constant(value))
     }
 
-    fn fold_element(&mut self, access: Access, array: ObjectId, index: Option<&Value>) -> Option<Value> {
-        if !self.stable_arrays.contains(&array) {
-            return None;
+    /// Stability reaches as deep as the declared type has dimensions. An array in a stable `Object` may change.
+    fn note_stable(&mut self, value: Constant, declared: ClassId) {
+        if let Constant::Object(array) = value
+            && let Some((_, component)) = self.oracle.class(declared).component
+        {
+            self.stable_arrays.insert(array, component);
         }
+    }
+
+    fn fold_element(&mut self, access: Access, array: ObjectId, index: Option<&Value>) -> Option<Value> {
+        let declared = *self.stable_arrays.get(&array)?;
         let class = self.oracle.object_class(array);
-        let (ty, component) = self.oracle.class(class).component?;
+        let (ty, _) = self.oracle.class(class).component?;
         let scaled = index.map_or(Some(0), |&index| self.graph.integer(index))? << access.scale.unwrap_or(0);
         let offset = scaled.checked_add((access.offset - object::ARRAY_ELEMENTS).into())?;
         let size = 1 << access.storage.size_shift();
@@ -148,9 +155,7 @@ impl Folder<'_> {
         let index = i32::try_from(offset / size).ok()?;
         (0..self.oracle.array_length(array)?).contains(&index).then_some(())?;
         let value = self.oracle.stable_element(array, index)?;
-        if let (Constant::Object(row), true) = (value, self.oracle.class(component).layout.is_array()) {
-            self.stable_arrays.insert(row);
-        }
+        self.note_stable(value, declared);
         Some(self.constant(value))
     }
 
