@@ -31,6 +31,12 @@ public class Initialization {
         static { hot("before the failure", i -> readDoomed()); if (true) throw new IllegalStateException(); }
     }
     static int readDoomed() { return Doomed.value; }
+    static class Ancestor {
+        static int seed = 7;
+        int value = seed;
+        static { new Heir(); if (true) throw new IllegalStateException(); }
+    }
+    static class Heir extends Ancestor {}
     static class Late { static int value = note("Late") + 4; }
 
     public static void main(String[] args) throws Exception {
@@ -46,6 +52,8 @@ public class Initialization {
         rival.join();
         print("waiting thread", sink);
         show("fails after compiling", () -> readDoomed()); show("and stays failed", () -> readDoomed());
+        show("fails after its subclass is initialized", () -> Ancestor.seed);
+        hot("and its constructor still runs", i -> { try { return new Heir().value; } catch (NoClassDefFoundError e) { return -1; } });
         hot("first use in hot code", i -> i == HOT - 2 ? Late.value : i);
     }
 }

@@ -29,11 +29,12 @@ impl Parser<'_, '_, '_> {
 
     /// Whether code here can use the class's static members with no test.
     pub(super) fn is_initialized(&mut self, class: ClassId) -> bool {
-        // No thread but the initializing one gets into a static method or constructor before that is done.
-        let is_inside = self.frames.iter().any(|frame| {
-            let method = frame.unit.method();
-            frame.unit.facts.class == class && (method.flags().is_static() || method.is_constructor())
-        });
+        // No thread but the initializing one gets into a static method before that is done. Constructors
+        // prove nothing: a subclass can finish its initialization inside this class's, which may then fail.
+        let is_inside = self
+            .frames
+            .iter()
+            .any(|frame| frame.unit.facts.class == class && frame.unit.method().flags().is_static());
         is_inside || self.oracle().is_initialized(class)
     }
 
