@@ -14,6 +14,12 @@ public class Guards {
     static class Unrelated implements Shared { public int m() { return 3; } }
     static int viaInterface(Shared shared) { return shared.m(); }
 
+    /** Also defined as a hidden class, whose field is then of the ordinary one. */
+    public static final class Twin implements java.util.function.IntSupplier {
+        Twin other;
+        public int getAsInt() { return other.getClass().isHidden() ? 1 : 0; }
+    }
+
     public static void main(String[] args) throws Exception {
         Forge forge = new Forge();
         forge.type("Liar", OBJECT, "java/util/function/ToIntFunction").method(ACC_PUBLIC, "applyAsInt", "(Ljava/lang/Object;)I", m -> {
@@ -26,5 +32,10 @@ public class Guards {
         Partial partial = new Whole();
         hot("profile of another implementer", i -> viaInterface(i % 50 == 0 ? partial : new Unrelated()));
         hot("abstract class inherits the method", i -> partial.m() + viaInterface(partial));
+        byte[] bytes = Guards.class.getResourceAsStream("Guards$Twin.class").readAllBytes();
+        Class<?> hidden = java.lang.invoke.MethodHandles.lookup().defineHiddenClass(bytes, true).lookupClass();
+        var twin = (java.util.function.IntSupplier) hidden.getConstructor().newInstance();
+        hidden.getDeclaredField("other").set(twin, new Twin());
+        hot("a descriptor with a hidden class's name", i -> twin.getAsInt());
     }
 }

@@ -131,6 +131,8 @@ impl Class {
     /// The class of a field descriptor (or `V`), as this class's loader sees it.
     pub fn resolve_descriptor(&self, cx: &Scope, field: &[u8]) -> crate::Result<ClassRef> {
         match descriptor::class_name(field) {
+            // No descriptor means a hidden class, not even one of its own that has its name.
+            Some(name) if self.is_hidden() => self.loader().resolve(cx, name),
             Some(name) => self.resolve_name(cx, name),
             None => Ok(Self::primitive(BasicType::from_descriptor(field[0]))),
         }

@@ -96,9 +96,9 @@ fn is_linked(class: ClassRef) -> bool {
     class.state() != State::Loaded
 }
 
-/// The class of a reference type's descriptor as `from` sees it, if that is loaded.
+/// The class of a reference type's descriptor as `from` sees it, if that is loaded. It is never hidden.
 fn loaded_class(from: ClassRef, field: &[u8]) -> Option<ClassRef> {
-    from.find_name(descriptor::class_name(field)?)
+    from.find_name(descriptor::class_name(field)?).filter(|class| !class.is_hidden())
 }
 
 fn is_exact(class: ClassRef) -> bool {
