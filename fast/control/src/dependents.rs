@@ -28,6 +28,10 @@ impl<B: Dependent, E> Dependents<B, E> {
     /// Registers `body` if its expectation still `holds`, and tells whether it does.
     pub fn add_if(&self, body: &Arc<B>, expectation: E, holds: impl FnOnce() -> bool) -> bool {
         let mut entries = self.entries();
+        // Where nothing ever changes, no look at the list would drop the entries of freed bodies.
+        if entries.len() == entries.capacity() {
+            entries.retain(|(known, _)| known.strong_count() != 0);
+        }
         holds().then(|| entries.push((Arc::downgrade(body), expectation))).is_some()
     }
 

@@ -1,10 +1,11 @@
 mod method;
 mod profile;
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use scorch_control::Ticker;
+use scorch_control::dependents::{Dependent, Dependents};
 use scorch_control::queue::Queue;
 
 #[test]
@@ -29,4 +30,21 @@ fn a_ticker_repeats_and_stops_without_waiting_out_its_delay() {
     assert_eq!(ticks.iter().take(3).count(), 3);
     ticker.stop();
     assert!(ticks.recv().is_err());
+}
+
+#[test]
+fn the_entries_of_freed_bodies_do_not_pile_up() {
+    struct Body;
+    impl Dependent for Body {
+        fn is_valid(&self) -> bool {
+            true
+        }
+    }
+    let (dependents, expectation, live) = (Dependents::default(), Arc::new(()), Arc::new(Body));
+    dependents.add_if(&live, expectation.clone(), || true);
+    for _ in 0..1000 {
+        dependents.add_if(&Arc::new(Body), expectation.clone(), || true);
+    }
+    assert!(Arc::strong_count(&expectation) < 10);
+    assert_eq!(dependents.broken(|_| true).len(), 1);
 }
