@@ -14,6 +14,12 @@ public class Handles {
         public Object get() { return List.of(scale(2, 3), new Template().getClass() == getClass(), getClass().isHidden(), new Error().getStackTrace()[0].getMethodName()); }
     }
 
+    /** As a hidden class, it passes itself off as the ordinary class of its name. */
+    static class Impostor implements Value {
+        static Object take(Impostor ordinary) { return ordinary; }
+        public Object get() { return take(this); }
+    }
+
     public static void main(String[] args) throws Throwable {
         Lookup lookup = lookup();
         MethodHandle scale = lookup.findStatic(Handles.class, "scale", methodType(double.class, long.class, float.class));
@@ -34,6 +40,7 @@ public class Handles {
         hot("switch point", i -> { if (i == HOT - 5) SwitchPoint.invalidateAll(new SwitchPoint[] {point}); return (int) guarded.invokeExact(); });
         Class<?> hidden = lookup.defineHiddenClass(support.Forge.bytesOf("Handles$Template"), true, Lookup.ClassOption.NESTMATE).lookupClass();
         show("hidden class", () -> ((Value) hidden.getDeclaredConstructor().newInstance()).get());
+        show("not its namesake", () -> lookup.defineHiddenClass(support.Forge.bytesOf("Handles$Impostor"), true) != null);
         print("its nest", hidden.getNestHost()); show("its name", () -> Class.forName(hidden.getName()));
         print("concatenation", "" + 1 + 'c' + args.length + self.total + 0.1f * args.length + null + self);
     }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::fault::{Checked, Fault};
-use super::types::Type;
+use super::types::{HIDDEN_NAME, Type};
 use crate::{ClassImage, Field, MemberRef, Method};
 
 /// The VM's classes, as the class being verified sees them.
@@ -14,6 +14,11 @@ pub trait Classes {
 
     /// The class being verified. Its superclasses are loaded.
     fn current(&self) -> Self::Class;
+
+    /// Whether that is a hidden class, which no loader knows by its name.
+    fn is_hidden(&self) -> bool {
+        false
+    }
 
     /// Loads a class or interface, never an array, through the current class's loader. It is not linked.
     fn load(&mut self, name: &[u8]) -> Result<Self::Class, Self::Error>;
@@ -28,6 +33,8 @@ pub trait Classes {
 
 /// Questions about classes by name.
 pub(super) trait Hierarchy<'a> {
+    fn current_name(&self) -> &'a [u8];
+
     fn is_interface(&mut self, name: &'a [u8]) -> Checked<bool>;
 
     fn is_subclass(&mut self, name: &'a [u8], of: &'a [u8]) -> Checked<bool>;
@@ -71,11 +78,11 @@ pub(super) struct Loaded<'a, 'c, C: Classes> {
 
 impl<'a, 'c, C: Classes> Loaded<'a, 'c, C> {
     pub fn new(image: &'a ClassImage, classes: &'c mut C) -> Self {
-        Self { classes, current_name: image.name(), by_name: FxHashMap::default(), failure: None }
+        let current_name = if classes.is_hidden() { HIDDEN_NAME } else { image.name() };
+        Self { classes, current_name, by_name: FxHashMap::default(), failure: None }
     }
 
     fn class(&mut self, name: &'a [u8]) -> Checked<C::Class> {
-        // No loader knows a hidden class by its name.
         if name == self.current_name {
             return Ok(self.classes.current());
         }
@@ -101,6 +108,10 @@ impl<'a, 'c, C: Classes> Loaded<'a, 'c, C> {
 }
 
 impl<'a, C: Classes> Hierarchy<'a> for Loaded<'a, '_, C> {
+    fn current_name(&self) -> &'a [u8] {
+        self.current_name
+    }
+
     fn is_interface(&mut self, name: &'a [u8]) -> Checked<bool> {
         let class = self.class(name)?;
         Ok(self.classes.image(&class).flags().is_interface())

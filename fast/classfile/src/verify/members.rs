@@ -29,7 +29,7 @@ impl<'a> Checker<'a, '_> {
 
     pub(super) fn get_field(&mut self, index: u16) -> Checked {
         let (field, value) = self.instance_field_at(index)?;
-        let object = self.pop_as(Type::class(field.class_name))?;
+        let object = self.pop_as(self.named(field.class_name))?;
         self.check_protected("Bad access to protected data in getfield", field, object)?;
         self.frame.push(value)
     }
@@ -37,7 +37,7 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn put_field(&mut self, index: u16) -> Checked {
         let (field, value) = self.instance_field_at(index)?;
         self.pop_as(value)?;
-        let (object, class) = (self.frame.pop_slots(1)?, Type::class(field.class_name));
+        let (object, class) = (self.frame.pop_slots(1)?, self.named(field.class_name));
         // A constructor may set its own class's fields before it calls another.
         if object == Type::UninitializedThis
             && class == self.this
@@ -89,7 +89,7 @@ impl<'a> Checker<'a, '_> {
         }
         let is_constructor = kind == Special && method.name == b"<init>";
         require!(is_constructor || !method.name.starts_with(b"<"), "Illegal call to internal method");
-        let class = Type::named(method.class_name);
+        let class = self.named(method.class_name);
         if kind == Special && !is_constructor {
             self.check_is_supertype(method.class_name, is_of_interface)?;
         }
@@ -131,7 +131,7 @@ impl<'a> Checker<'a, '_> {
             return Ok(());
         }
         require!(
-            self.hierarchy.is_assignable(self.this, Type::named(name))?,
+            self.hierarchy.is_assignable(self.this, self.named(name))?,
             "Bad invokespecial instruction: current class isn't assignable to reference class."
         );
         require!(
@@ -142,7 +142,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn construct(&mut self, code: Code<'a>, constructor: MemberRef<'a>) -> Checked {
-        let class = Type::named(constructor.class_name);
+        let class = self.named(constructor.class_name);
         let object = self.frame.pop(Kind::Reference)?;
         let initialized = match object {
             Type::UninitializedThis => {

@@ -39,7 +39,7 @@ impl<'a, 'h> Checker<'a, 'h> {
     pub fn new(image: &'a ClassImage, hierarchy: &'h mut dyn Hierarchy<'a>) -> Self {
         Self {
             image,
-            this: Type::class(image.name()),
+            this: Type::class(hierarchy.current_name()),
             hierarchy,
             frame: Frame::default(),
             pc: 0,
@@ -68,7 +68,7 @@ impl<'a, 'h> Checker<'a, 'h> {
         let receiver = if is_unborn { Type::UninitializedThis } else { self.this };
         let parameters = descriptor::parameters(method.descriptor()).map(|it| Type::described(it.descriptor));
         let arguments = (!method.flags().is_static()).then_some(receiver).into_iter().chain(parameters);
-        let entry = self.map.read(code, &self.is_instruction, arguments)?;
+        let entry = self.map.read(code, self.this, &self.is_instruction, arguments)?;
         self.map.restore(&entry, &mut self.frame);
         (self.frame.max_locals, self.frame.max_stack) = (code.max_locals().into(), code.max_stack().into());
         Ok(())
@@ -214,7 +214,11 @@ impl<'a, 'h> Checker<'a, 'h> {
 
     /// The type that the `Class` constant at `index` names.
     pub fn class_at(&self, index: u16) -> Checked<Type<'a>> {
-        self.image.class_name(index).map(Type::named).ok_or_else(|| self.bad_constant(index))
+        self.image.class_name(index).map(|name| self.named(name)).ok_or_else(|| self.bad_constant(index))
+    }
+
+    pub fn named(&self, name: &'a [u8]) -> Type<'a> {
+        Type::named(name, self.image, self.this)
     }
 
     #[cold]

@@ -79,6 +79,7 @@ impl<'a> StackMap<'a> {
     pub fn read(
         &mut self,
         code: Code<'a>,
+        this: Type<'a>,
         is_instruction: &[bool],
         arguments: impl Iterator<Item = Type<'a>>,
     ) -> Checked<MappedFrame> {
@@ -89,7 +90,7 @@ impl<'a> StackMap<'a> {
         arguments.for_each(|argument| self.append_local(&mut entry, argument));
         if let Some(table) = code.stack_map_table() {
             let input = Reader::new(table);
-            TableReader { map: self, code, is_instruction, input, frame: entry.clone() }.read()?;
+            TableReader { map: self, code, this, is_instruction, input, frame: entry.clone() }.read()?;
         }
         Ok(entry)
     }
@@ -104,6 +105,7 @@ impl<'a> StackMap<'a> {
 struct TableReader<'a, 'm> {
     map: &'m mut StackMap<'a>,
     code: Code<'a>,
+    this: Type<'a>,
     is_instruction: &'m [bool],
     input: Reader<'a>,
     /// The latest frame, which the next is described against.
@@ -194,6 +196,8 @@ impl<'a> TableReader<'a, '_> {
                     .image()
                     .class_name(self.input.u16()?)
                     .ok_or_else(|| malformed("bad class index").undecodable())?,
+                self.code.image(),
+                self.this,
             ),
             8 => {
                 let pc = self.input.u16()?;

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::{BasicType, Kind, descriptor, mutf8};
+use crate::{BasicType, ClassImage, Kind, descriptor, mutf8};
+
+/// What a hidden class calls itself. No descriptor can spell it, for there its name means another class.
+pub(super) const HIDDEN_NAME: &[u8] = b"[hidden class]";
 
 /// The type of one slot. The second slot of a long or double is `Top`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,9 +33,13 @@ impl<'a> Type<'a> {
         Self::Objects(0, name)
     }
 
-    /// The type that a `CONSTANT_Class` names.
-    pub fn named(name: &'a [u8]) -> Self {
-        if name.starts_with(b"[") { Self::described(name) } else { Self::class(name) }
+    /// The type that a `CONSTANT_Class` names in `image`, whose own type is `this`.
+    pub fn named(name: &'a [u8], image: &ClassImage, this: Self) -> Self {
+        match name {
+            [b'[', ..] => Self::described(name),
+            _ if name == image.name() => this,
+            _ => Self::class(name),
+        }
     }
 
     /// The type of a value with this field descriptor.

@@ -99,10 +99,10 @@ macro_rules! texts {
 
 texts! {
     JVM_GetClassNameUTF(class) = class.name();
-    JVM_GetCPClassNameUTF(class, index) = class.declared_image().class_name(index as u16).unwrap_or_default();
-    JVM_GetCPFieldClassNameUTF(class, index) = member(class, index).class_name;
+    JVM_GetCPClassNameUTF(class, index) = meant(class, class.declared_image().class_name(index as u16).unwrap_or_default());
+    JVM_GetCPFieldClassNameUTF(class, index) = meant(class, member(class, index).class_name);
     JVM_GetCPFieldSignatureUTF(class, index) = member(class, index).descriptor;
-    JVM_GetCPMethodClassNameUTF(class, index) = member(class, index).class_name;
+    JVM_GetCPMethodClassNameUTF(class, index) = meant(class, member(class, index).class_name);
     JVM_GetCPMethodNameUTF(class, index) = member(class, index).name;
     JVM_GetCPMethodSignatureUTF(class, index) = member(class, index).descriptor;
     JVM_GetMethodIxNameUTF(class, index) = method(class, index).name();
@@ -179,7 +179,12 @@ entry_points! {
         if !descriptor::is_class_name(name) {
             return Err(cx.throw(error::NO_CLASS_DEF_FOUND, classfile::mutf8::to_string(name)));
         }
-        let class = from.resolve_name(cx, name)?;
+        let class = if name == from.name() { from } else { from.loader().resolve(cx, name)? };
         if initialize { class.initialize(cx).map(|()| class) } else { Ok(class) }
     }
+}
+
+/// A hidden class means itself by its class file's name, but only in a `Class` constant.
+fn meant(class: ClassRef, name: &'static [u8]) -> &'static [u8] {
+    if name == class.declared_image().name() { class.name() } else { name }
 }

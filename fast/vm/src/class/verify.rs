@@ -19,8 +19,12 @@ impl Classes for Viewer<'_> {
         self.class
     }
 
+    fn is_hidden(&self) -> bool {
+        self.class.is_hidden()
+    }
+
     fn load(&mut self, name: &[u8]) -> Result<ClassRef> {
-        self.class.resolve_name(self.cx, name)
+        self.class.loader.resolve(self.cx, name)
     }
 
     fn image<'a>(&'a self, class: &'a ClassRef) -> &'a ClassImage {
