@@ -170,9 +170,11 @@ fn code_is_entered_in_mid_loop_deoptimized_and_invalidated() {
 #[test]
 #[ignore = "needs a built VM"]
 fn compiled_code_keeps_no_loader_alive_and_is_freed() {
-    let report = report(&format!("-Xjit:verbose,stats,{REPEATABLE}"), "Unload");
+    // HotSpot is no reference here: a compilation under way can keep its loader alive.
+    let outcome = succeed(&vm(), &format!("-Xjit:verbose,stats,{REPEATABLE} -cp {} Unload", *CLASSES));
+    assert_eq!(outcome.stdout, "70000\nunloaded\n".repeat(3));
     assert_reports(
-        &report,
+        &outcome.stderr,
         &["Unload.ask(Ljava/util/function/IntSupplier;)I: a class or constant was collected", "bodies freed"],
     );
 }
