@@ -3,6 +3,8 @@
 fn main() {
     let package = std::env::var("CARGO_MANIFEST_DIR").expect("Cargo names the package's directory");
     println!("cargo::rerun-if-changed=exports.list");
+    // The cache tells builds apart by this.
+    println!("cargo::rustc-link-arg-bins=-Wl,--build-id=sha1");
     println!("cargo::rustc-link-arg-bin=scorch=-Wl,-soname,libjvm.so");
     println!("cargo::rustc-link-arg-bin=scorch=-Wl,--dynamic-list={package}/exports.list");
 }

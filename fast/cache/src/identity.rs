@@ -1,18 +1,39 @@
-//! Telling one build of the VM from another.
+//! Telling one build of the VM, or of a JDK, from another.
 
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::{fs, io};
 
 use crate::Digest;
 
-/// Identifies the program or library file that this code was loaded from.
-pub fn this_build() -> io::Result<Digest> {
-    let (maps, here) = (fs::read_to_string("/proc/self/maps")?, (this_build as *const ()).addr());
-    let path = maps.lines().find_map(|line| {
-        let (start, end) = line.split_once(' ')?.0.split_once('-')?;
-        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        line.get(line.find('/').filter(|_| range.contains(&here))?..)
-    });
-    let file = fs::metadata(path.ok_or_else(|| io::Error::other("the VM's own file is unknown"))?)?;
-    Ok(Digest::of(&(file.ino(), file.len(), file.mtime(), file.mtime_nsec())))
+unsafe extern "C" {
+    /// The linker's name for the start of the program or library that this code is in.
+    static __ehdr_start: libc::Elf64_Ehdr;
+}
+
+/// Identifies the program or library that this code is in, by the notes in which the linker has put a hash
+/// of it. `None` if there is no such note.
+pub fn this_build() -> Option<Digest> {
+    const BUILD_ID: &[u8] = b"\x03\0\0\0GNU\0";
+    let start = &raw const __ehdr_start;
+    // SAFETY: the file's header, its program headers and the notes that they describe are all mapped, at
+    // their offsets in the file.
+    let mut notes = unsafe {
+        let headers = start.byte_add((*start).e_phoff as usize).cast::<libc::Elf64_Phdr>();
+        let headers = std::slice::from_raw_parts(headers, (*start).e_phnum.into());
+        headers.iter().filter(|header| header.p_type == libc::PT_NOTE).map(|header| {
+            std::slice::from_raw_parts(
+                start.byte_add(header.p_offset as usize).cast(),
+                header.p_filesz as usize,
+            )
+        })
+    };
+    notes.find(|notes| notes.windows(BUILD_ID.len()).any(|note| note == BUILD_ID)).map(Digest::of_bytes)
+}
+
+/// Identifies a file that is too large to hash, and that only installing a package changes. The answer
+/// survives copying the file into a container image.
+pub fn this_file(path: &Path) -> io::Result<Digest> {
+    let file = fs::metadata(path)?;
+    Ok(Digest::of(&(path.as_os_str().as_encoded_bytes(), file.len(), file.mtime())))
 }

@@ -1,14 +1,15 @@
-//! Compiled code that is kept between runs.
-//!
-//! A compilation is a pure function of the answers that it got. So its code is right for any VM that gives
-//! the same answers, and asking the questions again both proves that and finds the things behind its ids.
+//! What is kept between runs: a store of entries that are keyed by content, and the forms that profiles and
+//! code take in it.
 
 mod digest;
-mod evidence;
+mod folder;
 mod identity;
+pub mod inspect;
+mod merge;
+pub mod pack;
 mod store;
 
-pub use digest::Digest;
-pub use evidence::{Evidence, Mismatch, Witness};
-pub use identity::this_build;
-pub use store::{CachedMethod, Store};
+pub use digest::{Digest, Key, Kind, decode, encode};
+pub use folder::default_directory;
+pub use identity::{this_build, this_file};
+pub use store::{Config, Store};

@@ -1,101 +1,257 @@
-//! A directory with a file for each cached method.
+//! The cache as one process sees it: the packs that were there when it started, and one that it writes.
 
-use std::fs::{self, DirBuilder};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use abi::body::OptimizedBody;
-use policy::Level;
-use serde::{Deserialize, Serialize};
+use parking_lot::Mutex;
 
-use crate::digest::encode;
-use crate::{Digest, Evidence};
+use crate::folder::{self, Draft, Folder, Name, Unfinished};
+use crate::pack::Pack;
+use crate::{Digest, Key, merge};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CachedMethod {
-    pub level: Level,
-    pub evidence: Evidence,
-    pub body: OptimizedBody,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Config {
+    /// `None` is the user's own cache folder.
+    pub directory: Option<PathBuf>,
+    /// The bytes that all files together may take.
+    pub limit: u64,
+    pub is_read_only: bool,
 }
 
-/// Any number of processes may share one.
-#[derive(Debug)]
+impl Default for Config {
+    fn default() -> Self {
+        Self { directory: None, limit: 512 << 20, is_read_only: false }
+    }
+}
+
+struct Source {
+    pack: Pack<'static>,
+    /// It is in the half of the cache that is evicted next, so what is used of it is written again.
+    is_aging: bool,
+}
+
+enum Output {
+    Idle,
+    Writing(Draft),
+    /// After a failure, after `close`, and in a read-only cache.
+    Closed,
+}
+
+/// Any number of processes may share the directory. No failure to read or write it is an error.
 pub struct Store {
-    directory: PathBuf,
-    producer: Digest,
+    folder: Folder,
+    producer: u64,
+    limit: u64,
+    /// The newest first.
+    sources: Vec<Source>,
+    output: Mutex<Output>,
+    /// The file of a merge that is under way.
+    merging: Arc<Mutex<Option<Unfinished>>>,
 }
 
 impl Store {
-    /// `producer` stands for all that code depends on besides its evidence: the VM's build, the processor and
-    /// the settings. The files become machine code, so nobody else may be able to write them.
-    pub fn open(directory: &Path, producer: Digest) -> io::Result<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-        let metadata = fs::metadata(directory)?;
-        // SAFETY: the call has no preconditions.
-        if metadata.uid() != unsafe { libc::geteuid() } || metadata.mode() & 0o022 != 0 {
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "other users can write to it"));
+    /// Only entries of the same `producer` are seen. The packs stay mapped until the process ends.
+    pub fn open(config: &Config, producer: Digest) -> io::Result<Self> {
+        let directory = config.directory.clone().or_else(folder::default_directory);
+        let directory = directory.ok_or_else(|| io::Error::other("there is no home folder"))?;
+        let folder = if config.is_read_only { Folder::open } else { Folder::open_or_create }(&directory)?;
+        let (producer, limit) = (producer.short(), config.limit);
+        let (mut sources, mut own, mut newer) = (Vec::new(), Vec::new(), 0u64);
+        for name in folder.list()?.into_iter().filter(|name| name.is_finished) {
+            if name.producer == producer {
+                let pack = folder.map(name).ok().and_then(|map| Pack::new(Box::leak(Box::new(map))));
+                sources.extend(pack.map(|pack| Source { pack, is_aging: newer > limit / 2 }));
+                own.push(name);
+            }
+            newer = newer.saturating_add(name.size);
         }
-        Ok(Self { directory: directory.to_owned(), producer })
+        let output = Mutex::new(if config.is_read_only { Output::Closed } else { Output::Idle });
+        let store = Self { folder, producer, limit, sources, output, merging: Arc::default() };
+        if !config.is_read_only && merge::candidates(&own, store.largest_pack()).is_some() {
+            store.start_merging();
+        }
+        Ok(store)
     }
 
-    fn path(&self, method: &str) -> PathBuf {
-        self.directory.join(format!("{}.code", Digest::of(&(self.producer, method))))
+    fn largest_pack(&self) -> u64 {
+        self.limit / 4
     }
 
-    /// A file that is missing or damaged gives `None`.
-    pub fn load(&self, method: &str) -> Option<CachedMethod> {
-        let file = fs::read(self.path(method)).ok()?;
-        let (checksum, contents) = postcard::take_from_bytes::<Digest>(&file).ok()?;
-        (Digest::of(&contents) == checksum).then(|| postcard::from_bytes(contents).ok())?
+    fn start_merging(&self) {
+        let (folder, merging) = (self.folder.clone(), self.merging.clone());
+        let (producer, largest) = (self.producer, self.largest_pack());
+        let merge_all = move || {
+            let _alone = folder.try_lock()?;
+            loop {
+                let mut own: Vec<Name> = folder.list().ok()?;
+                own.retain(|name| name.is_finished && name.producer == producer);
+                let Some(packs) = merge::candidates(&own, largest) else { return Some(()) };
+                merge::merge(&folder, packs, |file| *merging.lock() = Some(file)).ok()?;
+            }
+        };
+        _ = std::thread::Builder::new().name("Cache merger".to_owned()).spawn(merge_all);
     }
 
-    /// Readers see the old file or the new one, whole.
-    pub fn save(&self, method: &str, cached: &CachedMethod) -> io::Result<()> {
-        let (contents, path) = (encode(cached), self.path(method));
-        let unfinished = path.with_extension(format!("{}.part", std::process::id()));
-        let saved = fs::write(&unfinished, [encode(&Digest::of(&contents)), contents].concat())
-            .and_then(|()| fs::rename(&unfinished, &path));
-        saved.inspect_err(|_| _ = fs::remove_file(&unfinished))
+    /// Whether no earlier run has left anything.
+    pub fn is_empty(&self) -> bool {
+        self.sources.is_empty()
+    }
+
+    /// Whether it is worth making an entry.
+    pub fn is_writable(&self) -> bool {
+        !matches!(*self.output.lock(), Output::Closed)
+    }
+
+    /// The entry that an earlier run put last, if it is intact. It is 8-aligned.
+    pub fn get(&self, key: Key) -> Option<&'static [u8]> {
+        let (source, contents) =
+            self.sources.iter().find_map(|source| Some((source, source.pack.get(key)?)))?;
+        if source.is_aging {
+            self.write(key, contents);
+        }
+        Some(contents)
+    }
+
+    /// Keeps an entry for the runs that start after the next [`seal`](Self::seal).
+    pub fn put(&self, key: Key, contents: &[u8]) {
+        if self.get(key) != Some(contents) {
+            self.write(key, contents);
+        }
+    }
+
+    fn write(&self, key: Key, contents: &[u8]) {
+        let mut output = self.output.lock();
+        if matches!(*output, Output::Idle) {
+            *output = self.folder.begin(self.producer).map_or(Output::Closed, Output::Writing);
+        }
+        let Output::Writing(draft) = &mut *output else { return };
+        if draft.writer.add(key, contents).is_err() {
+            *output = Output::Closed;
+        } else if draft.writer.size() > self.largest_pack() {
+            self.finish(&mut output, Output::Idle);
+        }
+    }
+
+    fn finish(&self, output: &mut Output, next: Output) {
+        if let Output::Writing(draft) = std::mem::replace(output, next) {
+            _ = draft.finish(folder::now());
+            _ = self.folder.trim(self.limit);
+        }
+    }
+
+    /// Lets other processes see what has been put so far, and evicts what no longer fits.
+    pub fn seal(&self) {
+        let mut output = self.output.lock();
+        if matches!(*output, Output::Writing(_)) {
+            self.finish(&mut output, Output::Idle);
+        }
+    }
+
+    /// Seals for the last time. A merge is not waited for.
+    pub fn close(&self) {
+        self.finish(&mut self.output.lock(), Output::Closed);
+        self.merging.lock().take();
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::os::unix::fs::PermissionsExt;
+    use std::path::Path;
 
     use super::*;
+    use crate::Kind;
 
-    fn open(directory: &Path, build: u32) -> io::Result<Store> {
-        Store::open(directory, Digest::of(&build))
+    fn key(number: u32) -> Key {
+        Key::new(Kind::Code, &[&number.to_le_bytes()])
+    }
+
+    fn config(directory: &Path) -> Config {
+        Config { directory: Some(directory.join("cache")), limit: 1 << 20, is_read_only: false }
+    }
+
+    fn open(directory: &Path) -> Store {
+        Store::open(&config(directory), Digest::of(&1)).unwrap()
+    }
+
+    fn run(directory: &Path, number: u32, contents: &[u8]) {
+        let store = open(directory);
+        store.put(key(number), contents);
+        store.close();
+    }
+
+    fn files(directory: &Path) -> Vec<PathBuf> {
+        fs::read_dir(directory.join("cache")).unwrap().map(|entry| entry.unwrap().path()).collect()
     }
 
     #[test]
-    fn only_an_intact_file_of_the_same_producer_is_loaded() {
+    fn the_latest_entry_of_the_same_producer_is_seen() {
         let directory = tempfile::tempdir().unwrap();
-        let directory = directory.path().join("code");
-        let (store, mut cached) = (open(&directory, 1).unwrap(), CachedMethod::default());
-        cached.body.code.bytes = vec![1, 2, 3];
-        store.save("A.m()V", &cached).unwrap();
-        assert_eq!(store.load("A.m()V"), Some(cached));
-        assert_eq!(store.load("A.n()V"), None);
-        assert_eq!(open(&directory, 2).unwrap().load("A.m()V"), None);
+        run(directory.path(), 1, b"old");
+        run(directory.path(), 1, b"new");
+        run(directory.path(), 1, b"new");
+        assert_eq!(open(directory.path()).get(key(1)), Some(&b"new"[..]));
+        assert_eq!(files(directory.path()).len(), 2, "an entry that is there is not written again");
+        assert!(Store::open(&config(directory.path()), Digest::of(&2)).unwrap().is_empty());
+    }
 
-        let intact = fs::read(store.path("A.m()V")).unwrap();
-        for index in 0..intact.len() {
-            let mut flipped = intact.clone();
-            flipped[index] ^= 1;
-            for damaged in [&flipped[..], &intact[..index]] {
-                fs::write(store.path("A.m()V"), damaged).unwrap();
-                assert_eq!(store.load("A.m()V"), None);
-            }
+    #[test]
+    fn what_others_can_write_is_not_used() {
+        let directory = tempfile::tempdir().unwrap();
+        run(directory.path(), 1, b"code");
+        fs::set_permissions(&files(directory.path())[0], fs::Permissions::from_mode(0o620)).unwrap();
+        assert!(open(directory.path()).is_empty());
+        fs::set_permissions(directory.path().join("cache"), fs::Permissions::from_mode(0o777)).unwrap();
+        let refusal = Store::open(&config(directory.path()), Digest::of(&1)).err().unwrap();
+        assert_eq!(refusal.kind(), io::ErrorKind::PermissionDenied);
+    }
+
+    #[test]
+    fn a_read_only_cache_is_left_as_it_is() {
+        let directory = tempfile::tempdir().unwrap();
+        run(directory.path(), 1, b"code");
+        let before = files(directory.path());
+        let store =
+            Store::open(&Config { is_read_only: true, ..config(directory.path()) }, Digest::of(&1)).unwrap();
+        store.put(key(2), b"more");
+        store.close();
+        assert_eq!((store.get(key(1)), files(directory.path())), (Some(&b"code"[..]), before));
+    }
+
+    #[test]
+    fn eviction_keeps_the_limit_and_what_is_used_and_other_peoples_files() {
+        let directory = tempfile::tempdir().unwrap();
+        run(directory.path(), 0, b"used");
+        fs::write(directory.path().join("cache/notes.pack"), "mine").unwrap();
+        for number in 1..30 {
+            let store = open(directory.path());
+            assert_eq!(store.get(key(0)), Some(&b"used"[..]));
+            store.put(key(number), &[number as u8; 100_000]);
+            store.close();
+            let size: u64 = files(directory.path()).iter().map(|file| file.metadata().unwrap().len()).sum();
+            assert!(size <= 1 << 20);
         }
+        assert_eq!(open(directory.path()).get(key(1)), None);
+        assert!(directory.path().join("cache/notes.pack").exists());
     }
 
     #[test]
-    fn a_directory_that_others_can_write_is_refused() {
+    fn merging_keeps_the_latest_of_every_entry() {
         let directory = tempfile::tempdir().unwrap();
-        fs::set_permissions(&directory, fs::Permissions::from_mode(0o777)).unwrap();
-        assert_eq!(open(directory.path(), 1).unwrap_err().kind(), io::ErrorKind::PermissionDenied);
+        let store = open(directory.path());
+        for number in 0..20 {
+            store.put(key(number), &[number as u8]);
+            store.put(key(100), &[number as u8]);
+            store.seal();
+        }
+        while let Some(packs) = merge::candidates(&store.folder.list().unwrap(), 1 << 20) {
+            merge::merge(&store.folder, packs, |file| *store.merging.lock() = Some(file)).unwrap();
+        }
+        let store = open(directory.path());
+        assert!(files(directory.path()).len() <= 6);
+        assert!((0..20).all(|number| store.get(key(number)) == Some(&[number as u8])));
+        assert_eq!(store.get(key(100)), Some(&[19][..]));
     }
 }

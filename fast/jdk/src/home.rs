@@ -52,6 +52,11 @@ impl Jdk {
         &self.runtime_version
     }
 
+    /// Stands for the classes of the JDK's image.
+    pub fn identity(&self) -> std::io::Result<cache::Digest> {
+        cache::this_file(&self.library_directory().join("modules"))
+    }
+
     pub fn library_directory(&self) -> PathBuf {
         self.home.join("lib")
     }

@@ -17,6 +17,8 @@ use crate::{Host, Options, Thread, loader, runtime};
 
 pub struct Vm {
     pub options: Options,
+    /// What earlier runs of this build have left for this JDK.
+    pub cache: Option<cache::Store>,
     pub host: Box<dyn Host>,
     pub heap: Heap,
     pub threads: Threads,
@@ -43,7 +45,11 @@ pub fn vm() -> &'static Vm {
 impl Vm {
     /// Makes the VM, attaches this thread in the native state and loads the classes that the VM itself
     /// needs. No Java code has run yet. The error is a message for the user.
-    pub fn create(options: Options, host: Box<dyn Host>) -> Result<&'static Thread, String> {
+    pub fn create(
+        options: Options,
+        cache: Option<cache::Store>,
+        host: Box<dyn Host>,
+    ) -> Result<&'static Thread, String> {
         let heap = Heap::new(options.heap).map_err(|error| error.to_string())?;
         if options.jit.diagnostics.perf_map {
             os::code::make_anonymous();
@@ -52,6 +58,7 @@ impl Vm {
             stubs: Stubs::new(heap.card_table()).ok_or("Could not reserve memory for code")?,
             jit: Jit::new(&options)?,
             options,
+            cache,
             host,
             heap,
             threads: Threads::default(),

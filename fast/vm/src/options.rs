@@ -20,8 +20,10 @@ pub struct Options {
     pub jit: policy::Settings,
     /// `-Xcheck:jit`
     pub check_jit: bool,
-    /// `-Xshareclasses:cacheDir`
-    pub cache_directory: Option<std::path::PathBuf>,
+    /// `-Xshareclasses`; `None` if it is off.
+    pub cache: Option<cache::Config>,
+    /// The main class or jar. The cache prefers what the same program has left.
+    pub program: String,
     pub verification: Verification,
     pub enable_preview: bool,
     /// `-XX:-OmitStackTraceInFastThrow`

@@ -44,8 +44,20 @@ pub fn start(jdk: &'static Jdk, options: Options) -> Result<&'static Thread, Str
     let classes = BootClasses::open(jdk, &options)?;
     let libjava = Library::open(&jdk.library("java"))?;
     let options = &LAUNCH.get_or_init(|| Launch { jdk, started, options, classes, libjava }).options;
-    let thread = Vm::create(options.vm.clone(), Box::new(Jdk17))?;
+    let cache = options.vm.cache.as_ref().and_then(|config| open_cache(config, jdk));
+    let thread = Vm::create(options.vm.clone(), cache, Box::new(Jdk17))?;
     crate::signals::start()?;
     thread.run(|cx| sequence::run(cx).map_err(|thrown| crate::exception::summary(cx, cx.catch(thrown))))?;
     Ok(thread)
+}
+
+/// A program runs just as well without its cache. Only a folder that the user named is worth a warning.
+fn open_cache(config: &cache::Config, jdk: &Jdk) -> Option<cache::Store> {
+    let producer = cache::Digest::of(&(cache::this_build()?, jdk.identity().ok()?));
+    let warn = |error: &std::io::Error| {
+        if let Some(directory) = &config.directory {
+            eprintln!("Scorch warning: -Xshareclasses: cannot use {}: {error}", directory.display());
+        }
+    };
+    cache::Store::open(config, producer).inspect_err(warn).ok()
 }

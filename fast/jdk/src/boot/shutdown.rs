@@ -23,6 +23,7 @@ pub fn halt(cx: &Scope, code: i32) -> ! {
 /// No Java code runs after this, so none sees native libraries being torn down.
 fn finish(cx: &Scope) {
     vm().jit.shut_down(cx);
+    vm().cache.as_ref().inspect(|cache| cache.close());
     // Of two threads that get here at once, the first to stop the world suspends the other.
     cx.stop_the_world(|world| {
         world.threads().filter(|thread| thread.id() != cx.id()).for_each(|thread| thread.suspend())

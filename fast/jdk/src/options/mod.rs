@@ -5,6 +5,7 @@ mod environment;
 mod flags;
 mod parse;
 mod properties;
+mod sharing;
 #[cfg(test)]
 mod tests;
 

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use super::flags::Flags;
+use super::sharing::Sharing;
 use super::{DEFAULT_STACK_SIZE, Options, Refusal};
 use vm::Verification;
 
@@ -41,6 +42,7 @@ struct Parser {
     options: Options,
     flags: Flags,
     jit: Vec<String>,
+    sharing: Sharing,
 }
 
 impl Options {
@@ -87,6 +89,12 @@ impl Parser {
             options.properties.add_numbered(property, value);
         } else if let Some(path) = option.strip_prefix(b"-Xbootclasspath/a:") {
             options.boot_class_path.extend(std::env::split_paths(OsStr::from_bytes(path)));
+        } else if let Some(settings @ ([] | [b':', ..])) = option.strip_prefix(b"-Xshareclasses") {
+            self.sharing.set(settings.get(1..).unwrap_or_default()).map_err(|setting| {
+                let setting = String::from_utf8_lossy(setting);
+                let known = "none, readonly and cacheDir=DIR";
+                Problem::Invalid(format!("-Xshareclasses has no setting '{setting}': there are {known}"))
+            })?;
         } else {
             return self.text_option(&String::from_utf8_lossy(option));
         }
@@ -104,6 +112,8 @@ impl Parser {
             options.vm.heap.maximum = Some(size(text, "maximum heap")?);
         } else if let Some(text) = option.strip_prefix("-Xss") {
             options.vm.stack_size = size(text, "thread stack")?;
+        } else if let Some(text) = option.strip_prefix("-Xscmx") {
+            self.sharing.config.limit = size(text, "cache")? as u64;
         } else if let Some(text) = option.strip_prefix("-Xmn") {
             // The collector sizes the young generation itself.
             size(text, "initial young generation")?;
@@ -142,11 +152,6 @@ impl Parser {
             ("-Xverify", "remote") => options.vm.verification = Verification::Remote,
             ("-Xverify", "none") => options.vm.verification = Verification::None,
             ("-Xrs", "") => options.reduce_signals = true,
-            ("-Xshareclasses", "") => {}
-            ("-Xshareclasses", "none") => options.vm.cache_directory = None,
-            ("-Xshareclasses", setting) if setting.starts_with("cacheDir=") => {
-                options.vm.cache_directory = Some(setting["cacheDir=".len()..].into());
-            }
             // These change no program's meaning, and scripts written for HotSpot pass them.
             ("-Xshare", "auto" | "on" | "off")
             | ("-Xcheck", "jni")
@@ -161,7 +166,11 @@ impl Parser {
     }
 
     fn finish(self) -> Result<Options, Refusal> {
-        let Self { mut options, flags, jit } = self;
+        let Self { mut options, flags, jit, sharing } = self;
+        options.vm.cache = sharing.finish();
+        let command = options.properties.get("sun.java.command").unwrap_or_default();
+        let program = command.split(|&byte| byte == b' ').next().unwrap_or_default();
+        options.vm.program = String::from_utf8_lossy(program).into();
         if !jit.is_empty() {
             options.vm.jit = policy::Settings::parse(&jit.join(","))
                 .map_err(|error| Refusal::Option(error.to_string()))?;

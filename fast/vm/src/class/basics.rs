@@ -39,6 +39,7 @@ impl Basics {
             let blueprint = Blueprint {
                 name: ty.map_or("void", BasicType::keyword).as_bytes(),
                 form: Form::Primitive(ty),
+                digest: cache::Digest::of_parts(&[b"", &[ty.map_or(b'V', BasicType::letter)]]),
                 loader: boot,
                 module: vm().modules.java_base(),
                 superclass: None,

@@ -30,6 +30,7 @@ pub(crate) enum Form {
 pub(crate) struct Blueprint<'a> {
     pub name: &'a [u8],
     pub form: Form,
+    pub digest: cache::Digest,
     pub loader: LoaderRef,
     pub module: &'static Module,
     pub superclass: Option<ClassRef>,
@@ -126,6 +127,7 @@ impl Blueprint<'_> {
         let class = Box::new(Class {
             header,
             name: [self.name, suffix.as_bytes()].concat().into(),
+            digest: self.digest,
             rewritten: OnceLock::new(),
             loader,
             module: self.module,

@@ -4,6 +4,7 @@ mod arena;
 mod array;
 mod basics;
 mod create;
+mod digest;
 mod initialize;
 mod layout;
 mod link;
@@ -25,6 +26,7 @@ pub use arena::LowArena;
 pub(crate) use basics::Basics;
 use classfile::{AccessFlags, ClassImage, descriptor};
 pub(crate) use create::{Blueprint, Form};
+pub(crate) use digest::digest_of;
 pub use mirror::MirrorParts;
 use parking_lot::Mutex;
 
@@ -55,6 +57,7 @@ pub struct Class {
     /// A hidden class's ends in `+` and its address.
     name: Box<[u8]>,
     form: Form,
+    digest: cache::Digest,
     /// The image with its subroutines inlined, if it had any.
     rewritten: OnceLock<ClassImage>,
     loader: LoaderRef,
@@ -121,6 +124,11 @@ impl Class {
     /// In internal form: `java/lang/String`, `[I`, `int`. `Display` gives what `Class.getName` does.
     pub fn name(&self) -> &[u8] {
         &self.name
+    }
+
+    /// The same for the same class in every run. Its supertypes and its loader play no part.
+    pub fn digest(&self) -> cache::Digest {
+        self.digest
     }
 
     /// The field descriptor, or `V`.

@@ -13,7 +13,6 @@ mod names;
 mod optimize;
 mod oracle;
 mod report;
-mod reuse;
 mod state;
 mod transfer;
 mod triggers;
@@ -49,7 +48,6 @@ pub struct Jit {
     policy: Policy,
     log: Option<LogFile>,
     report: report::Report,
-    cache: Option<reuse::CodeCache>,
     queue: Queue<compile::Job>,
     /// Set by the first request for the optimizer: whether any compiler thread could be started.
     has_compiler: OnceLock<bool>,
@@ -80,11 +78,6 @@ impl Jit {
         };
         Ok(Self {
             report: report::Report::new(&settings.diagnostics)?,
-            cache: options
-                .cache_directory
-                .as_ref()
-                .map(|path| reuse::CodeCache::open(path, &settings))
-                .transpose()?,
             policy: match &log {
                 Some(log) => Policy::logging(settings, Box::new(log.clone())),
                 None => Policy::new(settings),

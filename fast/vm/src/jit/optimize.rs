@@ -7,7 +7,7 @@ use abi::body::OptimizedBody;
 use abi::profile::ProfileLayout;
 use abi::question::{Answer, Question, Session};
 use control::{Entry, Request};
-use policy::recompilation::{Cloning, Instrument, Instrumentation, Plan, Switch, SwitchReason};
+use policy::recompilation::{Cloning, Instrument, Instrumentation, Switch, SwitchReason};
 use policy::strategy::Gate;
 use policy::{Decision, Level, ProfilingMode};
 
@@ -19,7 +19,6 @@ use super::counters::Counters;
 use super::names::{Names, in_vm};
 use super::oracle::VmOracle;
 use super::report::Name;
-use super::reuse::CodeCache;
 use super::state::Compiled;
 use crate::{Scope, vm};
 
@@ -44,10 +43,7 @@ impl Compilation {
     /// Gives the request that takes this one's place, if it fails.
     pub fn optimize(mut self) -> Option<Request> {
         let outcome = catching(|| {
-            let (product, twin) = match self.reuse() {
-                Some(product) => (product, None),
-                None => self.produce()?,
-            };
+            let (product, twin) = self.produce()?;
             in_vm(|cx| self.install(cx, product, twin)).ok_or_else(|| NO_MEMORY.to_owned())
         });
         outcome.err().and_then(|error| self.fail(&error))
@@ -57,26 +53,12 @@ impl Compilation {
         vm().jit.policy.decide(Name(self.method), &input)
     }
 
-    /// A hidden class has another name in every run.
-    fn cache(&self) -> Option<&'static CodeCache> {
-        vm().jit.cache.as_ref().filter(|_| self.entry == Entry::Call && !self.method.class().is_hidden())
-    }
-
-    /// The cache is asked once, or the method would get back the very body that it has just lost.
-    fn reuse(&mut self) -> Option<Product> {
-        let cache =
-            self.cache().filter(|_| !Compiled::of(self.method).has_asked_cache.swap(true, Relaxed))?;
-        let (level, product) = cache.load(self.method, self.plan.level)?;
-        self.plan = Plan::at(level);
-        Some(product)
-    }
-
     /// Settles whether the plan profiles, and how.
     fn instrument(&mut self) -> Option<Instrumentation> {
         let input = || Instrument {
             plan: self.plan,
             back_edges: self.back_edges(),
-            relocatable: self.cache().is_some(),
+            relocatable: false,
         };
         let instrumentation = (self.entry == Entry::Call)
             .then(|| self.decide(input()))
@@ -105,9 +87,6 @@ impl Compilation {
             twin =
                 self.plan.profile.then(|| self.run_optimizer(true)).transpose()?.map(|clone| (clone, bursts));
         }
-        if let Some(cache) = self.cache().filter(|_| !self.plan.profile) {
-            cache.save(self.method, self.plan.level, &product);
-        }
         Ok((product, twin))
     }
 
@@ -121,7 +100,7 @@ impl Compilation {
         }
         let switched = self.decide(Switch {
             plan: self.plan,
-            relocatable: self.cache().is_some(),
+            relocatable: false,
             has_method_info: true,
             can_count: true,
             code_cache_nearly_full: super::is_code_memory_nearly_full(),

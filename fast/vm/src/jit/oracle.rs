@@ -312,12 +312,3 @@ impl Oracle for VmOracle {
         self.names.method(method).existing_data()?.jit.optimized_size()
     }
 }
-
-impl cache::Witness for VmOracle {
-    fn class_named(&mut self, name: &[u8]) -> Option<ClassId> {
-        self.answer(|answering| {
-            let from = answering.names.method(MethodId::ROOT).class();
-            Some(answering.class(from.find_name(name).or_else(|| vm().loaders.boot().find(name))?))
-        })
-    }
-}

@@ -6,7 +6,6 @@ use std::io::Write as _;
 use std::time::{Duration, Instant};
 
 use abi::body::Site;
-use cache::Mismatch;
 use control::Entry;
 use control::stats::Stats;
 use parking_lot::Mutex;
@@ -122,12 +121,6 @@ impl Report {
     pub fn failed(&self, method: MethodRef, level: Level, error: &str) {
         self.count("failed compilations", 1);
         self.say(|| format!("! ({level}) {}: {error}", Name(method)));
-    }
-
-    pub fn validated(&self, method: MethodRef, level: Level, mismatch: Option<&Mismatch>) {
-        self.count(if mismatch.is_some() { "cached bodies rejected" } else { "cached bodies accepted" }, 1);
-        let verdict = || mismatch.map_or("accepted".to_owned(), |mismatch| format!("rejected: {mismatch}"));
-        self.say(|| format!("? ({level}) {}: cached code {}", Name(method), verdict()));
     }
 
     pub fn invalidated(&self, body: &Optimized, cause: impl Display) {

@@ -39,7 +39,6 @@ pub(super) struct Compiled {
     pub calls_seen: AtomicU32,
     /// The back edges of that call.
     pub looped: AtomicU32,
-    pub has_asked_cache: AtomicBool,
 }
 
 #[derive(Default)]

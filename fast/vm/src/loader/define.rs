@@ -3,7 +3,7 @@
 use classfile::{ClassImage, ParseOptions, descriptor};
 
 use super::{Loader, LoaderKind, text};
-use crate::class::{Blueprint, Form, MirrorParts, package_of};
+use crate::class::{Blueprint, Form, MirrorParts, digest_of, package_of};
 use crate::resolve::Viewpoint;
 use crate::{ClassRef, Result, Scope, error, vm};
 
@@ -78,6 +78,7 @@ impl Loader {
         let blueprint = Blueprint {
             name,
             form: Form::Declared(image.clone()),
+            digest: digest_of(&image, trusted && hidden.is_none(), hidden.is_some()),
             loader: self,
             module: self.module_of_package(package_of(name)),
             superclass,
