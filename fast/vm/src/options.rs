@@ -20,6 +20,8 @@ pub struct Options {
     pub jit: policy::Settings,
     /// `-Xcheck:jit`
     pub check_jit: bool,
+    /// `-Xcheck:jit=targets`
+    pub check_other_target: bool,
     /// `-Xshareclasses`; `None` if it is off.
     pub cache: Option<cache::Config>,
     /// The main class or jar. The cache prefers what the same program has left.

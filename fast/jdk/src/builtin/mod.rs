@@ -32,6 +32,7 @@ pub fn find(method: MethodRef) -> Option<Native> {
             b"registerNatives" => nothing_as_int,
             b"getMaxLaneCount" => vector_lanes,
         },
+        b"scorch/Jit" => natives! { name; b"configure" => configure_jit, },
         _ => lang::find(class, name).or_else(|| crate::management::find(class, name)),
     };
     function.map(Native::new)
@@ -45,6 +46,11 @@ pub fn nothing(_: &Scope) -> Result<()> {
 /// Only reflection and JNI call a signature-polymorphic method as it is declared.
 fn refuse_reflection(cx: &Scope) -> Result<()> {
     Err(cx.throw("java/lang/UnsupportedOperationException", "a method handle cannot be invoked reflectively"))
+}
+
+/// `static native void configure(String options)`, for a test that puts such a class on the boot class path.
+fn configure_jit<'s>(cx: &'s Scope, options: vm::Local<'s>) -> Result<()> {
+    vm::vm().jit.configure(&cx.text_of(options)).map_err(|why| cx.throw(vm::error::ILLEGAL_ARGUMENT, why))
 }
 
 fn nothing_as_int(_: &Scope) -> Result<i32> {

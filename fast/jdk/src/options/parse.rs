@@ -147,6 +147,9 @@ impl Parser {
                 self.jit.extend(Some(settings.to_owned()).filter(|settings| !settings.is_empty()));
             }
             ("-Xcheck", "jit") => options.vm.check_jit = true,
+            ("-Xcheck", "jit=targets") => {
+                (options.vm.check_jit, options.vm.check_other_target) = (true, true)
+            }
             ("-Xcheck", "gc") => options.vm.heap.check_interval = Some(DEFAULT_CHECK_INTERVAL),
             ("-Xverify", "" | "all") | ("-Xfuture", "") => options.vm.verification = Verification::All,
             ("-Xverify", "remote") => options.vm.verification = Verification::Remote,

@@ -78,6 +78,7 @@ impl Compilation {
     fn cold(&self, cx: &Scope) {
         let mut oracle = VmOracle::new(self.method);
         let installed = catching(|| {
+            super::other_target::compile_cold(self.method);
             let (body, layout) = baseline::compile(vm().stubs.target, &mut oracle);
             cx.nested(|cx| ColdCode::install(cx, &oracle.names, body, layout))
                 .ok_or_else(|| NO_MEMORY.to_owned())

@@ -12,7 +12,9 @@ mod lifetime;
 mod names;
 mod optimize;
 mod oracle;
+mod other_target;
 mod report;
+mod settings;
 mod state;
 mod transfer;
 mod triggers;
@@ -45,7 +47,7 @@ use crate::{Options, Scope, vm};
 const COMPILER_STACK: usize = 32 << 20;
 
 pub struct Jit {
-    policy: Policy,
+    policy: settings::CurrentPolicy,
     log: Option<LogFile>,
     report: report::Report,
     queue: Queue<compile::Job>,
@@ -79,8 +81,8 @@ impl Jit {
         Ok(Self {
             report: report::Report::new(&settings.diagnostics)?,
             policy: match &log {
-                Some(log) => Policy::logging(settings, Box::new(log.clone())),
-                None => Policy::new(settings),
+                Some(log) => Policy::logging(settings, Box::new(log.clone())).into(),
+                None => Policy::new(settings).into(),
             },
             log,
             queue: Queue::default(),

@@ -127,6 +127,7 @@ impl Compilation {
             may_speculate: self.freedom.may_speculate,
             may_assume: self.freedom.may_assume,
         };
+        super::other_target::optimize(self.method, &request)?;
         let mut oracle = VmOracle::new(self.method);
         let mut session = Session::new(&mut oracle);
         let compiled = optimizer::compile(vm().stubs.target, &mut session, &jit.policy, &request);
