@@ -11,6 +11,7 @@ pub mod body;
 pub mod call;
 pub mod class;
 pub mod frame;
+pub mod ids;
 pub mod link;
 pub mod method;
 pub mod object;

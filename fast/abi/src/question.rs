@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::call::Shape;
 use crate::class::Layout;
+use crate::ids::{IdMap, Ids};
 use crate::link::Dispatch;
 use crate::method::HandlePrimitive;
 use crate::profile::{Failure, MethodProfile};
@@ -135,6 +136,34 @@ macro_rules! questions {
                 }
             })*
         }
+
+        impl<F: FnMut(Question) -> Answer> Oracle for Relay<F> {
+            $(fn $name(&mut self, $($arg: $ty),*) -> $answer {
+                match self.0(Question::$variant { $($arg),* }) {
+                    Answer::$variant(answer) => answer,
+                    _ => unreachable!("an answer has its question's variant"),
+                }
+            })*
+        }
+
+        impl Answer {
+            /// Whether it is the kind of answer that the question has.
+            pub fn suits(&self, question: &Question) -> bool {
+                matches!((question, self), $((Question::$variant { .. }, Self::$variant(_)))|*)
+            }
+        }
+
+        impl Ids for Question {
+            fn map_ids(&mut self, map: &mut IdMap<'_>) {
+                match self { $(Self::$variant { $($arg),* } => { $($arg.map_ids(map);)* })* }
+            }
+        }
+
+        impl Ids for Answer {
+            fn map_ids(&mut self, map: &mut IdMap<'_>) {
+                match self { $(Self::$variant(answer) => answer.map_ids(map),)* }
+            }
+        }
     };
 }
 
@@ -191,6 +220,9 @@ questions! {
     /// The bytes of the method's own optimized code, if it has some.
     Hint OptimizedSize optimized_size(method: MethodId) -> Option<u32>;
 }
+
+/// An oracle made of one function, whose answers must [suit](Answer::suits) their questions.
+pub struct Relay<F>(pub F);
 
 /// One compilation's view of an oracle: each question is put once, and recorded.
 pub struct Session<'a> {

@@ -19,7 +19,7 @@ use abi::call::Shape;
 use abi::profile::ProfileLayout;
 use abi::question::Oracle;
 
-pub use stubs::{ShapeStub, SharedCode, SharedLayout, Shortcut};
+pub use stubs::{Routine, ShapeStub, SharedCode, SharedLayout, Shortcut};
 
 /// Calls a function that is generic over the macro-assembler, with the target as its first argument.
 macro_rules! for_target {

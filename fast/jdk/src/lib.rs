@@ -5,6 +5,7 @@ mod boot;
 mod builtin;
 mod c;
 mod classes;
+pub mod embed;
 mod exception;
 mod export;
 mod home;

@@ -3,9 +3,10 @@
 use abi::ClassId;
 use ir::{Access, Alias, Cfg, Graph, Op, Storage};
 use policy::hot_fields::TOP_FREQUENCY;
+use serde::{Deserialize, Serialize};
 
 /// The accesses to one instance field.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FieldAccesses {
     /// The declaring class.
     pub class: ClassId,

@@ -15,10 +15,15 @@ use abi::question::Oracle;
 use abi::{MethodId, Target};
 pub use field_uses::FieldAccesses;
 use ir::Graph;
-use policy::{Level, Policy, ProfilingMode};
+use policy::strategy::Pass;
+use policy::{Level, OptionError, Policy, ProfilingMode, Settings};
+use serde::{Deserialize, Serialize};
+
+/// The stack that a compiling thread needs, since the optimizer recurses as deeply as it inlines.
+pub const STACK_SIZE: usize = 32 << 20;
 
 /// How to compile [`MethodId::ROOT`].
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
     pub level: Level,
     /// The bytecode index of the loop header at which the body is entered, if it is not entered by calls.
@@ -34,7 +39,7 @@ pub struct Request {
 }
 
 /// The outcome of a compilation, whose `body` is a graph or machine code.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Compiled<Body = OptimizedBody> {
     pub body: Body,
     /// Where the counters are, if profiling was asked for.
@@ -62,6 +67,12 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// Checks that each `disable<Pass>` names a pass that can be left out.
+pub fn check_settings(settings: &Settings) -> Result<(), OptionError> {
+    let passes = passes::PASSES.iter().map(|pass| pass.info());
+    settings.check_disabled_passes(&passes.chain([passes::CODE_GENERATION]).collect::<Vec<_>>())
+}
+
 /// Compiles the oracle's root method. Questions are repeated, so the oracle should be a `Session`.
 pub fn compile(
     target: Target,
@@ -69,8 +80,16 @@ pub fn compile(
     policy: &Policy,
     request: &Request,
 ) -> Result<Compiled, Error> {
-    let Compiled { body: graph, profile, inlined, field_uses } =
-        build_graph(target, oracle, policy, request)?;
+    generate_code(target, build_graph(target, oracle, policy, request)?, policy, request)
+}
+
+/// Does the rest of [`compile`], after [`build_graph`].
+pub fn generate_code(
+    target: Target,
+    Compiled { body: graph, profile, inlined, field_uses }: Compiled<Graph>,
+    policy: &Policy,
+    request: &Request,
+) -> Result<Compiled, Error> {
     let registers = policy.settings.stress_choice(("registers", graph.nodes.len()), &[0, 0, 8, 64]);
     let body = backend::compile(target, &graph, backend::Options { check: request.check, registers })
         .map_err(Error::Backend)?;

@@ -64,6 +64,13 @@ impl Routine {
     pub fn symbol(self) -> Symbol {
         Symbol::Stub(self.number() as u16)
     }
+
+    pub fn of(symbol: Symbol) -> Option<Self> {
+        let plain =
+            [Self::Interpret, Self::ProfileClass, Self::SelectMethod, Self::Lock, Self::Unlock, Self::Link];
+        let mut all = plain.into_iter().chain(RESULTS.map(Self::CallNative)).chain(RESULTS.map(Self::Invoke));
+        all.find(|routine| routine.symbol() == symbol)
+    }
 }
 
 /// Its `Symbol::PrimitiveArray` relocations are aligned words of data, so they can be filled in later.

@@ -12,6 +12,7 @@ mod tests;
 use std::path::PathBuf;
 
 pub use assertions::Assertions;
+pub use parse::parse_size;
 pub use properties::Properties;
 
 pub const DEFAULT_STACK_SIZE: usize = 1 << 20;

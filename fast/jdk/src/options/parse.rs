@@ -208,7 +208,7 @@ fn split_at_equals(text: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 /// A number of bytes, with an optional `k`, `m`, `g` or `t`.
-pub(super) fn parse_size(text: &str) -> Option<usize> {
+pub fn parse_size(text: &str) -> Option<usize> {
     let unit = text.chars().next_back().and_then(|last| "kmgt".find(last.to_ascii_lowercase()));
     let (digits, shift) = unit.map_or((text, 0), |unit| (&text[..text.len() - 1], 10 * (unit + 1)));
     digits.parse::<usize>().ok()?.checked_mul(1 << shift)

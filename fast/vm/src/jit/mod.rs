@@ -13,6 +13,7 @@ mod names;
 mod optimize;
 mod oracle;
 mod other_target;
+pub mod preview;
 mod report;
 mod settings;
 mod state;
@@ -33,7 +34,6 @@ pub(crate) use hot_fields::collecting;
 pub use lifetime::call_site_changed;
 pub(crate) use lifetime::{class_linked, classes_unloading, collected};
 use parking_lot::Mutex;
-use policy::strategy::Pass;
 use policy::{Level, Policy};
 pub use state::{ClassState, MethodState, ThreadState};
 pub(crate) use triggers::{
@@ -42,9 +42,6 @@ pub(crate) use triggers::{
 
 use crate::code::Body;
 use crate::{Options, Scope, vm};
-
-/// The optimizer recurses as deeply as it inlines.
-const COMPILER_STACK: usize = 32 << 20;
 
 pub struct Jit {
     policy: settings::CurrentPolicy,
@@ -66,9 +63,7 @@ pub struct Jit {
 impl Jit {
     pub(crate) fn new(options: &Options) -> Result<Self, String> {
         let settings = options.jit.clone();
-        let passes = optimizer::passes::PASSES.iter().map(|pass| pass.info());
-        let passes: Vec<_> = passes.chain([optimizer::passes::CODE_GENERATION]).collect();
-        settings.check_disabled_passes(&passes).map_err(|error| error.to_string())?;
+        optimizer::check_settings(&settings).map_err(|error| error.to_string())?;
         let create = |path: &String| {
             LogFile::create(path).map_err(|error| format!("-Xjit:vlog: cannot write {path}: {error}"))
         };
@@ -121,7 +116,7 @@ impl Jit {
             let start = |index| {
                 std::thread::Builder::new()
                     .name(format!("Compiler {index}"))
-                    .stack_size(COMPILER_STACK)
+                    .stack_size(optimizer::STACK_SIZE)
                     .spawn(compile::serve_queue)
             };
             (0..count).map_while(|index| start(index).ok()).count() != 0

@@ -55,11 +55,7 @@ impl Compilation {
 
     /// Settles whether the plan profiles, and how.
     fn instrument(&mut self) -> Option<Instrumentation> {
-        let input = || Instrument {
-            plan: self.plan,
-            back_edges: self.back_edges(),
-            relocatable: false,
-        };
+        let input = || Instrument { plan: self.plan, back_edges: self.back_edges(), relocatable: false };
         let instrumentation = (self.entry == Entry::Call)
             .then(|| self.decide(input()))
             .filter(|found| found.mode != ProfilingMode::None);

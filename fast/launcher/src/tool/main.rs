@@ -1,0 +1,58 @@
+//! `scorch-tool`: what Scorch does other than running a program.
+
+mod cache;
+mod compile;
+#[path = "../discover.rs"]
+mod discover;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// The companion of the Scorch Java virtual machine
+#[derive(Parser)]
+#[command(name = "scorch-tool", version)]
+enum Command {
+    Compile(compile::Arguments),
+    Cache(cache::Arguments),
+}
+
+/// A message for the user.
+type Result<T = ()> = std::result::Result<T, String>;
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse_from(std::env::args_os().map(respell)) {
+        Command::Compile(arguments) => compile::run(arguments),
+        Command::Cache(arguments) => cache::run(arguments),
+    };
+    outcome.map_or_else(
+        |message| {
+            eprintln!("error: {message}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Turns the spellings of `java` into long options.
+fn respell(argument: OsString) -> OsString {
+    match argument.to_str() {
+        Some("-cp" | "-classpath") => "--class-path".into(),
+        Some(text) if text.starts_with("-Xjit:") => text.replacen("-Xjit:", "--jit=", 1).into(),
+        _ => argument,
+    }
+}
+
+fn parse_size(text: &str) -> Result<usize> {
+    jdk::embed::parse_size(text).ok_or_else(|| "expected bytes, or a number with k, m, g or t".to_owned())
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) -> Result {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(format!("cannot write: {error}")),
+        _ => Ok(()),
+    }
+}
