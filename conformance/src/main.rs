@@ -9,7 +9,8 @@ use std::{env, path::PathBuf, process::ExitCode, time::Duration};
 const USAGE: &str = "usage:
   conformance all|decisions|SUITE [--seed N] [--cases N]
   conformance replay LOG
-  conformance programs DIR [--vm PATH] [--only NAME,...] [--tier NAME,...] [--jobs N] [--timeout SECONDS]";
+  conformance programs DIR [--vm COMMAND] [--cross-cc COMMAND] [--only NAME,...] [--skip NAME,...]
+                           [--tier NAME,...] [--jobs N] [--timeout SECONDS]";
 
 fn main() -> ExitCode {
     match run(Arguments::from_env()) {
@@ -41,10 +42,14 @@ fn program_options(mut arguments: Arguments) -> Result<programs::Options> {
         let lists: Vec<String> = arguments.values_from_str(option)?;
         Ok(lists.iter().flat_map(|list| list.split(',')).map(String::from).collect())
     };
+    let command = |text: &str| shlex::split(text).ok_or("bad quoting");
+    let scorch = env::current_exe()?.with_file_name("scorch");
     let options = programs::Options {
         only: names("--only")?,
+        skip: names("--skip")?,
         tiers: names("--tier")?,
-        vm: arguments.opt_value_from_str("--vm")?.unwrap_or(env::current_exe()?.with_file_name("scorch")),
+        vm: arguments.opt_value_from_fn("--vm", command)?.unwrap_or(vec![scorch.display().to_string()]),
+        cross_compiler: arguments.opt_value_from_fn("--cross-cc", command)?,
         jobs: arguments.opt_value_from_str("--jobs")?.unwrap_or(std::thread::available_parallelism()?),
         timeout: Duration::from_secs(arguments.opt_value_from_str("--timeout")?.unwrap_or(120)),
         cache: env::current_exe()?.with_file_name("conformance-cache"),

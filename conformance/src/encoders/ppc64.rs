@@ -85,6 +85,7 @@ const FORMS: &[Form<Assembler>] = forms! {
     "{},{},{}" (a = cr, b = r, c = ui): cmplwi cmpldi;
     "{},{},{}" (a = bit, b = bit, c = bit): cror;
     "{},{},{}" (a = u5, b = r, c = r): tw;
+    "{},{},{}" (a = u5, b = r, c = si): twi;
     "{},{}({})" (a = r, b = si, c = r): lbz lhz lha lwz stb sth stw;
     "{},{}({})" (a = r, b = ds, c = r): ld lwa std;
     "{},{}({})" (a = r, b = ds, c = base): stdu;

@@ -48,12 +48,17 @@ impl Builder {
     }
 
     /// Builds what `program` still needs, and returns the VM arguments that run it.
-    pub fn arguments(&self, program: &Program) -> Result<Vec<String>> {
+    pub fn arguments(&self, program: &Program, cross_compiler: Option<&[String]>) -> Result<Vec<String>> {
         let source = self.sources.join(&program.path).with_added_extension("java");
         let mut arguments = program.flags.clone();
         if !program.libraries.is_empty() {
-            let libraries = cached(self.product(program, "native"), |out| {
-                program.libraries.iter().try_for_each(|file| self.gcc(&source.with_file_name(file), out))
+            let gcc = ["gcc".to_owned()];
+            let (kind, compiler) = cross_compiler.map_or(("native", &gcc[..]), |cross| ("cross", cross));
+            let libraries = cached(self.product(program, kind), |out| {
+                program
+                    .libraries
+                    .iter()
+                    .try_for_each(|file| self.gcc(compiler, &source.with_file_name(file), out))
             })?;
             arguments.push(format!("-Djava.library.path={}", libraries.display()));
         }
@@ -76,10 +81,11 @@ impl Builder {
         Ok(arguments)
     }
 
-    fn gcc(&self, source: &Path, out: &Path) -> Result<()> {
+    fn gcc(&self, compiler: &[String], source: &Path, out: &Path) -> Result<()> {
         let library = format!("lib{}.so", source.file_stem().unwrap_or_default().display());
-        let mut gcc = Command::new("gcc");
-        gcc.args(["-O1", "-Wall", "-shared", "-fPIC", "-pthread"]);
+        let (name, flags) = compiler.split_first().context("--cross-cc is empty")?;
+        let mut gcc = Command::new(name);
+        gcc.args(flags).args(["-O1", "-Wall", "-shared", "-fPIC", "-pthread"]);
         gcc.arg("-I").arg(self.jdk.join("include")).arg("-I").arg(self.jdk.join("include/linux"));
         tool(gcc.arg(source).arg("-o").arg(out.join(library))).map(drop)
     }

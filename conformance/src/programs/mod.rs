@@ -33,9 +33,14 @@ const TIERS: [(&str, &[&str]); 6] = [
 
 pub struct Options {
     pub folder: PathBuf,
-    pub vm: PathBuf,
+    /// The VM's program, and any arguments that come first.
+    pub vm: Vec<String>,
+    /// Likewise the C compiler for the VM's processor, if that is not this machine's.
+    pub cross_compiler: Option<Vec<String>>,
     /// The programs to run; all if empty.
     pub only: Vec<String>,
+    /// The programs to leave out.
+    pub skip: Vec<String>,
     /// The tiers to run; all if empty.
     pub tiers: Vec<String>,
     pub jobs: NonZeroUsize,
@@ -46,19 +51,22 @@ pub struct Options {
 
 /// Prints a line for each run and a total. Returns whether every run matched HotSpot.
 pub fn run(options: &Options) -> Result<bool> {
-    let vm = path::absolute(&options.vm)?;
+    let (vm, vm_flags) = options.vm.split_first().context("--vm is empty")?;
+    let vm = path::absolute(vm)?;
     ensure!(vm.is_file(), "no VM at {}: run `cargo build --release`, or pass --vm", vm.display());
     let folder = options.folder.canonicalize().with_context(|| options.folder.display().to_string())?;
     let all = program::discover(&folder)?;
     ensure!(!all.is_empty(), "no Java program under {}", folder.display());
-    let programs = select(&all, |program| &program.name, &options.only, "program")?;
+    select(&all, |program| &program.name, &options.skip, "program")?;
+    let mut programs = select(&all, |program| &program.name, &options.only, "program")?;
+    programs.retain(|program| !options.skip.contains(&program.name));
     let tiers = select(&TIERS, |tier| tier.0, &options.tiers, "tier")?;
     let builder = Builder::new(&folder, &all, &options.cache)?;
 
     let (next, passed) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let work = || {
         while let Some(program) = programs.get(next.fetch_add(1, Relaxed)) {
-            match check(program, &builder, &vm, &tiers, options.timeout) {
+            match check(program, &builder, (&vm, vm_flags), &tiers, options) {
                 Ok(count) => _ = passed.fetch_add(count, Relaxed),
                 Err(error) => println!("FAILED {}: {error:#}", program.name),
             }
@@ -84,22 +92,25 @@ fn select<'a, T>(all: &'a [T], name: fn(&T) -> &str, wanted: &[String], what: &s
 fn check(
     program: &Program,
     builder: &Builder,
-    vm: &Path,
+    (vm, vm_flags): (&Path, &[String]),
     tiers: &[&(&str, &[&str])],
-    timeout: Duration,
+    options: &Options,
 ) -> Result<usize> {
-    let arguments = builder.arguments(program)?;
-    let invocation = |vm, flags: &[&str]| {
-        Invocation::new(vm, flags.iter().copied().chain(arguments.iter().map(String::as_str)))
+    let (arguments, timeout) = (builder.arguments(program, None)?, options.timeout);
+    let hotspot = Invocation::new(Path::new("java"), arguments.iter().map(String::as_str));
+    let expected = reference(&hotspot, &builder.result_file(program), timeout)?;
+    let arguments = builder.arguments(program, options.cross_compiler.as_deref())?;
+    let invocation = |flags: &[&str]| {
+        let [first, last] = [vm_flags, &arguments].map(|words| words.iter().map(String::as_str));
+        Invocation::new(vm, first.chain(flags.iter().copied()).chain(last))
     };
-    let expected = reference(&invocation(Path::new("java"), &[]), &builder.result_file(program), timeout)?;
     let mut passed = 0;
     for (tier, flags) in tiers {
         let variants =
             program.variants.iter().filter(|_| *tier == "scorching").map(|flag| Some(flag.as_str()));
         let mut matches = true;
         for variant in [None].into_iter().chain(variants) {
-            let (invocation, start) = (invocation(vm, &[flags, variant.as_slice()].concat()), Instant::now());
+            let (invocation, start) = (invocation(&[flags, variant.as_slice()].concat()), Instant::now());
             if let Some(report) = invocation.run(timeout)?.difference(&expected, program.compares_stderr) {
                 matches = false;
                 println!("FAILED {:<24}{tier}\n{report}    $ {invocation}", program.name);

@@ -57,7 +57,7 @@ pub struct OptimizedBody {
 pub struct OptimizedTables {
     /// Every Java call and runtime call, ascending by return offset.
     pub sites: Vec<Site>,
-    /// (offset of an access that faults on null, offset to go on at), ascending.
+    /// (offset of an access that faults on null or of a range check that traps, offset to go on at), ascending.
     pub null_checks: Vec<(u32, u32)>,
     pub frames: Vec<FrameState>,
     pub virtual_objects: Vec<VirtualObject>,

@@ -75,7 +75,7 @@ impl Shape {
 }
 
 /// One call from the VM into Java. The entry stub is `extern "C" fn(&ThreadHeader, &mut EntryCall)`.
-/// Floating arguments and results are the bits of a double, or of a float in the low half.
+/// Floating arguments and results are [as a register holds them](Isa::to_floating_register).
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct EntryCall {

@@ -1,11 +1,42 @@
 //! The processors that code can be made for.
 
+use classfile::Kind;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Isa {
     X64,
     Ppc64le,
+}
+
+impl Isa {
+    /// The 64 bits of a floating register that holds a value of this kind, given the value's bits.
+    #[inline]
+    pub fn to_floating_register(self, kind: Kind, bits: u64) -> u64 {
+        if self != Self::Ppc64le || kind != Kind::Float {
+            return bits;
+        }
+        // POWER keeps a float in double format. Its loads leave a signalling NaN as it is, unlike a conversion.
+        match f32::from_bits(bits as u32) {
+            value if value.is_nan() => (bits >> 31) << 63 | 0x7ff << 52 | (bits & 0x7f_ffff) << 29,
+            value => f64::from(value).to_bits(),
+        }
+    }
+
+    /// Undoes [`Self::to_floating_register`].
+    #[inline]
+    pub fn from_floating_register(self, kind: Kind, bits: u64) -> u64 {
+        if self != Self::Ppc64le || kind != Kind::Float {
+            return bits;
+        }
+        match f64::from_bits(bits) {
+            value if value.is_nan() => (bits >> 63) << 31 | 0xff << 23 | (bits >> 29) & 0x7f_ffff,
+            value => (value as f32).to_bits().into(),
+        }
+    }
+
+    /// That of this process.
+    pub const HOST: Self = if cfg!(target_arch = "x86_64") { Self::X64 } else { Self::Ppc64le };
 }
 
 /// Extensions beyond the x86-64-v2 base (SSE 4.2 and `popcnt`).
@@ -41,9 +72,34 @@ impl Target {
         Self::X64(X64Features { v3 })
     }
 
-    /// The processor that this process runs on, at the base level.
+    /// The processor that this process runs on.
     #[cfg(target_arch = "powerpc64")]
     pub fn host() -> Self {
-        Self::Ppc64le { generation: 8 }
+        /// The bits of `AT_HWCAP2` for versions 3.0 and 3.1 of the ISA.
+        const POWER9: usize = 0x0080_0000;
+        const POWER10: usize = 0x0004_0000;
+        let has = |version| rustix::param::linux_hwcap().1 & version != 0;
+        Self::Ppc64le { generation: 8 + u8::from(has(POWER9)) + u8::from(has(POWER10)) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_float_keeps_every_bit_in_a_power_register() {
+        let pairs = [
+            (0x3fc0_0000, 0x3ff8_0000_0000_0000),
+            (0x8000_0000, 0x8000_0000_0000_0000),
+            (0x0000_0001, 0x36a0_0000_0000_0000),
+            (0xff80_0000, 0xfff0_0000_0000_0000),
+            (0x7f80_0001, 0x7ff0_0000_2000_0000),
+            (0xffc0_0000, 0xfff8_0000_0000_0000),
+        ];
+        for (float, register) in pairs {
+            assert_eq!(Isa::Ppc64le.to_floating_register(Kind::Float, 0xdead << 32 | float), register);
+            assert_eq!(Isa::Ppc64le.from_floating_register(Kind::Float, register), float);
+        }
     }
 }

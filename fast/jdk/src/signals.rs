@@ -18,7 +18,8 @@ static DISPATCH: KnownMethod = KnownMethod::new("jdk/internal/misc/Signal", "dis
 const JAVA_HANDLER: usize = 2;
 const REFUSED: usize = usize::MAX;
 const SHUTDOWN_SIGNALS: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
-const VM_SIGNALS: [c_int; 5] = [libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGBUS, libc::SIGQUIT];
+/// With those of faults.
+const VM_SIGNALS: [c_int; 3] = [libc::SIGFPE, libc::SIGILL, libc::SIGQUIT];
 
 /// The names of the signals from 1, which Linux numbers alike on both ISAs.
 const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP \
@@ -104,7 +105,7 @@ fn is_reduced(signal: c_int) -> bool {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JVM_RegisterSignal(signal: c_int, handler: usize) -> usize {
     let ours = note as *const () as usize;
-    if VM_SIGNALS.contains(&signal) || is_reduced(signal) {
+    if VM_SIGNALS.contains(&signal) || os::signal::SIGNALS.contains(&signal) || is_reduced(signal) {
         return REFUSED;
     }
     if is_ignored_shutdown(signal) {

@@ -1,9 +1,9 @@
 //! Drives `libjli`, the library behind the JDK's own `java`. It parses the command line, loads what it
 //! takes for `libjvm.so`, and runs the main class through JNI.
 
-use std::ffi::{CStr, CString, OsString, c_char, c_int, c_void};
+use std::ffi::{CString, OsString, c_char, c_int};
 use std::os::unix::ffi::OsStringExt;
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 use std::{env, ptr, slice};
 
 use jdk::Jdk;
@@ -99,31 +99,9 @@ fn hide_library_path() {
     }
 }
 
-fn restore_library_path() {
+pub fn restore_library_path() {
     if let Some(path) = HIDDEN_LIBRARY_PATH.lock().ok().and_then(|mut hidden| hidden.take()) {
         // SAFETY: the library loads the VM, which brings us here, before it starts a thread.
         unsafe { env::set_var(LIBRARY_PATH, path) };
     }
-}
-
-type Open = unsafe extern "C" fn(*const c_char, c_int) -> *mut c_void;
-
-/// Answers a request for any `libjvm.so` with this program.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn dlopen(mut path: *const c_char, flags: c_int) -> *mut c_void {
-    // SAFETY: the caller passes null or a C string.
-    if !path.is_null() && unsafe { CStr::from_ptr(path) }.to_bytes().ends_with(b"/libjvm.so") {
-        restore_library_path();
-        path = ptr::null();
-    }
-    // SAFETY: the caller's contract is the C library's. This stays a tail call, since that library
-    // searches the run path of whoever called it.
-    unsafe { system_dlopen()(path, flags) }
-}
-
-#[inline(never)]
-fn system_dlopen() -> Open {
-    static OPEN: OnceLock<Open> = OnceLock::new();
-    // SAFETY: the next definition is the C library's, which has this type.
-    *OPEN.get_or_init(|| unsafe { std::mem::transmute(libc::dlsym(libc::RTLD_NEXT, c"dlopen".as_ptr())) })
 }

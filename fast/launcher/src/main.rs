@@ -5,6 +5,7 @@
 
 mod allocator;
 mod discover;
+mod dlopen;
 mod jli;
 
 use std::ffi::{OsString, c_int};

@@ -45,6 +45,9 @@ pub trait MacroAssembler: Sized {
     const FLOATING: &[FReg];
     const FLOAT_PRESERVED: &[FReg];
 
+    /// Those that take no instruction.
+    const FREE_FENCES: &[Fence];
+
     /// # Panics
     /// If `target` is of another ISA.
     fn new(target: Target) -> Self;

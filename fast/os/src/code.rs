@@ -136,12 +136,18 @@ impl CodeBlock {
         self.size as usize
     }
 
-    /// Fills the block from its start, before its address is published.
+    fn range(&self, offset: usize, size: usize) -> std::ops::Range<usize> {
+        let start = self.address as usize + offset;
+        start..start + size
+    }
+
+    /// Fills a new block from its start. A thread that then learns the block's address, even by a race, sees the
+    /// code and all that this thread has written or seen so far.
     pub fn write(&mut self, bytes: &[u8]) {
         assert!(bytes.len() <= self.size(), "the code is larger than its block");
         // SAFETY: the range lies in this block's writable view, which `&mut self` makes exclusive.
         unsafe { (self.writable as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        flush_instructions(self.address as usize, bytes.len());
+        instruction_cache::publish(self.range(0, bytes.len()));
     }
 
     /// Replaces one aligned word of code that may be running.
@@ -149,12 +155,14 @@ impl CodeBlock {
         assert!(offset.is_multiple_of(4) && offset < self.size(), "not a word of this block");
         // SAFETY: an aligned word of this block's writable view.
         unsafe { AtomicU32::from_ptr((self.writable + offset) as *mut u32) }.store(word, Ordering::Release);
-        flush_instructions(self.address as usize + offset, 4);
+        instruction_cache::retire(self.range(offset, 4));
+        instruction_cache::publish(self.range(offset, 4));
     }
 }
 
 impl Drop for CodeBlock {
     fn drop(&mut self) {
+        instruction_cache::retire(self.range(0, self.size()));
         let mut code = CODE.lock();
         code.usage.used -= self.size();
         let piece = &mut code.pieces[self.piece];
@@ -162,24 +170,17 @@ impl Drop for CodeBlock {
     }
 }
 
-/// The instruction cache is coherent.
+/// The instruction cache is coherent, and loads are in order.
 #[cfg(target_arch = "x86_64")]
-fn flush_instructions(_start: usize, _size: usize) {}
+mod instruction_cache {
+    pub fn publish(_code: std::ops::Range<usize>) {}
+
+    pub fn retire(_code: std::ops::Range<usize>) {}
+}
 
 #[cfg(target_arch = "powerpc64")]
-fn flush_instructions(start: usize, size: usize) {
-    use std::arch::asm;
-    /// No processor has smaller cache blocks.
-    const LINE: usize = 32;
-    let lines = (start / LINE * LINE..start + size).step_by(LINE);
-    // SAFETY: cache maintenance on mapped addresses changes no contents.
-    unsafe {
-        lines.clone().for_each(|line| asm!("dcbst 0, {}", in(reg) line, options(nostack)));
-        asm!("sync", options(nostack));
-        lines.for_each(|line| asm!("icbi 0, {}", in(reg) line, options(nostack)));
-        asm!("sync", "isync", options(nostack));
-    }
-}
+#[path = "power_cache.rs"]
+mod instruction_cache;
 
 #[cfg(test)]
 mod tests {
@@ -204,6 +205,17 @@ mod tests {
         assert!(std::process::Command::new("true").status().unwrap().success());
         block.patch(0, u32::from_le_bytes(returning(7)[..4].try_into().unwrap()));
         assert_eq!(function(), 7);
+    }
+
+    #[test]
+    fn reused_memory_runs_its_new_code() {
+        for value in 0..8 {
+            let mut block = CodeBlock::new(8).unwrap();
+            block.write(&returning(value));
+            // SAFETY: the block holds a whole function.
+            let function: extern "C" fn() -> u32 = unsafe { std::mem::transmute(block.address() as usize) };
+            assert_eq!(function(), value.into());
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The lengths of machine instructions, as far as it takes to step over one that has faulted.
 
 /// The length of an x86-64 instruction that reads or writes data in memory, given its bytes on demand.
+#[cfg(any(test, target_arch = "x86_64"))]
 pub fn x64_length(byte: impl Fn(usize) -> u8) -> usize {
     let is_prefix = |at: &usize| matches!(byte(*at), 0x26 | 0x2e | 0x36 | 0x3e | 0x40..=0x4f | 0x64..=0x67 | 0xf0 | 0xf2 | 0xf3);
     let start = (0..).take_while(is_prefix).count();
@@ -34,9 +35,35 @@ pub fn x64_length(byte: impl Fn(usize) -> u8) -> usize {
     at + 2 + usize::from(has_index) + displacement + immediate
 }
 
+/// The same for POWER, given words. An access with a reservation reaches to its store conditional, which would
+/// otherwise fail for ever; the second result tells that case.
+#[cfg(any(test, target_arch = "powerpc64"))]
+pub fn power_length(word: impl Fn(usize) -> u32) -> (usize, bool) {
+    const PREFIX: u32 = 1;
+    // By operand size, from bytes to doublewords.
+    const LOADS_RESERVED: [u32; 4] = [52, 116, 20, 84];
+    const STORES_CONDITIONAL: [u32; 4] = [694, 726, 150, 214];
+    let is_among =
+        |index, opcodes: [u32; 4]| word(index) >> 26 == 31 && opcodes.contains(&(word(index) >> 1 & 0x3ff));
+    if is_among(0, LOADS_RESERVED) || is_among(0, STORES_CONDITIONAL) {
+        let before_store = (0..).take_while(|&index| !is_among(index, STORES_CONDITIONAL)).count();
+        return (4 * before_store + 4, true);
+    }
+    (if word(0) >> 26 == PREFIX { 8 } else { 4 }, false)
+}
+
 #[cfg(test)]
 mod tests {
-    use super::x64_length;
+    use super::{power_length, x64_length};
+
+    #[test]
+    fn a_reservation_loop_is_stepped_over_whole() {
+        // lwarx; cmpw; bne; stwcx.; ld; pld
+        let code =
+            [0x7c00_1828, 0x7c00_2000, 0x4082_000c, 0x7ca0_192d, 0xe863_0000, 0x0400_0000, 0xe463_0000];
+        let lengths = [0, 3, 4, 5].map(|start| power_length(|index| code[start + index]));
+        assert_eq!(lengths, [(16, true), (4, true), (4, false), (8, false)]);
+    }
 
     #[test]
     fn lengths_are_those_that_binutils_assembles() {

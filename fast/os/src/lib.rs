@@ -3,7 +3,6 @@
 pub mod code;
 mod free_ranges;
 pub mod futex;
-#[cfg(target_arch = "x86_64")]
 mod instruction;
 pub mod limits;
 pub mod low;

@@ -1,4 +1,4 @@
-//! Memory faults: `SIGSEGV` and `SIGBUS`.
+//! Faults: `SIGSEGV`, `SIGBUS`, and `SIGTRAP` where instructions can trap on a condition.
 
 use std::ffi::c_void;
 use std::io;
@@ -7,9 +7,9 @@ use std::sync::OnceLock;
 /// Answers whether it dealt with the fault. It runs in a signal handler, perhaps on a small stack.
 pub type Handler = fn(&mut Context) -> bool;
 
-const SIGNALS: [i32; 2] = [libc::SIGSEGV, libc::SIGBUS];
+pub use isa::SIGNALS;
 
-static INSTALLED: OnceLock<(Handler, [libc::sigaction; 2])> = OnceLock::new();
+static INSTALLED: OnceLock<(Handler, [libc::sigaction; SIGNALS.len()])> = OnceLock::new();
 
 /// Installs the process's one handler. A fault that it declines goes to the handler that was there before.
 pub fn install(handler: Handler) -> io::Result<()> {
@@ -35,7 +35,7 @@ pub fn install(handler: Handler) -> io::Result<()> {
 
 extern "C" fn dispatch(signal: i32, info: *mut libc::siginfo_t, state: *mut c_void) {
     let Some((handler, previous)) = INSTALLED.get() else { return };
-    let previous = &previous[usize::from(signal == libc::SIGBUS)];
+    let Some((_, previous)) = SIGNALS.iter().zip(previous).find(|&(&own, _)| own == signal) else { return };
     // SAFETY: the kernel passes valid records, and the previous handler has the type that its flags say.
     unsafe {
         let is_fault = (*info).si_code > 0;
@@ -63,6 +63,7 @@ extern "C" fn dispatch(signal: i32, info: *mut libc::siginfo_t, state: *mut c_vo
 mod isa {
     use libc::*;
 
+    pub const SIGNALS: [i32; 2] = [SIGSEGV, SIGBUS];
     pub const REGISTERS_OFFSET: usize = std::mem::offset_of!(ucontext_t, uc_mcontext.gregs);
     pub const SAVED: usize = 23;
     pub const PC: usize = REG_RIP as usize;
@@ -78,10 +79,14 @@ mod isa {
 
 #[cfg(target_arch = "powerpc64")]
 mod isa {
+    pub const SIGNALS: [i32; 3] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGTRAP];
     pub const REGISTERS_OFFSET: usize = 232;
     pub const SAVED: usize = 48;
     pub const PC: usize = 32;
     pub const LINK: usize = 36;
+    pub const CONDITIONS: usize = 38;
+    /// The bit of the condition register that a store conditional sets.
+    pub const STORED: usize = 1 << 29;
     pub const GENERAL: u8 = 32;
     pub const SP: u8 = 1;
     pub const FP: u8 = 31;
@@ -105,6 +110,11 @@ impl Context<'_> {
     /// `SIGBUS`, as from a mapped file that was truncated.
     pub fn is_bus_error(&self) -> bool {
         self.signal == libc::SIGBUS
+    }
+
+    /// The instruction at the program counter is a trap whose condition holds.
+    pub fn is_trap(&self) -> bool {
+        self.signal == libc::SIGTRAP
     }
 
     pub fn fault_address(&self) -> usize {
@@ -146,7 +156,15 @@ impl Context<'_> {
         #[cfg(target_arch = "x86_64")]
         let length = crate::instruction::x64_length(|at| unsafe { *((pc + at) as *const u8) });
         #[cfg(target_arch = "powerpc64")]
-        let length = 4;
+        let length = {
+            // SAFETY: only the instruction, or the loop that it starts, is read.
+            let word = |index| unsafe { *(pc as *const u32).add(index) };
+            let (length, has_reservation) = crate::instruction::power_length(word);
+            if has_reservation {
+                self.registers[isa::CONDITIONS] |= isa::STORED;
+            }
+            length
+        };
         self.registers[isa::PC] = pc + length;
     }
 

@@ -1,5 +1,6 @@
 //! Calls from Rust into Java.
 
+use abi::Isa;
 use abi::call::{EntryCall, Place};
 use smallvec::SmallVec;
 
@@ -18,10 +19,12 @@ impl Method {
 
         let mut call = EntryCall { method: self.address().into(), ..EntryCall::default() };
         let mut stack = SmallVec::<[u64; 8]>::new();
-        for (argument, (_, place)) in arguments.iter().zip(shape.places(vm().stubs.target.isa())) {
+        for (argument, (kind, place)) in arguments.iter().zip(shape.places(Isa::HOST)) {
             match place {
                 Place::General(index) => call.general[index] = argument.bits(),
-                Place::Floating(index) => call.floating[index] = argument.bits(),
+                Place::Floating(index) => {
+                    call.floating[index] = Isa::HOST.to_floating_register(kind, argument.bits())
+                }
                 Place::Stack(_) => stack.push(argument.bits()),
             }
         }
@@ -29,8 +32,10 @@ impl Method {
         // SAFETY: the thread is running, and the arguments are where this method's shape wants them.
         unsafe { vm().stubs.enter_java(cx.header(), &mut call) };
         cx.check_exception()?;
-        let is_floating = shape.result.is_some_and(|kind| kind.is_floating());
-        let bits = if is_floating { call.floating_result } else { call.general_result };
+        let bits = match shape.result {
+            Some(kind) if kind.is_floating() => Isa::HOST.from_floating_register(kind, call.floating_result),
+            _ => call.general_result,
+        };
         // SAFETY: there has been no safepoint since the method returned.
         Ok(unsafe { Value::from_bits(cx, shape.result, bits) })
     }

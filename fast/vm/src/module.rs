@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use heap::Strength;
@@ -99,7 +99,7 @@ impl Modules {
 
     /// Until then, every class of the boot loader is in `java.base`.
     pub fn is_base_defined(&self) -> bool {
-        self.is_base_defined.load(Relaxed)
+        self.is_base_defined.load(Acquire)
     }
 }
 
@@ -252,7 +252,7 @@ impl Loader {
         known.extend(packages.into_iter().map(|name| (name, Package { module, exports: Grants::default() })));
         drop((named, known));
         module.set_object(cx, object);
-        vm().modules.is_base_defined.fetch_or(is_base, Relaxed);
+        vm().modules.is_base_defined.fetch_or(is_base, Release);
         Ok(module)
     }
 }

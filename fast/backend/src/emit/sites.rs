@@ -1,13 +1,13 @@
 //! Calls that the runtime must understand: their stack maps and frame states, and the exits of guards.
 
 use abi::Kind;
-use abi::body::{Location, OnException, Site};
+use abi::body::{Location, OnException, Site, Speculation};
 use abi::runtime::RuntimeCall;
 use ir::{Op, Unwind};
 use masm::{Label, Operand, Sequences, Width};
 
-use super::Emitter;
 use super::places::slot_offset;
+use super::{Emitter, Test};
 use crate::isa::Isa;
 use crate::regalloc::{Constraint, Place, Type};
 
@@ -51,6 +51,16 @@ impl<M: Isa> Emitter<'_, M> {
         let label = self.masm.label();
         self.exits.push((self.position, label, guard));
         label
+    }
+
+    /// Leaves by the guard's exit if the test holds. A range check traps, if the processor can.
+    pub fn exit_if(&mut self, test: Test, guard: ir::Value) {
+        let exit = self.exit(guard);
+        let is_range_check = matches!(self.graph[guard].op, Op::Guard(_, Speculation::InRange));
+        match is_range_check.then(|| self.masm.trap_if(test)).flatten() {
+            Some(trap) => self.null_checks.push((trap, exit)),
+            None => test.branch(&mut self.masm, exit),
+        }
     }
 
     /// A label to bind at the access that stands in for a guard against null.

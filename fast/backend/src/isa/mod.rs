@@ -5,7 +5,7 @@ mod ppc64;
 mod x64;
 
 use ir::{Atomic, Unary};
-use masm::{AnyReg, BinaryOp, FReg, MacroAssembler, Operand, Order, Reg, Width};
+use masm::{AnyReg, BinaryOp, FReg, Label, MacroAssembler, Operand, Order, Reg, Width};
 
 use crate::emit::Test;
 use crate::lower::{Address, Lowering};
@@ -56,6 +56,11 @@ pub trait Isa: MacroAssembler + 'static {
 
     fn select(&mut self, test: Test, width: Width, dst: Reg, if_true: Reg, if_false: Reg) {
         test.choose(self, width, dst, if_true.into(), if_false.into());
+    }
+
+    /// Emits an instruction that traps if the test holds, if there is one, and answers where it is.
+    fn trap_if(&mut self, _test: Test) -> Option<Label> {
+        None
     }
 
     fn spin_wait(&mut self);

@@ -3,7 +3,7 @@
 use ir::{Atomic, Binary, Op, Unary};
 use masm::Width::{W32, W64};
 use masm::ppc64::{Assembler, Cc, SPARE, VALUE};
-use masm::{AnyReg, BinaryOp, FReg, Operand, Order, Reg, Size, Width};
+use masm::{AnyReg, BinaryOp, FReg, Label, Operand, Order, Reg, Size, Width};
 
 use super::{Isa, width};
 use crate::emit::Test;
@@ -125,6 +125,11 @@ impl Isa for Assembler {
             Some(cc) => Self::select(self, cc, dst, if_true, if_false),
             None => test.choose(self, width, dst, if_true.into(), if_false.into()),
         }
+    }
+
+    fn trap_if(&mut self, test: Test) -> Option<Label> {
+        let Test::Integer { cond, width: W32, lhs, rhs } = test else { return None };
+        Some(Self::trap_if(self, cond, lhs, rhs))
     }
 
     /// These two no-ops lower the hardware thread's priority, and restore it.

@@ -38,8 +38,8 @@ impl<M: Isa> Lowering<'_, M> {
         let comparison = self.comparison(condition, inputs[0], inputs[1]);
         self.exit_state(node);
         self.emit(move |e| {
-            let failed = e.exit(node);
-            comparison.test(e).negated().branch(&mut e.masm, failed);
+            let fails = comparison.test(e).negated();
+            e.exit_if(fails, node);
         });
     }
 

@@ -112,8 +112,11 @@ impl<M: Isa> Lowering<'_, M> {
         let Some(&next) = next.filter(|_| graph.constant(null) == Some(ir::Constant::Null)) else {
             return false;
         };
+        // The access must be its own first instruction, which an unaligned long is not on POWER.
         let faults = matches!(graph[next].op, Op::Load(access) | Op::Store { access, .. }
-            if access.scale.is_none() && (0..NULL_GUARD_SIZE).contains(&access.offset))
+            if access.scale.is_none()
+                && (0..NULL_GUARD_SIZE).contains(&access.offset)
+                && (size(access.storage) != Size::U64 || access.offset % 4 == 0))
             && graph.inputs(next)[0] == object;
         if faults {
             self.null_check = Some((next, guard));

@@ -102,6 +102,8 @@ impl<M: MacroAssembler> Interpreter<M> {
         let [large, built, counted, synchronized] = std::array::from_fn(|_| self.masm().label());
         let (own, lowest) = (|offset| Mem::at(Self::OWN, offset), M::PC);
         let interpret = self.start_handler();
+        // The caller read the method's entry, which was stored after the rest of its header.
+        self.masm().fence(Fence::Acquire);
         self.masm().copy(W64, Self::OWN, M::METHOD);
         self.set_up(None, lowest);
         let masm = self.masm();

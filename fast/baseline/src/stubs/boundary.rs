@@ -5,7 +5,7 @@ use abi::runtime::{LeafCall, RuntimeCall};
 use abi::{Kind, Symbol, call, method, thread};
 use masm::BinaryOp::{Add, And, Shl, Sub};
 use masm::Width::{W32, W64};
-use masm::{AnyReg, Cond, FReg, Label, MacroAssembler, Mem, Reg, Sequences, Size, Width};
+use masm::{AnyReg, Cond, FReg, Fence, Label, MacroAssembler, Mem, Reg, Sequences, Size, Width};
 
 use super::RESULTS;
 use crate::emitter::Registers;
@@ -65,6 +65,8 @@ fn call_vm<M: MacroAssembler>(masm: &mut M, function: Reg) {
     masm.store(Size::U64, M::thread(thread::EXIT_FRAME), M::FRAME);
     masm.copy(W64, M::ARGUMENTS[0], M::THREAD);
     masm.call_c(function);
+    // The VM fills in final fields without a constructor, and Java code may publish its objects by a race.
+    masm.fence(Fence::StoreStore);
     masm.branch(Cond::Eq, W64, M::thread(thread::TRANSFER_PC), 0, returned);
 
     let [image, words, pc] = [0, 1, 2].map(|index| M::ARGUMENTS[index]);
@@ -111,6 +113,8 @@ pub fn native_calls<M: MacroAssembler>(masm: &mut M) -> NativeCalls {
     let exit = masm.here();
     masm.load_address(M::ARGUMENTS[1], M::frame(baseline::slot(0)));
     masm.enter_frame();
+    // The caller read the method's entry, which was stored after its code.
+    masm.fence(Fence::Acquire);
     masm.load(Size::U64, M::SCRATCH, Mem::at(M::METHOD, method::CODE));
     call_vm(masm, M::SCRATCH);
     masm.leave_frame();
@@ -160,6 +164,8 @@ pub fn entry<M: MacroAssembler>(masm: &mut M) -> Entry {
     masm.load(Size::U64, stack, field(call::ENTRY_STACK));
     copy_to_stack(masm, stack, words);
     load_call(masm, record);
+    // As in `call_vm`.
+    masm.fence(Fence::StoreStore);
     masm.call(M::method_entry());
 
     let returned = masm.here();

@@ -212,6 +212,10 @@ fn array_copy<M: MacroAssembler>(masm: &mut M, general: Label) {
     masm.enter_frame();
     masm.load_address(M::STACK, M::frame(-48));
     kept().for_each(|(register, slot)| masm.store(Size::U64, slot, register));
+    // C may expect an int to fill its register.
+    for int in [1, 3, 4].map(|index| M::ARGUMENTS[index]) {
+        masm.extend(Size::I32, int, int);
+    }
     masm.call_c(Symbol::Leaf(LeafCall::TryArrayCopy));
     masm.branch(Cond::Eq, W32, M::C_RESULT, 0, refused);
     masm.leave_frame();

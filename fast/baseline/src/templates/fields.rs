@@ -55,16 +55,20 @@ impl<M: MacroAssembler> Emitter<M> {
         };
         let offset = self.temp();
         self.masm.binary(Ushr, W32, offset, link, field::OFFSET_SHIFT as i32);
-        // The field is taken to be volatile, but for the fence after a store, which is worth a test.
-        if access.is_store {
-            self.masm.fence(Fence::BeforeVolatileStore);
-        }
-        let order = if access.is_store { Order::Plain } else { Order::Volatile };
-        self.transfer(ty, base, Mem::at(base, 0).indexed(offset, 0), value, order);
-        if access.is_store {
+        let [before, after] = match access.is_store {
+            true => [Fence::BeforeVolatileStore, Fence::AfterVolatileStore],
+            false => [Fence::BeforeVolatileLoad, Fence::Acquire],
+        };
+        self.fence_if_volatile(link, before);
+        self.transfer(ty, base, Mem::at(base, 0).indexed(offset, 0), value, Order::Plain);
+        self.fence_if_volatile(link, after);
+    }
+
+    fn fence_if_volatile(&mut self, link: Reg, fence: Fence) {
+        if !M::FREE_FENCES.contains(&fence) {
             let done = self.masm.label();
             self.masm.branch_bits(Cond::Eq, W32, link, field::VOLATILE as i32, done);
-            self.masm.fence(Fence::AfterVolatileStore);
+            self.masm.fence(fence);
             self.masm.bind(done);
         }
     }

@@ -5,6 +5,7 @@
 
 use std::mem::MaybeUninit;
 
+use abi::{Isa, Kind};
 use isa::{FLOATING, GENERAL};
 
 /// The most parameters that a function may have: Java's 255, and the two that JNI adds.
@@ -24,9 +25,9 @@ pub struct Layout {
 pub struct Place(u16);
 
 impl Place {
-    /// Whether a `float` travels here in the format of a double.
-    pub fn widens_floats(self) -> bool {
-        isa::WIDE_FLOATS && usize::from(self.0) < FLOATING
+    /// The word that carries a `float` with these bits here.
+    pub fn float(self, bits: u64) -> u64 {
+        if usize::from(self.0) < FLOATING { Isa::HOST.to_floating_register(Kind::Float, bits) } else { bits }
     }
 }
 
@@ -72,11 +73,7 @@ pub struct Returned {
 
 impl Returned {
     pub fn float(self) -> f32 {
-        if isa::WIDE_FLOATS {
-            f64::from_bits(self.floating) as f32
-        } else {
-            f32::from_bits(self.floating as u32)
-        }
+        f32::from_bits(Isa::HOST.from_floating_register(Kind::Float, self.floating) as u32)
     }
 }
 
@@ -106,7 +103,6 @@ mod isa {
     pub const FLOATING: usize = 8;
     pub const GENERAL: usize = 6;
     pub const FLOATS_TAKE_SLOTS: bool = false;
-    pub const WIDE_FLOATS: bool = false;
 
     #[unsafe(naked)]
     pub unsafe extern "C" fn enter(
@@ -136,7 +132,6 @@ mod isa {
     pub const FLOATING: usize = 13;
     pub const GENERAL: usize = 8;
     pub const FLOATS_TAKE_SLOTS: bool = true;
-    pub const WIDE_FLOATS: bool = true;
 
     /// The frame is the 32-byte header and a parameter save area for the registers and the stack words.
     #[unsafe(naked)]
@@ -187,10 +182,7 @@ mod tests {
         for n in (-10..20).step_by(2) {
             arguments.set(layout.place(false), n as u64);
             let (place, value) = (layout.place(true), (n + 1) as f32);
-            arguments.set(
-                place,
-                if place.widens_floats() { f64::from(value).to_bits() } else { value.to_bits().into() },
-            );
+            arguments.set(place, place.float(value.to_bits().into()));
         }
         // SAFETY: the layout is that of `digits`.
         let returned = unsafe { arguments.call(digits as *const () as usize, layout) };

@@ -47,10 +47,8 @@ impl Parameter {
         let bits = arguments.bits(self.local.into());
         match self.ty {
             BasicType::Reference if bits != 0 => arguments.slot(self.local.into()).expose_provenance() as u64,
-            BasicType::Float if self.place.widens_floats() => {
-                f64::from(f32::from_bits(bits as u32)).to_bits()
-            }
-            BasicType::Reference | BasicType::Long | BasicType::Float | BasicType::Double => bits,
+            BasicType::Float => self.place.float(bits),
+            BasicType::Reference | BasicType::Long | BasicType::Double => bits,
             _ => i64::from(bits as i32) as u64,
         }
     }

@@ -126,6 +126,9 @@ formats! {
     (conditions: u8 => 21, ra: Reg => 16, rb: Reg => 11) {
         tw = op(31, 4),
     }
+    (conditions: u8 => 21, ra: Reg => 16, value: i16 => 0) {
+        twi = op(3, 0),
+    }
     (rt: Reg => 21, offset: i16 => 0, ra: Reg => 16) {
         lbz = op(34, 0), lhz = op(40, 0), lha = op(42, 0), lwz = op(32, 0), stb = op(38, 0), sth = op(44, 0), stw = op(36, 0),
     }

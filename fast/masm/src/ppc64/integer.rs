@@ -166,6 +166,33 @@ impl Assembler {
         CR.holds(cond)
     }
 
+    /// Compares ints and traps if `cond` holds, in one instruction. Answers where that is.
+    pub fn trap_if(&mut self, cond: Cond, lhs: Operand, rhs: Operand) -> Label {
+        let [less, greater, equal, below, above] = [16, 8, 4, 2, 1];
+        let conditions = match cond {
+            Cond::Eq => equal,
+            Cond::Ne => less | greater,
+            Cond::Lt => less,
+            Cond::Ge => greater | equal,
+            Cond::Gt => greater,
+            Cond::Le => less | equal,
+            Cond::Below => below,
+            Cond::AboveEq => above | equal,
+            Cond::Above => above,
+            Cond::BelowEq => below | equal,
+        };
+        let (lhs, trap) = (self.in_register(W32, lhs, VALUE), self.label());
+        if let Operand::Imm(value @ -0x8000..0x8000) = rhs {
+            self.bind(trap);
+            self.twi(conditions, lhs, value as i16);
+        } else {
+            let rhs = self.in_register(W32, rhs, SPARE);
+            self.bind(trap);
+            self.tw(conditions, lhs, rhs);
+        }
+        trap
+    }
+
     /// Answers the test for `value & mask` being zero (`Eq`) or not (`Ne`).
     pub fn test_bits(&mut self, cond: Cond, width: Width, value: Operand, mask: Operand) -> Cc {
         let value = self.in_register(width, value, VALUE);

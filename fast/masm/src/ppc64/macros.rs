@@ -50,6 +50,7 @@ impl MacroAssembler for Assembler {
     const FLOATING: &[FReg] =
         registers!(FReg: 1 2 3 4 5 6 7 8 9 10 11 12 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
     const FLOAT_PRESERVED: &[FReg] = registers!(FReg: 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    const FREE_FENCES: &[Fence] = &[Fence::AfterVolatileStore];
 
     fn new(target: Target) -> Self {
         let Target::Ppc64le { generation } = target else { panic!("{target:?} is not POWER") };

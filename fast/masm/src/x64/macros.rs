@@ -150,6 +150,13 @@ impl MacroAssembler for Assembler {
     const FLOAT_SCRATCH: FReg = XMM15;
     const FLOATING: &[FReg] = &float_registers::<15>();
     const FLOAT_PRESERVED: &[FReg] = &[];
+    const FREE_FENCES: &[Fence] = &[
+        Fence::Acquire,
+        Fence::Release,
+        Fence::StoreStore,
+        Fence::BeforeVolatileLoad,
+        Fence::BeforeVolatileStore,
+    ];
 
     fn new(target: Target) -> Self {
         let Target::X64(features) = target else { panic!("{target:?} is not x86-64") };
@@ -218,7 +225,7 @@ impl MacroAssembler for Assembler {
     }
 
     fn fence(&mut self, fence: Fence) {
-        if matches!(fence, Fence::Full | Fence::AfterVolatileStore) {
+        if !Self::FREE_FENCES.contains(&fence) {
             // Faster than `mfence`. Nothing lives below the stack pointer, so nothing waits for the word.
             self.locked().alu(Alu::Add, W32, Mem::at(RSP, -64), 0);
         }

@@ -3,7 +3,7 @@
 use abi::body::{FrameState, Location, OnException, Resume, Site};
 use abi::frame::exit;
 use abi::object::REFERENCE_SHIFT;
-use abi::{BasicType, Kind};
+use abi::{BasicType, Isa, Kind};
 use classfile::bytecode::Instruction;
 use classfile::{Constant, descriptor, flow};
 use control::Loss;
@@ -110,7 +110,7 @@ impl<'s> SiteState<'s> {
         match location {
             Location::Dead => 0,
             Location::Register(kind, number) if kind.is_floating() => {
-                in_register(exit::floating_register(number))
+                Isa::HOST.from_floating_register(kind, in_register(exit::floating_register(number)))
             }
             Location::Register(_, number) => in_register(exit::general_register(number)),
             Location::Frame(_, offset) => in_frame(offset),

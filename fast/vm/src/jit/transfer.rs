@@ -1,8 +1,8 @@
 //! Transfers that rebuild a frame: into the interpreter, and from a method's start into its optimized code.
 
-use abi::Kind;
 use abi::call::{EntryCall, Place};
 use abi::frame::{CALLER_FRAME, RETURN_ADDRESS, STACK_ARGUMENTS, baseline as layout};
+use abi::{Isa, Kind};
 
 use super::deoptimize::result_of_invoke;
 use crate::frame::{Frame, at};
@@ -111,12 +111,12 @@ pub(super) fn to_interpreter(
 pub(super) fn call_again(cx: &Scope, frame: &Frame, method: MethodRef) {
     let stubs = &vm().stubs;
     let (mut call, mut slot) = (EntryCall { method: method.address().into(), ..EntryCall::default() }, 0);
-    for (kind, place) in method.shape().places(stubs.target.isa()) {
+    for (kind, place) in method.shape().places(Isa::HOST) {
         // SAFETY: the arguments are the frame's first locals.
         let bits = unsafe { *at::<u64>(frame.fp, layout::slot(slot)) };
         match place {
             Place::General(index) => call.general[index] = bits,
-            Place::Floating(index) => call.floating[index] = bits,
+            Place::Floating(index) => call.floating[index] = Isa::HOST.to_floating_register(kind, bits),
             // SAFETY: the argument came from this word, which no collection updates.
             Place::Stack(index) => unsafe { *at(frame.fp, STACK_ARGUMENTS + 8 * index as i32) = bits },
         }

@@ -1,4 +1,4 @@
-//! Memory faults: implicit null checks, mapped files that have shrunk, and the report on any other.
+//! Faults: implicit null checks, range checks that trap, mapped files that have shrunk, and the report on any other.
 
 use abi::object::NULL_GUARD_SIZE;
 use abi::runtime::RuntimeCall;
@@ -22,18 +22,21 @@ pub(crate) fn install() -> std::io::Result<()> {
         }
         // SAFETY: only our bodies are executable in low memory.
         let body = os::low::extent().contains(&context.pc()).then(|| unsafe { Body::at(context.pc() + 1) });
-        body.is_some_and(|body| throw_null_pointer(context, body)) || {
+        body.is_some_and(|body| fail_check(context, body)) || {
             report(context, thread, body);
             false
         }
     })
 }
 
-fn throw_null_pointer(context: &mut Context, body: &Body) -> bool {
-    if context.fault_address() >= NULL_GUARD_SIZE as usize {
+fn fail_check(context: &mut Context, body: &Body) -> bool {
+    if !context.is_trap() && context.fault_address() >= NULL_GUARD_SIZE as usize {
         return false;
     }
     let Content::Optimized(optimized) = &body.content else {
+        if context.is_trap() {
+            return false;
+        }
         // SAFETY: baseline code touches null only where it may throw.
         unsafe {
             context
@@ -58,7 +61,9 @@ fn report(context: &Context, thread: &Thread, body: Option<&Body>) {
             format!("optimized {:?}, at {offset:#x}", optimized.methods[0])
         }
     };
-    eprintln!("Fatal error: bad access to address {address:#x} by the instruction at {pc:#x}, in {place}");
+    let fault =
+        if context.is_trap() { "trap".to_owned() } else { format!("bad access to address {address:#x}") };
+    eprintln!("Fatal error: {fault} by the instruction at {pc:#x}, in {place}");
     let frames = Frames::above(if body.is_some() { context.fp() } else { thread.header().exit_frame.get() });
     for frame in JavaFrames::new(frames).take(64) {
         eprintln!("\tat {:?} @{}", frame.method, frame.bytecode_index);
