@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::recompilation::{body, profiling, remote, sample, trigger};
+use crate::recompilation::{body, inheritance, profiling, remote, sample, trigger};
 use crate::settings::Settings;
 use crate::{atomics, hot_fields, inlining, strategy};
 
@@ -48,6 +48,9 @@ fn check(settings: &Settings, line: &str) -> Result<String, String> {
         "trigger" => ("R22, R33-R35, R40", apply(&input, |event| trigger::plan(settings, event))),
         "speculation" => ("R34, R41", apply(&input, |losses| trigger::freedom(settings, losses))),
         "priority" => ("R42", apply(&input, trigger::priority)),
+        "head start" => ("R43", apply(&input, inheritance::head_start)),
+        "recheck" => ("R44", apply(&input, inheritance::recheck)),
+        "shortlist" => ("R45", apply(&input, inheritance::shortlist)),
         "newBody" => ("R7-R21", apply(&input, |compile| body::new_body(settings, compile))),
         "instrument" => {
             ("R5, R10, R12", apply(&input, |compile| profiling::instrumentation(settings, compile)))

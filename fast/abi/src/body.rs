@@ -81,6 +81,11 @@ impl OptimizedTables {
         &self.locations[span.start as usize..][..span.length as usize]
     }
 
+    pub fn all_locations(&self) -> impl Iterator<Item = Location> {
+        let fields = self.virtual_objects.iter().flat_map(|object| &object.fields).map(|field| field.2);
+        self.locations.iter().copied().chain(fields).chain(self.frames.iter().map(|frame| frame.locked))
+    }
+
     /// The frames at a site, from the innermost.
     pub fn frames_at(&self, site: &Site) -> impl Iterator<Item = &FrameState> + use<'_> {
         let frame = |index: u32| &self.frames[index as usize];

@@ -41,10 +41,7 @@ ids! {
         facts.superclass.map_ids(map);
         facts.component.iter_mut().for_each(|(_, component)| component.map_ids(map));
     };
-    FieldFacts: |facts, map| {
-        facts.holder.map_ids(map);
-        facts.class.map_ids(map);
-    };
+    FieldFacts: |facts, map| facts.holder.map_ids(map);
     CallFacts: |facts, map| {
         facts.method.map_ids(map);
         facts.named_class.map_ids(map);

@@ -70,8 +70,6 @@ pub struct FieldFacts {
     pub holder: ClassId,
     pub offset: i32,
     pub ty: BasicType,
-    /// The declared class of a reference, if that is loaded. An interface here promises nothing.
-    pub class: Option<ClassId>,
     pub is_static: bool,
     pub is_volatile: bool,
     pub is_final: bool,
@@ -192,6 +190,8 @@ questions! {
     Fact FieldNamed field_named(class: ClassId, name: Box<[u8]>) -> Option<FieldFacts>;
     /// The declared or inherited instance field at an offset, or the class's own static one.
     Fact FieldAt field_at(class: ClassId, offset: i32, is_static: bool) -> Option<FieldFacts>;
+    /// The declared class of a reference field, if that is loaded. An interface here promises nothing.
+    Fact FieldClass field_class(field: FieldFacts) -> Option<ClassId>;
 
     Fact Mirror mirror(class: ClassId) -> ObjectId;
     /// The class that a `java.lang.Class` stands for.

@@ -22,7 +22,13 @@ pub struct Asker<'a> {
 }
 
 impl Asker<'_> {
-    fn decide<D: Decision>(&self, input: D) -> D::Outcome {
+    /// Whether a method's first compile is a cold one.
+    pub fn starts_cold(&self) -> bool {
+        let tiers = &self.policy.settings.tiers;
+        tiers.opt_level.unwrap_or(tiers.first_level) == Level::Cold
+    }
+
+    pub fn decide<D: Decision>(&self, input: D) -> D::Outcome {
         self.policy.decide(self.name, &input)
     }
 }
@@ -100,6 +106,8 @@ impl MethodInfo {
             return self.trigger(asker, Entry::Call, Trigger::Count { next_level: Some(next_level) });
         }
         let trigger = match (self.lost, self.cold) {
+            // A body from the cache has spared the method its cold code, in which it now has to profile.
+            (Some(_), None) if asker.starts_cold() => Trigger::First,
             (Some(plan), _) => Trigger::Lost { plan },
             (None, Some(cold)) => Trigger::Count { next_level: cold.next_level },
             (None, None) => Trigger::First,
@@ -164,6 +172,22 @@ impl MethodInfo {
         let unoptimized = self.optimized.is_none() || entry != Entry::Call;
         let priority = asker.decide(Waiting { requests, unoptimized, size: asker.size });
         Request { entry, level: plan.level, priority, is_new: requests == 1 }
+    }
+
+    pub fn is_pending(&self, entry: Entry) -> bool {
+        self.pending[entry.kind()].is_some()
+    }
+
+    /// Whether its optimized body has been thrown away, and it has no other yet.
+    pub fn has_lost(&self) -> bool {
+        self.lost.is_some()
+    }
+
+    /// Makes a request that its caller will meet with a finished body, unless there is one already.
+    pub fn claim(&mut self, entry: Entry, plan: Plan) -> bool {
+        let is_free = !self.is_pending(entry);
+        self.pending[entry.kind()].get_or_insert(Pending { entry, plan, requests: 1 });
+        is_free
     }
 
     /// What the requested compile is to do. It must end in `installed`, `failed` or `abandoned`.

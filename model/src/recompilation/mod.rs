@@ -4,6 +4,7 @@
 //! profiles, then in a warm one. Samples promote that to hot, or to profiled veryHot and on to scorching.
 
 pub mod body;
+pub mod inheritance;
 pub mod profiling;
 pub mod remote;
 pub mod sample;

@@ -2,8 +2,8 @@
 
 use policy::ProfilingMode;
 use policy::recompilation::{
-    BodyCopy, Cloning, Instrument, MethodCopy, NewBody, Plan, RemoteInfo, Sample, Speculation, Switch,
-    Trigger, Waiting, Window,
+    BodyCopy, Cloning, HeadStart, Instrument, MethodCopy, NewBody, Plan, Recheck, RemoteInfo, Sample,
+    Shortlist, Speculation, Standing, Switch, Trigger, Waiting, Window,
 };
 use proptest::collection::vec;
 use proptest::option;
@@ -36,7 +36,10 @@ pub fn triggers(round: Round) -> Result<Tally, String> {
     ];
     let cases = (plan(), option::of(level()), select(&ProfilingMode::ALL), any::<[bool; 3]>());
     let counts = (near(&[0, 2, 20, 40]), near(&[0, 40]), near(&[1, u32::MAX]), near(&[1, 65535]));
-    round.replaying(OPTIONS, (cases, counts), |policy, ((plan, other, mode, flags), counts)| {
+    let standing = (option::of(0..6u32), level(), any::<bool>())
+        .prop_map(|(loop_header, level, is_lost)| Standing { loop_header, level, is_lost });
+    let past = (near(&[8, 2000, u32::MAX]), near(&[7, 1750, 2000, u32::MAX]), vec(standing, 0..20));
+    round.replaying(OPTIONS, (cases, counts, past), |policy, ((plan, other, mode, flags), counts, past)| {
         let [has_loops, uses_assumptions, unoptimized] = flags;
         let (invalidations, deoptimizations, requests, size) = counts;
         for trigger in [
@@ -51,6 +54,10 @@ pub fn triggers(round: Round) -> Result<Tally, String> {
         policy.decide("case", &NewBody { plan, mode, has_loops, uses_assumptions });
         policy.decide("case", &Speculation { invalidations, deoptimizations, redefinitions: invalidations });
         policy.decide("case", &Waiting { requests, unoptimized, size });
+        let (count, activity, bodies) = past;
+        policy.decide("case", &HeadStart { count, activity });
+        policy.decide("case", &Recheck { waited: activity });
+        policy.decide("case", &Shortlist { bodies: &bodies });
     })
 }
 

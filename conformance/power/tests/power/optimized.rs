@@ -142,6 +142,7 @@ impl Oracle for World {
         boot_class(Box<[u8]>) -> Option<ClassId>;
         array_class(ClassId) -> Option<ClassId>;
         resolve_class(ClassId, u16) -> Option<ClassId>;
+        field_class(FieldFacts) -> Option<ClassId>;
         signature_class(MethodId, Option<u8>) -> Option<ClassId>;
         resolve_field(MethodId, u32) -> Option<FieldFacts>;
         resolve_constant(ClassId, u16) -> Option<Constant>;

@@ -118,7 +118,8 @@ impl Folder<'_> {
                 component.and_then(|(_, class)| self.bound_of_declared(class))
             }
             Op::Load(access) if access.storage == Storage::Reference => {
-                let class = self.fields.get(&(access.alias, access.offset)).and_then(|field| field.class);
+                let field = self.fields.get(&(access.alias, access.offset)).copied();
+                let class = field.and_then(|field| self.oracle.field_class(field));
                 class.and_then(|class| self.bound_of_declared(class))
             }
             _ => None,

@@ -127,7 +127,10 @@ impl Folder<'_> {
             self.oracle.is_subtype(class, field.holder).then_some(())?;
         }
         let value = self.oracle.field_value(object, field)?;
-        if let Some(declared) = field.class.filter(|_| field.is_stable) {
+        if field.is_stable
+            && field.ty == abi::BasicType::Reference
+            && let Some(declared) = self.oracle.field_class(field)
+        {
             self.note_stable(value, declared);
         }
         Some(self.constant(value))

@@ -146,6 +146,7 @@ impl Oracle for World {
         boot_class(Box<[u8]>) -> ClassId;
         array_class(ClassId) -> ClassId;
         resolve_class(ClassId, u16) -> ClassId;
+        field_class(FieldFacts) -> ClassId;
         signature_class(MethodId, Option<u8>) -> ClassId;
         resolve_field(MethodId, u32) -> FieldFacts;
         resolve_constant(ClassId, u16) -> Constant;

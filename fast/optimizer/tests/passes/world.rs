@@ -65,6 +65,7 @@ impl Oracle for World {
         array_class(ClassId) -> Option<ClassId>;
         is_initialized(ClassId) -> bool;
         resolve_class(ClassId, u16) -> Option<ClassId>;
+        field_class(FieldFacts) -> Option<ClassId>;
         signature_class(MethodId, Option<u8>) -> Option<ClassId>;
         resolve_field(MethodId, u32) -> Option<FieldFacts>;
         resolve_call(MethodId, u32) -> Option<CallFacts>;

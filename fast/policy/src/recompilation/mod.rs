@@ -4,12 +4,14 @@
 //! for its successor; [`Speculation`] says what a compile may gamble on; [`Waiting`] orders the queue.
 
 mod body;
+mod inheritance;
 mod profiling;
 mod remote;
 mod sample;
 mod trigger;
 
 pub use body::{BodyPlan, NewBody, Profiler};
+pub use inheritance::{HeadStart, Recheck, Shortlist, Standing};
 pub use profiling::{Cloning, Instrument, Instrumentation, Switch, SwitchReason, Switched};
 pub use remote::{BodyCopy, MethodCopy, Refusal, RemoteInfo};
 pub use sample::{Judgement, Sample, Sampled, Window};

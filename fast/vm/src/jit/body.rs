@@ -186,10 +186,7 @@ impl OptimizedCode {
         (entry, level): (Entry, Level),
         profile: Option<Profile<Counters>>,
     ) -> Option<Arc<Self>> {
-        let fields = tables.virtual_objects.iter().flat_map(|object| &object.fields).map(|field| field.2);
-        let locked = tables.frames.iter().map(|frame| frame.locked);
-        let roots =
-            Roots::new(cx, names, &code, tables.locations.iter().copied().chain(fields).chain(locked));
+        let roots = Roots::new(cx, names, &code, tables.all_locations());
         let linker = Linker {
             names,
             slots: roots.slots(),

@@ -5,16 +5,19 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Sender};
 use std::time::Instant;
 
+use cache::History;
 use classfile::bytecode;
 use control::{Entry, Request};
 use policy::Level;
-use policy::recompilation::{Freedom, NewBody, Plan};
+use policy::recompilation::{Freedom, HeadStart, NewBody, Plan};
 
 use super::body::ColdCode;
+use super::cached;
 use super::names::in_vm;
+use super::optimize::Product;
 use super::oracle::VmOracle;
 use super::report::Name;
-use super::state::{Compiled, set_count};
+use super::state::Compiled;
 use crate::code::Body;
 use crate::{Global, MethodRef, Scope, Thread, Vm, vm};
 
@@ -61,6 +64,7 @@ pub(super) struct Compilation {
     pub entry: Entry,
     pub plan: Plan,
     pub freedom: Freedom,
+    pub is_from_cache: bool,
     started: Instant,
 }
 
@@ -72,7 +76,20 @@ pub(super) fn catching<T>(compile: impl FnOnce() -> Result<T, String>) -> Result
 impl Compilation {
     fn begin(method: MethodRef, entry: Entry) -> Self {
         let (plan, freedom) = Compiled::decide(method, |tiers, asker| tiers.info.begin(asker, entry));
-        Self { method, entry, plan, freedom, started: Instant::now() }
+        Self { method, entry, plan, freedom, is_from_cache: false, started: Instant::now() }
+    }
+
+    /// Installs a body from the cache on this thread, unless a compilation has been asked for meanwhile.
+    pub fn adopt(cx: &Scope, method: MethodRef, entry: Entry, level: Level, product: Product) -> bool {
+        if !Compiled::of(method).tiers.lock().info.claim(entry, Plan::at(level)) {
+            return false;
+        }
+        vm().jit.start_sampler();
+        let compilation = Self { is_from_cache: true, ..Self::begin(method, entry) };
+        if compilation.install(cx, product, None).is_none() {
+            compilation.fail(NO_MEMORY).inspect(|&retry| submit(cx, method, retry));
+        }
+        Compiled::of(method).tiers.lock().body(entry).is_some()
     }
 
     fn cold(&self, cx: &Scope) {
@@ -89,7 +106,15 @@ impl Compilation {
                 Compiled::decide(self.method, |tiers, asker| {
                     let body =
                         tiers.info.installed(asker, self.entry, self.new_body(false), code.body().size(), 0);
-                    set_count(self.method, body.next_level.map_or(u32::MAX, |_| body.counter as u32));
+                    let count = match cached::history(self.method) {
+                        _ if body.next_level.is_none() => u32::MAX,
+                        _ if tiers.info.has_lost() => asker.policy.settings.tiers.reprofile_count,
+                        Some(History { activity, .. }) if !tiers.shelf.is_waiting(Entry::Call) => {
+                            asker.decide(HeadStart { count: body.counter as u32, activity })
+                        }
+                        _ => body.counter as u32,
+                    };
+                    tiers.count(self.method, asker, count);
                     Compiled::update_entry(self.method, tiers);
                 });
                 self.report(code.body());
@@ -112,7 +137,7 @@ impl Compilation {
     }
 
     pub fn report(&self, body: &Body) {
-        vm().jit.report.compiled(self.method, self.entry, self.plan, self.started.elapsed(), body);
+        vm().jit.report.compiled(self, self.started.elapsed(), body);
     }
 
     pub fn fail(&self, error: &str) -> Option<Request> {

@@ -9,6 +9,7 @@ pub(super) fn is_constant(field: Field) -> bool {
     field.flags.is_final()
         && (field.is_trusted_final() || trusts_its_finals(field.holder))
         && !is_set_by_the_vm(field)
+        && !is_random(field)
         && !field
             .holder
             .jit
@@ -34,6 +35,15 @@ fn is_set_by_the_vm(field: Field) -> bool {
         && matches!(
             (field.holder.name(), field.name()),
             (b"java/lang/System", b"in" | b"out" | b"err") | (b"java/lang/invoke/CallSite", b"target")
+        )
+}
+
+/// Code that folded these could never be used by another run.
+fn is_random(field: Field) -> bool {
+    field.holder.loader().is_boot()
+        && matches!(
+            (field.holder.name(), field.name()),
+            (b"java/util/ImmutableCollections", b"SALT32L" | b"REVERSE")
         )
 }
 

@@ -22,7 +22,7 @@ pub(crate) fn deoptimize(cx: &Scope, is_lazy: bool) {
     let (site, innermost) = (state.site, state.innermost());
     match site.reason.filter(|_| !is_lazy) {
         Some(speculation) => {
-            state.method(innermost).data().jit.record_failure(innermost.bytecode_index, speculation);
+            Compiled::record_failure(state.method(innermost), innermost.bytecode_index, speculation);
             state.give_up(format_args!("{speculation:?}"));
         }
         None => state.give_up(format_args!("invalid code")),

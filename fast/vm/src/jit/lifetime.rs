@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use control::Loss;
 use parking_lot::Mutex;
 
-use super::assumption;
 use super::body::{Optimized, OptimizedCode};
 use super::state::Compiled;
+use super::{assumption, cached};
 use crate::frame::{FrameKind, Frames};
 use crate::{ClassRef, Local, MethodRef, Scope, World, vm};
 
@@ -25,6 +25,11 @@ pub(super) struct Bodies {
 impl Bodies {
     pub fn add_method(&self, method: MethodRef) {
         self.methods.lock().push(method);
+    }
+
+    /// Valid until the next safepoint.
+    pub fn methods(&self) -> Vec<MethodRef> {
+        self.methods.lock().clone()
     }
 
     pub fn retire(&self, body: Arc<OptimizedCode>) {
@@ -79,6 +84,8 @@ fn invalidate(cx: &Scope, bodies: &[Arc<OptimizedCode>], cause: std::fmt::Argume
 
 /// A full collection has found dead classes, which are about to be freed.
 pub(crate) fn classes_unloading(_: &World<'_>) {
+    cached::keep_histories(|method| method.class().is_dead());
+    vm().jit.heritage.kin.forget_dead_classes();
     vm().jit.hot_fields.forget_dead_classes();
     vm().jit.bodies.methods.lock().retain(|&method| {
         let (compiled, is_dead) = (Compiled::of(method), method.class().is_dead());

@@ -3,6 +3,7 @@
 mod assumption;
 mod body;
 mod bursts;
+mod cached;
 mod compile;
 mod constancy;
 mod counters;
@@ -17,6 +18,7 @@ pub mod preview;
 mod report;
 mod settings;
 mod state;
+mod topic;
 mod transfer;
 mod triggers;
 
@@ -26,6 +28,7 @@ use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 pub use body::{Cold, Optimized};
+pub(crate) use cached::class_published;
 use control::profile::{Reclaimer, Reclaiming};
 use control::queue::Queue;
 use control::{LogFile, SampleClock, Ticker};
@@ -34,7 +37,7 @@ pub(crate) use hot_fields::collecting;
 pub use lifetime::call_site_changed;
 pub(crate) use lifetime::{class_linked, classes_unloading, collected};
 use parking_lot::Mutex;
-use policy::{Level, Policy};
+use policy::Policy;
 pub use state::{ClassState, MethodState, ThreadState};
 pub(crate) use triggers::{
     back_edge_overflow, exception_passed, invocation_overflow, method_prepared, sample,
@@ -47,9 +50,11 @@ pub struct Jit {
     policy: settings::CurrentPolicy,
     log: Option<LogFile>,
     report: report::Report,
+    heritage: cached::Heritage,
     queue: Queue<compile::Job>,
     /// Set by the first request for the optimizer: whether any compiler thread could be started.
     has_compiler: OnceLock<bool>,
+    has_sampler: Once,
     has_profiler: Once,
     /// The sampler and the profiler thread.
     tickers: Mutex<Vec<Ticker>>,
@@ -80,8 +85,10 @@ impl Jit {
                 None => Policy::new(settings).into(),
             },
             log,
+            heritage: cached::Heritage::new(options),
             queue: Queue::default(),
             has_compiler: OnceLock::new(),
+            has_sampler: Once::new(),
             has_profiler: Once::new(),
             tickers: Mutex::default(),
             clock: SampleClock::default(),
@@ -92,23 +99,21 @@ impl Jit {
         })
     }
 
-    fn starts_cold(&self) -> bool {
-        let tiers = &self.policy.settings.tiers;
-        tiers.opt_level.unwrap_or(tiers.first_level) == Level::Cold
+    /// A program goes on without the threads that it cannot have.
+    fn start_sampler(&'static self) {
+        let period = Duration::from_micros(self.policy.settings.sampling.sampling_period.into());
+        let start = || Ticker::start("Sampler", period, self.clock.ticks(period, request_samples));
+        if !period.is_zero() {
+            self.has_sampler.call_once(|| self.tickers.lock().extend(start()));
+        }
     }
 
-    /// Starts the compiler threads and the sampler, once. A program goes on without those that it cannot have.
+    /// Starts the compiler threads and the sampler, once, and tells whether there is a compiler thread.
     fn start_threads(&'static self) -> bool {
         *self.has_compiler.get_or_init(|| {
             let settings = &self.policy.settings;
-            let period = Duration::from_micros(settings.sampling.sampling_period.into());
-            if !period.is_zero() {
-                self.tickers.lock().extend(Ticker::start(
-                    "Sampler",
-                    period,
-                    self.clock.ticks(period, request_samples),
-                ));
-            }
+            self.start_sampler();
+            cached::start_checkpoints();
             let count = match settings.tiers.compiler_threads {
                 0 => std::thread::available_parallelism().map_or(1, NonZero::get).div_ceil(2),
                 count => count as usize,
@@ -146,6 +151,8 @@ impl Jit {
     pub fn shut_down(&self, _: &Scope) {
         self.queue.close();
         std::mem::take(&mut *self.tickers.lock()).into_iter().for_each(Ticker::stop);
+        cached::keep_histories(|_| true);
+        cached::keep_run();
         self.report.print_totals();
         if let Some(Err(error)) = self.log.as_ref().map(LogFile::close) {
             eprintln!("-Xjit:vlog: the log is incomplete: {error}");

@@ -1,6 +1,8 @@
 //! The classes, methods and objects behind one compilation's ids.
 
+use abi::ids::IdKind;
 use abi::{ClassId, MethodId, ObjectId};
+use heap::Strength;
 use rustc_hash::FxHashMap;
 
 use crate::{ClassRef, Global, Local, MethodRef, Scope, Thread};
@@ -61,6 +63,15 @@ impl Names {
         self.objects[id.0 as usize].get(cx).expect("a named object is not null")
     }
 
+    /// Gives each thing the id that `new_ids` has for its present one. Nothing can be named afterwards.
+    pub fn renumber<'a>(&mut self, new_ids: impl Fn(IdKind) -> &'a [Option<u32>]) {
+        let root = self.methods[0];
+        rearrange(&mut self.classes, new_ids(IdKind::Class), || root.class());
+        rearrange(&mut self.methods, new_ids(IdKind::Method), || root);
+        rearrange(&mut self.objects, new_ids(IdKind::Object), || Global::new(Strength::Strong, None));
+        self.ids = FxHashMap::default();
+    }
+
     /// The mirrors of the named classes that could be unloaded.
     pub fn mortal_mirrors(&self) -> impl Iterator<Item = &Global> {
         self.pins.values()
@@ -87,4 +98,15 @@ fn number<T>(ids: &mut FxHashMap<u32, u32>, things: &mut Vec<T>, address: u32, t
         things.push(thing);
         things.len() as u32 - 1
     })
+}
+
+/// `filler` gives what stands at the ids that are not used.
+fn rearrange<T>(things: &mut Vec<T>, new_ids: &[Option<u32>], filler: impl Fn() -> T) {
+    let length = new_ids.iter().flatten().max().map_or(0, |&last| last as usize + 1);
+    let old = std::mem::replace(things, std::iter::repeat_with(filler).take(length).collect());
+    for (thing, new_id) in old.into_iter().zip(new_ids) {
+        if let Some(new_id) = new_id {
+            things[*new_id as usize] = thing;
+        }
+    }
 }

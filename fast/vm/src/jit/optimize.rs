@@ -7,13 +7,15 @@ use abi::body::OptimizedBody;
 use abi::profile::ProfileLayout;
 use abi::question::{Answer, Question, Session};
 use control::{Entry, Request};
-use policy::recompilation::{Cloning, Instrument, Instrumentation, Switch, SwitchReason};
+use optimizer::FieldAccesses;
+use policy::recompilation::{Cloning, Instrument, Instrumentation, Plan, Switch, SwitchReason};
 use policy::strategy::Gate;
 use policy::{Decision, Level, ProfilingMode};
 
 use super::assumption::Assumption;
 use super::body::OptimizedCode;
 use super::bursts::Bursts;
+use super::cached;
 use super::compile::{Compilation, NO_MEMORY, catching};
 use super::counters::Counters;
 use super::names::{Names, in_vm};
@@ -26,8 +28,12 @@ use crate::{Scope, vm};
 pub(super) struct Product {
     pub body: OptimizedBody,
     pub profile: Option<ProfileLayout>,
+    pub field_uses: Vec<FieldAccesses>,
+    /// At least the assumptions.
     pub transcript: Vec<(Question, Answer)>,
     pub names: Names,
+    /// Set if the cache has it.
+    pub key: Option<cache::Key>,
 }
 
 impl Product {
@@ -43,7 +49,14 @@ impl Compilation {
     /// Gives the request that takes this one's place, if it fails.
     pub fn optimize(mut self) -> Option<Request> {
         let outcome = catching(|| {
-            let (product, twin) = self.produce()?;
+            let (product, twin) = match cached::instead_of_compiling(self.method, self.entry, self.plan.level)
+            {
+                Some((level, product)) => {
+                    (self.plan, self.is_from_cache) = (Plan::at(level), true);
+                    (product, None)
+                }
+                None => self.produce()?,
+            };
             in_vm(|cx| self.install(cx, product, twin)).ok_or_else(|| NO_MEMORY.to_owned())
         });
         outcome.err().and_then(|error| self.fail(&error))
@@ -53,9 +66,19 @@ impl Compilation {
         vm().jit.policy.decide(Name(self.method), &input)
     }
 
+    /// Whether the code is made for the cache. Where such code is restricted, only the first level's is.
+    fn is_relocatable(&self) -> bool {
+        let tiers = &vm().jit.policy.settings.tiers;
+        vm().cache.is_some() && (!tiers.restrict_cached_code || self.plan.level <= tiers.first_level)
+    }
+
     /// Settles whether the plan profiles, and how.
     fn instrument(&mut self) -> Option<Instrumentation> {
-        let input = || Instrument { plan: self.plan, back_edges: self.back_edges(), relocatable: false };
+        let input = || Instrument {
+            plan: self.plan,
+            back_edges: self.back_edges(),
+            relocatable: self.is_relocatable(),
+        };
         let instrumentation = (self.entry == Entry::Call)
             .then(|| self.decide(input()))
             .filter(|found| found.mode != ProfilingMode::None);
@@ -83,7 +106,8 @@ impl Compilation {
             twin =
                 self.plan.profile.then(|| self.run_optimizer(true)).transpose()?.map(|clone| (clone, bursts));
         }
-        Ok((product, twin))
+        let is_kept = !self.plan.profile && self.is_relocatable();
+        Ok((if is_kept { cached::keep_body(product) } else { product }, twin))
     }
 
     /// R14, R16. Only parsing shows what is lacking, and that is also where the counters go in.
@@ -96,7 +120,7 @@ impl Compilation {
         }
         let switched = self.decide(Switch {
             plan: self.plan,
-            relocatable: false,
+            relocatable: self.is_relocatable(),
             has_method_info: true,
             can_count: true,
             code_cache_nearly_full: super::is_code_memory_nearly_full(),
@@ -130,19 +154,18 @@ impl Compilation {
         let optimizer::Compiled { body, profile, inlined, field_uses } =
             compiled.map_err(|error| error.to_string())?;
         let transcript = session.transcript();
-        jit.hot_fields.report(self.method, request.level, &field_uses, &oracle.names);
         let sizes =
             inlined.iter().filter_map(|&id| oracle.names.method(id).code()).map(|code| code.bytes().len());
         jit.report.count(format_args!("calls inlined at {}", request.level), inlined.len());
         jit.report.count(format_args!("bytes inlined at {}", request.level), sizes.sum());
-        Ok(Product { body, profile, transcript, names: oracle.names })
+        Ok(Product { body, profile, field_uses, transcript, names: oracle.names, key: None })
     }
 
     /// Puts the code in memory, and registers its assumptions. It is invalid if one has broken meanwhile.
     fn link(
         &self,
         cx: &Scope,
-        Product { body, profile, transcript, ref names }: Product,
+        Product { body, profile, transcript, ref names, .. }: Product,
     ) -> Option<(Arc<OptimizedCode>, bool)> {
         let jit = &vm().jit;
         let profile = match profile {
@@ -163,8 +186,10 @@ impl Compilation {
 
     /// `None` if memory is exhausted. It reaches no safepoint, so whatever breaks an assumption after its
     /// check finds the body in use.
-    fn install(&self, cx: &Scope, product: Product, twin: Twin) -> Option<()> {
+    pub fn install(&self, cx: &Scope, product: Product, twin: Twin) -> Option<()> {
         let (jit, state) = (&vm().jit, Compiled::of(self.method));
+        jit.hot_fields.report(self.method, self.plan.level, &product.field_uses, &product.names);
+        let key = product.key;
         let (code, uses_assumptions) = self.link(cx, product)?;
         let clone = match twin {
             Some((product, Instrumentation { frequency, count, .. })) => {
@@ -192,6 +217,7 @@ impl Compilation {
                 jit.clock.now(),
             );
             tiers.withdraw(self.entry);
+            tiers.shelf.installed(self.entry, self.plan.level, key);
             tiers.bodies.extend([code.clone()].into_iter().chain(clone.clone()));
             Compiled::update_entry(self.method, tiers);
         });

@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering::Acquire;
 
 use abi::profile::{Failure, MethodProfile};
 use abi::question::{CallFacts, ClassFacts, Constant, FieldFacts, MethodFacts, Oracle};
-use abi::{ClassId, MethodId, ObjectId};
+use abi::{BasicType, ClassId, MethodId, ObjectId};
 use classfile::descriptor;
 
 use super::names::{Names, in_vm};
-use super::{assumption, constancy};
+use super::{assumption, cached, constancy};
 use crate::class::State;
 use crate::method::Synthetic;
 use crate::resolve::{Resolver, handle_layout};
@@ -65,12 +65,10 @@ impl<'a> Answering<'a> {
     }
 
     fn field(&mut self, field: Field) -> FieldFacts {
-        let declared = field.index.and_then(|_| loaded_class(field.holder, field.descriptor()));
         FieldFacts {
             holder: self.class(field.holder),
             offset: field.offset as i32,
             ty: field.ty,
-            class: declared.map(|class| self.class(class)),
             is_static: field.is_static(),
             is_volatile: field.flags.is_volatile(),
             is_final: field.flags.is_final(),
@@ -229,6 +227,13 @@ impl Oracle for VmOracle {
         self.answer(|vm| Some(vm.field(vm.names.class(class).field_at(offset as u32, is_static)?)))
     }
 
+    fn field_class(&mut self, facts: FieldFacts) -> Option<ClassId> {
+        self.answer(|vm| {
+            let field = vm.names.class(facts.holder).field_at(facts.offset as u32, facts.is_static)?;
+            Some(vm.class(field.index.and_then(|_| loaded_class(field.holder, field.descriptor()))?))
+        })
+    }
+
     fn mirror(&mut self, class: ClassId) -> ObjectId {
         self.answer(|vm| vm.names.object_id(vm.names.class(class).mirror(vm.cx)))
     }
@@ -251,6 +256,9 @@ impl Oracle for VmOracle {
             // Unreachable code can ask for a field that its constant does not have.
             let field = vm.names.class(facts.holder).field_at(facts.offset as u32, facts.is_static);
             let field = field.filter(|field| field.is_in(object))?;
+            if facts.is_static && facts.ty != BasicType::Reference && cached::varies(field) {
+                return None;
+            }
             // The state is read first, so that a value is never older than the initialization.
             let is_settled = facts.is_constant && (!facts.is_static || field.holder.is_initialized());
             let value = field.get(vm.cx, object);
@@ -298,14 +306,11 @@ impl Oracle for VmOracle {
     }
 
     fn profile(&mut self, method: MethodId) -> Option<Arc<MethodProfile>> {
-        self.answer(|vm| {
-            let method = vm.names.method(method);
-            method.existing_data()?.jit.profile(|class| vm.class(class)).map(Arc::new)
-        })
+        self.answer(|vm| cached::profile(vm.names.method(method), |class| vm.class(class)).map(Arc::new))
     }
 
     fn failures(&mut self, method: MethodId) -> Arc<[Failure]> {
-        self.names.method(method).data().jit.failures()
+        cached::failures(self.names.method(method))
     }
 
     fn optimized_size(&mut self, method: MethodId) -> Option<u32> {

@@ -10,10 +10,10 @@ use control::Entry;
 use control::stats::Stats;
 use parking_lot::Mutex;
 use policy::Level;
-use policy::recompilation::Plan;
 use policy::settings::Diagnostics;
 
 use super::body::{Optimized, OptimizedCode};
+use super::compile::Compilation;
 use crate::MethodRef;
 use crate::code::{Body, Content};
 
@@ -84,19 +84,20 @@ impl Report {
         }
     }
 
-    pub fn compiled(&self, method: MethodRef, entry: Entry, plan: Plan, time: Duration, body: &Body) {
+    pub fn compiled(&self, compilation: &Compilation, time: Duration, body: &Body) {
+        let &Compilation { method, entry, plan, is_from_cache, .. } = compilation;
         let (bytecode, size) = (method.code().map_or(0, |code| code.bytes().len()), body.size());
-        self.stats
-            .as_ref()
-            .inspect(|stats| stats.lock().compiled(plan.level, entry, bytecode, size as usize, time));
-        let title = || {
-            format!(
-                "({}{}) {}",
-                tier(plan.level, entry),
-                if plan.profile { " profiling" } else { "" },
-                Name(method)
-            )
+        match &self.stats {
+            Some(_) if is_from_cache => self.count(format_args!("{} bodies from the cache", plan.level), 1),
+            Some(stats) => stats.lock().compiled(plan.level, entry, bytecode, size as usize, time),
+            None => {}
+        }
+        let kind = match (is_from_cache, plan.profile) {
+            (true, _) => " cached",
+            (false, true) => " profiling",
+            (false, false) => "",
         };
+        let title = || format!("({}{kind}) {}", tier(plan.level, entry), Name(method));
         self.name_code(body, title);
         self.say(|| {
             format!(
@@ -121,6 +122,11 @@ impl Report {
     pub fn failed(&self, method: MethodRef, level: Level, error: &str) {
         self.count("failed compilations", 1);
         self.say(|| format!("! ({level}) {}: {error}", Name(method)));
+    }
+
+    pub fn rejected(&self, method: MethodRef, level: Level, reason: impl Display) {
+        self.count("cached bodies rejected", 1);
+        self.say(|| format!("? ({level}) {}: cached code rejected: {reason}", Name(method)));
     }
 
     pub fn invalidated(&self, body: &Optimized, cause: impl Display) {

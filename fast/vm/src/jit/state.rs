@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use super::assumption::Dependents;
 use super::body::{ColdCode, Optimized, OptimizedCode};
 use super::bursts::Bursts;
+use super::cached::{self, Shelf};
 use super::counters::Counters;
 use super::report::Name;
 use crate::{ClassRef, MethodRef, vm};
@@ -24,10 +25,9 @@ use crate::{ClassRef, MethodRef, vm};
 pub struct MethodState {
     /// Most methods that run never get this far.
     compiled: OnceLock<Box<Compiled>>,
-    failures: Mutex<Vec<Failure>>,
 }
 
-/// The state of a method whose count has run out.
+/// The state of a method whose count has run out, that has lost a bet, or that has cached code.
 #[derive(Default)]
 pub(super) struct Compiled {
     pub cold: OnceLock<ColdCode>,
@@ -39,6 +39,7 @@ pub(super) struct Compiled {
     pub calls_seen: AtomicU32,
     /// The back edges of that call.
     pub looped: AtomicU32,
+    failures: Mutex<Vec<Failure>>,
 }
 
 #[derive(Default)]
@@ -46,6 +47,7 @@ pub(super) struct Tiers {
     pub info: MethodInfo,
     /// At most one for each entry, then perhaps its instrumented clone.
     pub bodies: Vec<Arc<OptimizedCode>>,
+    pub shelf: Shelf,
 }
 
 impl Tiers {
@@ -57,6 +59,12 @@ impl Tiers {
         self.bodies.iter().find_map(|body| body.bursts.get())
     }
 
+    /// Lets the interpreter and cold code take this many more calls. They stop on the way if the method waits
+    /// for a cached body.
+    pub fn count(&mut self, method: MethodRef, asker: Asker<'_>, calls: u32) {
+        set_count(method, self.shelf.split(asker, calls));
+    }
+
     /// Lets no new frame go in by this entry.
     pub fn withdraw(&mut self, entry: Entry) {
         self.bodies.extract_if(.., |body| body.entry == entry).for_each(|body| vm().jit.bodies.retire(body));
@@ -64,34 +72,25 @@ impl Tiers {
 }
 
 impl MethodState {
-    pub(super) fn failures(&self) -> Arc<[Failure]> {
-        self.failures.lock().as_slice().into()
-    }
-
-    pub(super) fn record_failure(&self, bytecode_index: u32, speculation: Speculation) {
-        let mut failures = self.failures.lock();
-        match failures
-            .iter_mut()
-            .find(|known| (known.bytecode_index, known.speculation) == (bytecode_index, speculation))
-        {
-            Some(known) => known.count = known.count.saturating_add(1),
-            None => failures.push(Failure { bytecode_index, speculation, count: 1 }),
-        }
+    pub(super) fn failures(&self) -> Vec<Failure> {
+        self.compiled.get().map(|compiled| compiled.failures.lock().clone()).unwrap_or_default()
     }
 
     pub(super) fn optimized_size(&self) -> Option<u32> {
         Some(self.compiled.get()?.tiers.lock().body(Entry::Call)?.body().size())
     }
 
-    /// The sum of the cold body's counts and the best optimized body's, which lacks the paths that it bets against.
-    pub(super) fn profile(&self, mut name: impl FnMut(ClassRef) -> ClassId) -> Option<MethodProfile> {
-        let compiled = self.compiled.get()?;
+    /// Adds the cold body's counts and the best optimized body's, which lacks the paths that it bets against.
+    pub(super) fn add_profile_to(
+        &self,
+        sum: &mut Option<MethodProfile>,
+        name: &mut dyn FnMut(ClassRef) -> ClassId,
+    ) {
+        let Some(compiled) = self.compiled.get() else { return };
         let best = compiled.profiles.choose();
-        let mut sum = None;
         for counters in compiled.cold.get().map(|cold| &cold.counters).into_iter().chain(best.as_deref()) {
-            counters.add_to(sum.get_or_insert_default(), &mut name);
+            counters.add_to(sum.get_or_insert_default(), name);
         }
-        sum
     }
 }
 
@@ -99,7 +98,9 @@ impl Compiled {
     pub fn of(method: MethodRef) -> &'static Self {
         method.data().jit.compiled.get_or_init(|| {
             vm().jit.bodies.add_method(method);
-            Box::default()
+            let shelf =
+                Shelf::new(cached::history(method).map(|history| history.versions).unwrap_or_default());
+            Box::new(Self { tiers: Mutex::new(Tiers { shelf, ..Tiers::default() }), ..Self::default() })
         })
     }
 
@@ -110,6 +111,17 @@ impl Compiled {
             &mut Self::of(method).tiers.lock(),
             Asker { policy: &vm().jit.policy, name: &Name(method), size },
         )
+    }
+
+    pub fn record_failure(method: MethodRef, bytecode_index: u32, speculation: Speculation) {
+        let mut failures = Self::of(method).failures.lock();
+        match failures
+            .iter_mut()
+            .find(|known| (known.bytecode_index, known.speculation) == (bytecode_index, speculation))
+        {
+            Some(known) => known.count = known.count.saturating_add(1),
+            None => failures.push(Failure { bytecode_index, speculation, count: 1 }),
+        }
     }
 
     /// Sends calls to the best body there is. `tiers` is this method's.
@@ -124,17 +136,25 @@ impl Compiled {
     /// Sends the method back to its lower tier, to count again, unless `body` has been replaced already.
     pub fn discard(body: &Optimized, loss: Loss) {
         let method = body.method();
-        let compiled = Self::of(method);
-        let mut tiers = compiled.tiers.lock();
-        if tiers.bodies.iter().any(|known| known.is(body)) {
+        Self::decide(method, |tiers, asker| {
+            if !tiers.bodies.iter().any(|known| known.is(body)) {
+                return;
+            }
+            let (compiled, settings) = (Self::of(method), &asker.policy.settings.tiers);
             tiers.withdraw(body.entry);
             tiers.info.lost(body.entry, loss);
+            tiers.shelf.lost(body.entry);
             compiled.looped.store(0, Relaxed);
             if body.entry == Entry::Call {
-                set_count(method, vm().jit.policy.settings.tiers.reprofile_count);
-                Self::update_entry(method, &tiers);
+                let needs_cold_code = asker.starts_cold() && compiled.cold.get().is_none();
+                tiers.count(
+                    method,
+                    asker,
+                    if needs_cold_code { settings.count } else { settings.reprofile_count },
+                );
+                Self::update_entry(method, tiers);
             }
-        }
+        });
     }
 }
 
@@ -146,6 +166,8 @@ pub(super) fn set_count(method: MethodRef, calls: u32) {
 #[derive(Default)]
 pub struct ClassState {
     pub(super) dependents: Dependents,
+    /// See [`cache::ClassName::twin`].
+    pub(super) twin: AtomicU32,
     pub(super) reassigned_finals: OnceLock<Box<[u32]>>,
 }
 

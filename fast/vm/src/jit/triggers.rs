@@ -10,7 +10,7 @@ use control::{Entry, SampleContext};
 use super::compile::submit;
 use super::report::Name;
 use super::state::{Compiled, set_count};
-use super::{lifetime, transfer};
+use super::{cached, lifetime, transfer};
 use crate::code::Body;
 use crate::frame::{Frame, FrameKind, Frames, at};
 use crate::{MethodRef, Scope, vm};
@@ -35,6 +35,9 @@ pub(crate) fn method_prepared(method: MethodRef) {
     let count = if vm().options.interpret_only { u32::MAX } else { tiers.count };
     set_count(method, count);
     set_back_edges(method, count.saturating_mul(tiers.back_edges_per_call));
+    if count != u32::MAX && cached::history(method).is_some_and(|history| !history.versions.is_empty()) {
+        Compiled::decide(method, |tiers, asker| tiers.count(method, asker, count));
+    }
 }
 
 /// Stops the counting of a method that stays in the interpreter.
@@ -56,9 +59,19 @@ fn count_ran_out(cx: &Scope, method: MethodRef) {
         let request = tiers.info.count_ran_out(asker);
         // A method that waits goes on counting, and moves up in the queue each time that it asks.
         set_count(method, request.map_or(u32::MAX, |_| asker.policy.settings.tiers.warm_count));
+        tiers.shelf.take_owed();
         request
     });
     request.inspect(|&request| submit(cx, method, request));
+}
+
+/// Looks at the method's cached bodies. Tells whether that is all that this overflow was for.
+fn looked_in_cache(cx: &Scope, method: MethodRef) -> bool {
+    let is_waiting = Compiled::of(method).tiers.lock().shelf.is_waiting(Entry::Call);
+    is_waiting && cached::reuse(cx, method, Entry::Call)
+        || Compiled::decide(method, |tiers, asker| {
+            tiers.shelf.take_owed().map(|rest| tiers.count(method, asker, rest)).is_some()
+        })
 }
 
 /// Whether the frame's counts are the method's: not so in the interpreter once there is cold code.
@@ -73,11 +86,13 @@ pub(crate) fn invocation_overflow(cx: &Scope) {
         return;
     }
     let compiled = Compiled::of(method);
-    if is_in_counting_tier(&frame, compiled) || compiled.tiers.lock().bursts().is_some() {
-        count_ran_out(cx, method);
-    } else if method.header().invocations_left.load(Relaxed) < 0 {
-        // Another thread's late decrement has undone the count that came with the cold body.
-        set_count(method, vm().jit.policy.settings.tiers.warm_count);
+    if !looked_in_cache(cx, method) {
+        if is_in_counting_tier(&frame, compiled) || compiled.tiers.lock().bursts().is_some() {
+            count_ran_out(cx, method);
+        } else if method.header().invocations_left.load(Relaxed) < 0 {
+            // Another thread's late decrement has undone the count that came with the cold body.
+            set_count(method, vm().jit.policy.settings.tiers.warm_count);
+        }
     }
     if compiled.tiers.lock().body(Entry::Call).is_some() {
         transfer::call_again(cx, &frame, method);
@@ -95,10 +110,16 @@ pub(crate) fn back_edge_overflow(cx: &Scope) {
     set_back_edges(method, LOOP_PERIOD);
     let compiled = Compiled::of(method);
     let is_interpreted = matches!(frame.kind(), FrameKind::Interpreted);
-    if is_interpreted && compiled.cold.get().is_none() && vm().jit.starts_cold() {
-        count_ran_out(cx, method);
+    let (is_waiting, starts_cold) = Compiled::decide(method, |tiers, asker| {
+        (tiers.shelf.is_waiting(Entry::Loop(header)), asker.starts_cold())
+    });
+    if is_waiting {
+        cached::reuse(cx, method, Entry::Loop(header));
     }
     let has_body = || compiled.tiers.lock().body(Entry::Loop(header)).is_some();
+    if is_interpreted && compiled.cold.get().is_none() && starts_cold && !has_body() {
+        count_ran_out(cx, method);
+    }
     if is_in_counting_tier(&frame, compiled) && !has_body() && has_looped_long(method, compiled) {
         let request = Compiled::decide(method, |tiers, asker| tiers.info.stuck_in_loop(asker, header));
         request.inspect(|&request| submit(cx, method, request));
@@ -174,5 +195,5 @@ pub(crate) fn sample(cx: &Scope) {
 
 /// An exception has reached this instruction of a baseline frame.
 pub(crate) fn exception_passed(method: MethodRef, bytecode_index: u32) {
-    method.data().jit.record_failure(bytecode_index, Speculation::NoException);
+    Compiled::record_failure(method, bytecode_index, Speculation::NoException);
 }

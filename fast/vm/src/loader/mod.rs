@@ -151,6 +151,7 @@ impl Loader {
         if let Some(entry) = self.owned.lock().iter_mut().rev().find(|entry| entry.0 == class) {
             entry.1 = true;
         }
+        crate::jit::class_published(class);
     }
 
     /// Visits the root slots that live as long as this loader's object does.

@@ -1,0 +1,87 @@
+//! Leaving code and histories for later runs.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use cache::{CachedBody, Digest, History, Key, Kind};
+
+use super::{histories, profiles};
+use crate::jit::names::in_vm;
+use crate::jit::optimize::Product;
+use crate::jit::oracle::VmOracle;
+use crate::jit::state::Compiled;
+use crate::{MethodRef, Thread, vm};
+
+/// A process may be killed, so a long one saves what it has after this, and then ever more rarely.
+const FIRST_CHECKPOINT: Duration = Duration::from_secs(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(600);
+
+/// Puts a body in the cache, and notes its key there.
+pub(in crate::jit) fn keep_body(product: Product) -> Product {
+    let Some(store) = vm().cache.as_ref().filter(|store| store.is_writable()) else { return product };
+    let mut witness = VmOracle { names: product.names };
+    let encoded = CachedBody::encode(&product.body, &product.field_uses, &product.transcript, &mut witness);
+    let key = encoded.map(|bytes| {
+        let key = Key::of(Kind::Code, Digest::of_bytes(&bytes));
+        store.put(key, &bytes);
+        vm().jit.heritage.run.lock().bodies_added += 1;
+        key
+    });
+    vm().jit.report.count(if key.is_some() { "bodies cached" } else { "bodies that cannot be cached" }, 1);
+    Product { key, names: witness.names, ..product }
+}
+
+/// A method that has nothing new but higher counts is left as it is, so a settled program writes nothing.
+fn keep_history(method: MethodRef) -> Option<()> {
+    let (histories, compiled) = (histories()?, Compiled::of(method));
+    let (before, failures) = (super::history(method).unwrap_or_default(), profiles::failures(method));
+    let tiers = &vm().jit.policy.settings.tiers;
+    let counted = compiled.cold.get().map_or(0, |cold| cold.counters.activity(tiers.back_edges_per_call));
+    let is_warming = counted != 0 && before.activity < tiers.warm_count;
+    let versions = Compiled::decide(method, |tiers, asker| {
+        let is_news = tiers.shelf.is_changed || is_warming || failures.len() != before.failures.len();
+        is_news.then(|| tiers.shelf.shortlist(asker))
+    })?;
+    let history = History {
+        activity: before.activity.saturating_add(counted.try_into().unwrap_or(u32::MAX)),
+        versions,
+        failures: failures.to_vec(),
+        profile: &profiles::saved(method).map(|saved| cache::encode(&saved)).unwrap_or_default(),
+    };
+    histories.save((method.class().digest(), method.index()), &history);
+    Some(())
+}
+
+/// The caller keeps collections from starting, or is one.
+pub(in crate::jit) fn keep_histories(is_wanted: impl Fn(MethodRef) -> bool) {
+    if vm().cache.as_ref().is_some_and(cache::Store::is_writable) {
+        let methods = vm().jit.bodies.methods().into_iter().filter(|&method| is_wanted(method));
+        vm().jit.report.count("histories cached", methods.filter_map(keep_history).count());
+    }
+}
+
+/// Leaves the figures and reasons that `scorch-tool cache` shows.
+pub(in crate::jit) fn keep_run() {
+    let run = vm().jit.heritage.run.lock();
+    if let Some(store) = vm().cache.as_ref().filter(|_| run.bodies_added != 0) {
+        store.put(Key::new(Kind::Run, &[run.program.as_bytes()]), &cache::encode(&*run));
+    }
+}
+
+pub(in crate::jit) fn start_checkpoints() {
+    let Some(store) = vm().cache.as_ref().filter(|store| store.is_writable()) else { return };
+    let save_now_and_then = || {
+        std::thread::sleep(FIRST_CHECKPOINT);
+        Thread::attach().jit.is_compiler.store(true, Relaxed);
+        let mut pause = FIRST_CHECKPOINT;
+        loop {
+            in_vm(|_| keep_histories(|_| true));
+            keep_run();
+            store.seal();
+            pause = LONGEST_PAUSE.min(4 * pause);
+            std::thread::sleep(pause);
+        }
+    };
+    let thread = std::thread::Builder::new().name("Cache writer".to_owned());
+    vm().jit.heritage.has_checkpoints.call_once(|| _ = thread.spawn(save_now_and_then));
+}

@@ -1,0 +1,77 @@
+//! Profiles and code that outlive the process.
+
+mod keep;
+mod kin;
+mod profiles;
+mod reuse;
+mod shelf;
+
+use std::sync::Once;
+
+use abi::Target;
+use cache::inspect::Run;
+use cache::{Digest, Histories, History, Key};
+pub(super) use keep::{keep_body, keep_histories, keep_run, start_checkpoints};
+use parking_lot::Mutex;
+use policy::Settings;
+pub(super) use profiles::{failures, profile};
+pub(super) use reuse::{instead_of_compiling, reuse};
+use rustc_hash::FxHashSet;
+pub(super) use shelf::Shelf;
+
+use crate::{ClassRef, Field, MethodRef, Options, vm};
+
+pub(super) struct Heritage {
+    environment: u64,
+    program: u64,
+    pub kin: kin::Kin,
+    /// The static fields that this run has found to differ from an earlier one's.
+    varying: Mutex<FxHashSet<Key>>,
+    run: Mutex<Run>,
+    has_checkpoints: Once,
+}
+
+impl Heritage {
+    pub fn new(options: &Options) -> Self {
+        let settings = Settings { diagnostics: Default::default(), ..options.jit.clone() };
+        Self {
+            environment: Digest::of(&(Target::host(), settings, options.check_jit)).short(),
+            program: Digest::of(&options.program).short() | 1,
+            kin: kin::Kin::default(),
+            varying: Mutex::default(),
+            run: Mutex::new(Run { program: options.program.clone(), ..Run::default() }),
+            has_checkpoints: Once::new(),
+        }
+    }
+}
+
+/// `None` if there is no cache.
+fn histories() -> Option<Histories<'static>> {
+    let Heritage { environment, program, .. } = vm().jit.heritage;
+    Some(Histories { store: vm().cache.as_ref()?, environment, program })
+}
+
+pub(super) fn history(method: MethodRef) -> Option<History<'static>> {
+    histories().filter(|_| method.runs_bytecode())?.load((method.class().digest(), method.index()))
+}
+
+/// The class has become one of its loader's.
+pub(crate) fn class_published(class: ClassRef) {
+    vm().jit.heritage.kin.add(class);
+}
+
+/// Whether a constant has had another value in another run, so that code which folds it would be of no use.
+pub(super) fn varies(field: Field) -> bool {
+    histories().is_some_and(|histories| {
+        let key = histories.varying_field(field.holder.digest(), field.offset);
+        histories.store.get(key).is_some() || vm().jit.heritage.varying.lock().contains(&key)
+    })
+}
+
+fn note_varying(holder: ClassRef, offset: u32) {
+    if let Some(histories) = histories() {
+        let key = histories.varying_field(holder.digest(), offset);
+        vm().jit.heritage.varying.lock().insert(key);
+        histories.store.put(key, &[]);
+    }
+}
