@@ -31,6 +31,9 @@ const TIERS: [(&str, &[&str]); 6] = [
     ("gc", &["-Xcheck:gc"]),
 ];
 
+/// These run once more, from the cache that their first run has filled.
+const REPEATED_TIERS: [&str; 2] = ["default", "eager"];
+
 pub struct Options {
     pub folder: PathBuf,
     /// The VM's program, and any arguments that come first.
@@ -107,16 +110,18 @@ fn check(
     let mut passed = 0;
     for (tier, flags) in tiers {
         let variants =
-            program.variants.iter().filter(|_| *tier == "scorching").map(|flag| Some(flag.as_str()));
+            program.variants.iter().filter(|_| *tier == "scorching").map(String::as_str);
         let mut matches = true;
-        for variant in [None].into_iter().chain(variants) {
+        let (cache, again) = (tempfile::tempdir()?, REPEATED_TIERS.contains(tier).then_some((None, "cached")));
+        let runs = [(None, "")].into_iter().chain(again).chain(variants.map(|flag| (Some(flag), flag)));
+        for (variant, label) in runs {
             let (invocation, start) = (invocation(&[flags, variant.as_slice()].concat()), Instant::now());
-            if let Some(report) = invocation.run(timeout)?.difference(&expected, program.compares_stderr) {
+            if let Some(report) = invocation.run_with_cache(cache.path(), timeout)?.difference(&expected, program.compares_stderr) {
                 matches = false;
-                println!("FAILED {:<24}{tier}\n{report}    $ {invocation}", program.name);
+                println!("FAILED {:<24}{tier} {label}\n{report}    $ {invocation}", program.name);
             } else {
-                let (seconds, variant) = (start.elapsed().as_secs_f64(), variant.unwrap_or_default());
-                println!("ok     {:<24}{tier:<12}{seconds:6.1} s {variant}", program.name);
+                let seconds = start.elapsed().as_secs_f64();
+                println!("ok     {:<24}{tier:<12}{seconds:6.1} s {label}", program.name);
             }
         }
         passed += usize::from(matches);

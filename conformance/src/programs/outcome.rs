@@ -42,8 +42,13 @@ impl Invocation {
 
     /// Runs in an empty working folder, with an empty cache.
     pub fn run(&self, timeout: Duration) -> Result<Outcome> {
+        self.run_with_cache(tempfile::tempdir()?.path(), timeout)
+    }
+
+    /// `cache` takes the place of the user's cache folder.
+    pub fn run_with_cache(&self, cache: &Path, timeout: Duration) -> Result<Outcome> {
         let scratch = tempfile::tempdir()?;
-        let [work, cache, stdout, stderr] = ["work", "cache", "out", "err"].map(|n| scratch.path().join(n));
+        let [work, stdout, stderr] = ["work", "out", "err"].map(|n| scratch.path().join(n));
         fs::create_dir(&work)?;
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).current_dir(work);

@@ -239,36 +239,10 @@ fn the_perf_map_names_compiled_code() {
 
 #[test]
 #[ignore = "needs a built VM"]
-fn another_process_runs_cached_code_unless_a_callee_has_changed() {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path().display();
-    let options = format!(
-        "-Xshareclasses:cacheDir={folder}/cache -Xjit:verbose,stats,{REPEATABLE},limit={{Cached.lookUp*}},trace={{Cached.*}}"
-    );
-    let (was_optimized, accepted) =
-        ("Cached.lookUp(I)I, optimized:", "Cached.lookUp(I)I: cached code accepted");
-
-    assert_reports(&report(&options, "Cached 1"), &[was_optimized, "1 bodies cached"]);
-    let second = report(&options, "Cached 5");
-    assert_reports(&second, &[accepted, "+ (warm) Cached.lookUp"]);
-    assert!(!second.contains(was_optimized) && !second.contains("deoptimizations"), "{second}");
-
-    let source = fs::read_to_string(format!("{SOURCES}/Cached.java")).unwrap();
-    fs::write(format!("{folder}/Cached.java"), source.replace("i & 15", "i & 7")).unwrap();
-    succeed("javac", &format!("-d {folder}/changed {folder}/Cached.java"));
-    fs::remove_file(format!("{folder}/changed/Cached.class")).unwrap();
-    let changed = format!("{folder}/changed:{}", *CLASSES);
-    let rejected = "cached code rejected: another answer to Method { method: MethodId(1) }";
-    assert_reports(&report_with(&changed, &options, "Cached 5"), &[rejected, was_optimized]);
-    assert_reports(&report_with(&changed, &options, "Cached 3"), &[accepted]);
-}
-
-#[test]
-#[ignore = "needs a built VM"]
 fn unusable_files_and_passes_are_refused() {
     for (option, cause) in [
         ("-Xjit:vlog=/dev/null/log", "cannot write /dev/null/log"),
-        ("-Xshareclasses:cacheDir=/dev/null/cache", "cannot use /dev/null/cache"),
+        ("-Xshareclasses:cachedir=here", "no setting 'cachedir=here'"),
         ("-Xjit:disableNothing", "no such option or pass"),
     ] {
         let outcome = run(&vm(), &format!("{option} -cp {} Cached 1", *CLASSES));

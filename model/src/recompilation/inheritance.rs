@@ -10,11 +10,11 @@ pub struct HeadStart {
     pub activity: u64,
 }
 
-/// **R43** The calls that a method had in cold code in earlier runs count towards its optimization. An eighth
-/// of the count always remains, so that this run has loaded most of what the method needs.
+/// **R43** The calls that a method has had in cold code add up over its runs. Once they have reached its count,
+/// it is optimized after a quarter of that, by when this run has loaded most of what it needs. So a compilation
+/// that one run did not get to is taken up by the next.
 pub fn head_start(start: &HeadStart) -> u64 {
-    let least = start.count / 8;
-    if start.activity + least > start.count { least } else { start.count - start.activity }
+    if start.activity >= start.count { start.count / 4 } else { start.count }
 }
 
 #[derive(Debug, Deserialize)]

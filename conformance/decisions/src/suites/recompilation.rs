@@ -38,7 +38,7 @@ pub fn triggers(round: Round) -> Result<Tally, String> {
     let counts = (near(&[0, 2, 20, 40]), near(&[0, 40]), near(&[1, u32::MAX]), near(&[1, 65535]));
     let standing = (option::of(0..6u32), level(), any::<bool>())
         .prop_map(|(loop_header, level, is_lost)| Standing { loop_header, level, is_lost });
-    let past = (near(&[8, 2000, u32::MAX]), near(&[7, 1750, 2000, u32::MAX]), vec(standing, 0..20));
+    let past = (near(&[8, 2000, u32::MAX]), near(&[8, 2000, u32::MAX]), vec(standing, 0..20));
     round.replaying(OPTIONS, (cases, counts, past), |policy, ((plan, other, mode, flags), counts, past)| {
         let [has_loops, uses_assumptions, unoptimized] = flags;
         let (invalidations, deoptimizations, requests, size) = counts;

@@ -20,7 +20,7 @@ impl Decision for HeadStart {
     type Outcome = u32;
 
     fn decide(&self, _: &Settings) -> u32 {
-        self.count.saturating_sub(self.activity).max(self.count / 8)
+        if self.activity < self.count { self.count } else { self.count / 4 }
     }
 }
 

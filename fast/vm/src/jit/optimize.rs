@@ -69,7 +69,7 @@ impl Compilation {
     /// Whether the code is made for the cache. Where such code is restricted, only the first level's is.
     fn is_relocatable(&self) -> bool {
         let tiers = &vm().jit.policy.settings.tiers;
-        vm().cache.is_some() && (!tiers.restrict_cached_code || self.plan.level <= tiers.first_level)
+        cached::is_keeping() && (!tiers.restrict_cached_code || self.plan.level <= tiers.first_level)
     }
 
     /// Settles whether the plan profiles, and how.

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Acquire;
 
 use abi::profile::{Failure, MethodProfile};
 use abi::question::{CallFacts, ClassFacts, Constant, FieldFacts, MethodFacts, Oracle};
-use abi::{BasicType, ClassId, MethodId, ObjectId};
+use abi::{ClassId, MethodId, ObjectId};
 use classfile::descriptor;
 
 use super::names::{Names, in_vm};
@@ -256,13 +256,11 @@ impl Oracle for VmOracle {
             // Unreachable code can ask for a field that its constant does not have.
             let field = vm.names.class(facts.holder).field_at(facts.offset as u32, facts.is_static);
             let field = field.filter(|field| field.is_in(object))?;
-            if facts.is_static && facts.ty != BasicType::Reference && cached::varies(field) {
-                return None;
-            }
             // The state is read first, so that a value is never older than the initialization.
             let is_settled = facts.is_constant && (!facts.is_static || field.holder.is_initialized());
             let value = field.get(vm.cx, object);
-            (is_settled || facts.is_stable && value.bits() != 0).then(|| vm.constant(value))?
+            let is_known = is_settled || facts.is_stable && value.bits() != 0;
+            (is_known && cached::may_fold_field(field, value)).then(|| vm.constant(value))?
         })
     }
 
@@ -270,7 +268,7 @@ impl Oracle for VmOracle {
         self.answer(|vm| {
             let array = vm.object(array).as_array()?;
             let value = array.value(vm.cx, usize::try_from(index).ok().filter(|&index| index < array.len())?);
-            (value.bits() != 0).then(|| vm.constant(value))?
+            (value.bits() != 0 && cached::may_fold_element(value)).then(|| vm.constant(value))?
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod keep;
 mod kin;
+mod privacy;
 mod profiles;
 mod reuse;
 mod shelf;
@@ -14,6 +15,7 @@ use cache::{Digest, Histories, History, Key};
 pub(super) use keep::{keep_body, keep_histories, keep_run, start_checkpoints};
 use parking_lot::Mutex;
 use policy::Settings;
+pub(super) use privacy::{may_fold_element, may_fold_field};
 pub(super) use profiles::{failures, profile};
 pub(super) use reuse::{instead_of_compiling, reuse};
 use rustc_hash::FxHashSet;
@@ -45,6 +47,11 @@ impl Heritage {
     }
 }
 
+/// Whether code may outlive this process.
+pub(super) fn is_keeping() -> bool {
+    vm().cache.is_some()
+}
+
 /// `None` if there is no cache.
 fn histories() -> Option<Histories<'static>> {
     let Heritage { environment, program, .. } = vm().jit.heritage;
@@ -61,7 +68,7 @@ pub(crate) fn class_published(class: ClassRef) {
 }
 
 /// Whether a constant has had another value in another run, so that code which folds it would be of no use.
-pub(super) fn varies(field: Field) -> bool {
+fn varies(field: Field) -> bool {
     histories().is_some_and(|histories| {
         let key = histories.varying_field(field.holder.digest(), field.offset);
         histories.store.get(key).is_some() || vm().jit.heritage.varying.lock().contains(&key)

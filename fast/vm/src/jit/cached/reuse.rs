@@ -1,7 +1,7 @@
 //! Installing the bodies of earlier runs, as soon as this run has come far enough for them to be right.
 
 use abi::ids::IdKind;
-use abi::question::Question;
+use abi::question::{Answer, Question};
 use abi::{BasicType, ClassId, MethodId};
 use cache::{CachedBody, ClassName, Digest, Mismatch, Version, Witness};
 use control::Entry;
@@ -21,6 +21,10 @@ use crate::{MethodRef, Scope, vm};
 const MOST_REJECTIONS: usize = 200;
 
 impl Witness for VmOracle {
+    fn answer(&mut self, question: &Question) -> Answer {
+        question.ask(self)
+    }
+
     fn digest(&mut self, class: ClassId) -> Digest {
         self.names.class(class).digest()
     }

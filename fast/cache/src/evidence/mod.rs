@@ -3,8 +3,11 @@
 //! A compilation is a pure function of the answers that it got. So its code is right for any VM that gives
 //! the same answers, and asking the questions again both proves that and finds the things behind its ids.
 
+#[cfg(test)]
+mod tests;
+
 use abi::ids::{IdKind, Ids};
-use abi::question::{Answer, Oracle, Question, Reliance};
+use abi::question::{Answer, Question, Reliance};
 use abi::{ClassId, MethodId};
 use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashSet;
@@ -13,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use crate::{ClassName, Digest};
 
 /// A VM that can tell its classes in terms that hold in other processes.
-pub trait Witness: Oracle {
+pub trait Witness {
+    fn answer(&mut self, question: &Question) -> Answer;
     /// Stands for the class file.
     fn digest(&mut self, class: ClassId) -> Digest;
     fn name(&mut self, class: ClassId) -> ClassName;
@@ -326,7 +330,7 @@ impl<'a> Evidence<'a> {
                     if !translate(&mut question, |kind, id| pairing.witnessed(kind, id)) {
                         return Err(Mismatch::Malformed);
                     }
-                    let mut answer = question.ask(witness);
+                    let mut answer = witness.answer(&question);
                     if is_ignorance(&answer) {
                         return Err(Mismatch::Unknown(question));
                     }
