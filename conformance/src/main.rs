@@ -2,12 +2,13 @@
 
 use anyhow::{Result, bail};
 use conformance::{encoders, programs, rewrites};
-use decisions::{Round, SUITES, Tally};
+use decisions::{Round, SUITES, Suite, Tally};
 use pico_args::Arguments;
 use std::{env, path::PathBuf, process::ExitCode, time::Duration};
 
 const USAGE: &str = "usage:
   conformance all|decisions|SUITE [--seed N] [--cases N]
+  conformance code [--vm COMMAND] [--seed N] [--cases N]
   conformance replay LOG
   conformance programs DIR [--vm COMMAND] [--cross-cc COMMAND] [--only NAME,...] [--skip NAME,...]
                            [--tier NAME,...] [--jobs N] [--timeout SECONDS]";
@@ -64,6 +65,7 @@ fn run_suites(name: &str, mut arguments: Arguments) -> Result<bool> {
         seed: arguments.opt_value_from_str("--seed")?.unwrap_or(1),
         cases: arguments.opt_value_from_str("--cases")?.unwrap_or(10_000),
     };
+    let vm: Option<String> = if name == "code" { arguments.opt_value_from_str("--vm")? } else { None };
     finish(arguments)?;
     let all =
         || SUITES.iter().chain(backends::SUITES).chain([&encoders::SUITE, &code::SUITE, &rewrites::SUITE]);
@@ -76,7 +78,8 @@ fn run_suites(name: &str, mut arguments: Arguments) -> Result<bool> {
         bail!("no suite is named {name}; the suites are {}\n{USAGE}", names.join(", "));
     }
     let title = |name| format!("{name}, seed {}, {} cases", round.seed, round.cases);
-    Ok(chosen.iter().filter(|suite| !report(&title(suite.name), (suite.run)(round))).count() == 0)
+    let run = |suite: &Suite| vm.as_ref().map_or_else(|| (suite.run)(round), |vm| code::run(vm, round));
+    Ok(chosen.iter().filter(|suite| !report(&title(suite.name), run(suite))).count() == 0)
 }
 
 /// Prints the outcomes reached or the first difference, and returns whether there was no difference.

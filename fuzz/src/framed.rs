@@ -115,6 +115,12 @@ struct Block {
     is_guarded: bool,
 }
 
+impl Block {
+    fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().take(40)
+    }
+}
+
 /// `public static long Case.run(int, long)`
 #[derive(Arbitrary, Debug)]
 pub struct Program(Vec<Block>);
@@ -127,10 +133,19 @@ impl Program {
         class.build()
     }
 
+    /// How many `new` instructions are known to make an `Object`.
+    pub fn plain_objects(&self) -> usize {
+        1 + self.blocks().iter().flat_map(Block::steps).filter(|step| matches!(step, Step::Create)).count()
+    }
+
+    fn blocks(&self) -> &[Block] {
+        &self.0[..self.0.len().min(40)]
+    }
+
     fn emit(&self, code: &mut CodeBuilder<'_>) {
         const INT_ARRAY: u8 = 10;
         let locals = Type::ALL.map(|ty| ty.facts().2);
-        let blocks = &self.0[..self.0.len().min(40)];
+        let blocks = self.blocks();
         let starts: Vec<Label> = (0..=blocks.len()).map(|_| code.label()).collect();
         let (end, handler) = (starts[blocks.len()], code.label());
         code.limits(12, 8).ops(&[FCONST_1, FSTORE_3, DCONST_1]);
@@ -139,7 +154,7 @@ impl Program {
         Type::Array.store(code.int(10).ops(&[NEWARRAY, INT_ARRAY]));
         for (index, block) in blocks.iter().enumerate() {
             code.bind(starts[index]).frame(&locals, block.stack.map(|ty| ty.facts().2).as_slice()).op(NOP);
-            block.steps.iter().take(40).for_each(|step| step.emit(code));
+            block.steps().for_each(|step| step.emit(code));
             if let Some((test, skipped)) = block.branch {
                 let target = starts.get(index + 1 + usize::from(skipped % 8)).unwrap_or(&end);
                 code.op(ILOAD_0).branch(IFEQ + test % 6, *target);

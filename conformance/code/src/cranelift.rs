@@ -1,6 +1,7 @@
 //! An independent compiler: the program's tree goes to Cranelift, by way of no bytecode and none of Scorch.
 //!
-//! An object is a run of 8-byte words: whether it is of `Sub`, an array's length, then the fields or elements.
+//! An object is a run of 8-byte words: its class, an array's length, then the fields or elements. A class is
+//! a bit, and an array has the bits of all that it can hold.
 //! An exception is a number in the word before the static fields, which each call is followed by a test of.
 
 use std::cell::RefCell;
@@ -9,7 +10,7 @@ use classfile::bytecode::{BinaryOp, Condition, Unordered};
 use classfile::{BasicType, Kind};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
-use cranelift_codegen::ir::{self, AbiParam, InstBuilder, MemFlagsData, Signature, Value};
+use cranelift_codegen::ir::{self, AbiParam, AtomicRmwOp, InstBuilder, MemFlagsData, Signature, Value};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch, Variable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, default_libcall_names};
@@ -19,16 +20,45 @@ use crate::program::*;
 
 const LENGTH: i32 = 8;
 const CONTENTS: i32 = 16;
+const ANY: i64 = -1;
 const FIELDS: i64 = BasicType::ALL.len() as i64;
 
 thread_local!(static HEAP: RefCell<Vec<Vec<i64>>> = const { RefCell::new(Vec::new()) });
 
-extern "C" fn allocate(is_sub: i64, length: i64) -> *mut i64 {
-    let mut object = vec![0; 2 + length as usize];
-    object[..2].copy_from_slice(&[is_sub, length]);
+fn bit(class: Class) -> i64 {
+    1 << class as u8
+}
+
+/// The bits of a class and its subtypes.
+fn subtypes(class: Class) -> i64 {
+    let children = Class::ALL.into_iter().filter(|child| child.supertypes().contains(&Some(class)));
+    children.fold(bit(class), |bits, child| bits | subtypes(child))
+}
+
+fn keep(mut object: Vec<i64>) -> *mut i64 {
     let address = object.as_mut_ptr();
     HEAP.with_borrow_mut(|heap| heap.push(object));
     address
+}
+
+extern "C" fn allocate(classes: i64, length: i64) -> *mut i64 {
+    keep([vec![classes, length], vec![0; length as usize]].concat())
+}
+
+extern "C" fn allocate_matrix(rows: i64, columns: i64) -> *mut i64 {
+    keep(
+        [ANY, rows]
+            .into_iter()
+            .chain((0..rows).map(|_| allocate(ANY, columns).expose_provenance() as i64))
+            .collect(),
+    )
+}
+
+/// # Safety
+/// `object` is in the heap.
+unsafe extern "C" fn clone(object: *const i64) -> *mut i64 {
+    // SAFETY: its second word tells its size.
+    keep(unsafe { std::slice::from_raw_parts(object, 2 + *object.add(1) as usize) }.to_vec())
 }
 
 /// A remainder is exact, so that of floats can be taken in doubles.
@@ -54,7 +84,8 @@ pub fn run(program: &Program, calls: &[Arguments]) -> Result<Vec<String>, String
     let entry: extern "C" fn(*mut i64, i32, i64, f64) -> i64 =
         unsafe { std::mem::transmute(module.get_finalized_function(entry)) };
     let outcome = |&(int, long): &Arguments| {
-        let result = entry(allocate((int < 0).into(), FIELDS), int, long, long as f64);
+        let receiver = program.receivers[if int < 0 { 2 } else { int as usize % 2 }];
+        let result = entry(allocate(bit(receiver), FIELDS), int, long, long as f64);
         // SAFETY: the heap still holds the object.
         match unsafe { statics.replace(0) } {
             0 => result.to_string(),
@@ -72,7 +103,7 @@ fn compile(program: &Program, statics: *mut i64) -> Result<(JITModule, FuncId), 
     let mut module =
         JITModule::new(JITBuilder::with_flags(&[("opt_level", "speed")], default_libcall_names())?);
     let mut functions = Vec::new();
-    for method in &program.0 {
+    for method in &program.methods {
         let mut context = module.make_context();
         context.func.signature = signature(&module, &PARAMETERS, method.result.0);
         let id = module.declare_anonymous_function(&context.func.signature)?;
@@ -187,13 +218,63 @@ impl Translator<'_> {
         self.throw_if(is_zero, exception);
     }
 
-    /// Whether a cell is neither null nor a `Sub`.
-    fn is_plain_cell(&mut self, cell: Value) -> Value {
+    /// 1 if an object is neither null nor of one of the classes, else 0.
+    fn is_outside(&mut self, object: Value, classes: Value) -> Value {
         let of_object = |t: &mut Self| {
-            let is_sub = t.word(cell, 0);
-            t.out.ins().bxor_imm_s(is_sub, 1)
+            let class = t.word(object, 0);
+            let common = t.out.ins().band(class, classes);
+            let is_outside = t.out.ins().icmp_imm_s(IntCC::Equal, common, 0);
+            t.out.ins().uextend(I64, is_outside)
         };
-        self.choose(cell, of_object, |_| cell)
+        self.choose(object, of_object, |_| object)
+    }
+
+    fn class_of(&mut self, cell: Value) -> Value {
+        self.throw_if_zero(cell, Exception::NullPointer);
+        self.word(cell, 0)
+    }
+
+    /// Checks the length of a new array, and widens it.
+    fn length(&mut self, length: Value) -> Value {
+        let is_negative = self.out.ins().icmp_imm_s(IntCC::SignedLessThan, length, 0);
+        self.throw_if(is_negative, Exception::NegativeArraySize);
+        self.out.ins().sextend(I64, length)
+    }
+
+    fn check_store(&mut self, array: Value, object: Value) {
+        let accepted = self.word(array, 0);
+        let is_refused = self.is_outside(object, accepted);
+        self.throw_if(is_refused, Exception::ArrayStore);
+    }
+
+    /// Copies word by word, from a clone so that the spans may overlap.
+    fn copy(&mut self, [source, from, destination, to, count]: [Value; 5]) {
+        let source = self.call_rust(clone as _, Kind::Long, [source]);
+        // As unsigned numbers, negative ones are too large.
+        let count = self.out.ins().uextend(I64, count);
+        let [from, to] = [(source, from), (destination, to)].map(|(array, start)| {
+            let (start, length) = (self.out.ins().uextend(I64, start), self.word(array, LENGTH));
+            let end = self.out.ins().iadd(start, count);
+            let is_outside = self.out.ins().icmp(IntCC::UnsignedGreaterThan, end, length);
+            self.throw_if(is_outside, Exception::ArrayIndexOutOfBounds);
+            let offset = self.out.ins().imul_imm_s(start, 8);
+            self.out.ins().iadd(array, offset)
+        });
+        let [top, end] = [(); 2].map(|()| self.out.create_block());
+        let (zero, size) = (self.out.ins().iconst(I64, 0), self.out.ins().imul_imm_s(count, 8));
+        self.out.ins().jump(top, &[zero.into()]);
+        self.out.switch_to_block(top);
+        let offset = self.out.append_block_param(top, I64);
+        let is_done = self.out.ins().icmp(IntCC::Equal, offset, size);
+        self.jump_if(is_done, end);
+        let [from, to] = [from, to].map(|start| self.out.ins().iadd(start, offset));
+        let (element, accepted) = (self.word(from, CONTENTS), self.word(destination, 0));
+        let is_choosy = self.out.ins().icmp_imm_s(IntCC::NotEqual, accepted, ANY);
+        self.conditional(is_choosy, |t| t.check_store(destination, element), |_| {});
+        self.out.ins().store(MemFlagsData::new(), element, to, CONTENTS);
+        let next = self.out.ins().iadd_imm_s(offset, 8);
+        self.out.ins().jump(top, &[next.into()]);
+        self.out.switch_to_block(end);
     }
 
     fn give(&mut self, result: &Expression) {
@@ -291,6 +372,10 @@ impl Translator<'_> {
                 self.throw_if_zero(lock, Exception::NullPointer);
                 self.block(body);
             }
+            Statement::Copy(operands) => {
+                let operands = self.values(operands);
+                self.copy(operands);
+            }
             Statement::ReturnIf(test, result) => {
                 let (condition, leave) = (self.test(test), self.out.create_block());
                 self.out.ins().brif(condition, leave, &[], end, &[]);
@@ -324,9 +409,7 @@ impl Translator<'_> {
                 let is_outside = self.out.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, length);
                 self.throw_if(is_outside, Exception::ArrayIndexOutOfBounds);
                 if let (Some(cell), BasicType::Reference) = (stored, ty) {
-                    let (is_plain, is_of_sub) = (self.is_plain_cell(cell), self.word(base, 0));
-                    let is_refused = self.out.ins().band(is_plain, is_of_sub);
-                    self.throw_if(is_refused, Exception::ArrayStore);
+                    self.check_store(base, cell);
                 }
                 let offset = self.out.ins().imul_imm_s(index, 8);
                 self.out.ins().iadd(base, offset)
@@ -341,6 +424,7 @@ impl Translator<'_> {
 
     fn narrow(&mut self, ty: BasicType, value: Value) -> Value {
         let narrow = match ty {
+            BasicType::Boolean => return self.out.ins().band_imm_s(value, 1),
             BasicType::Char => return self.out.ins().band_imm_s(value, 0xffff),
             BasicType::Byte => self.out.ins().ireduce(I8, value),
             BasicType::Short => self.out.ins().ireduce(I16, value),
@@ -349,16 +433,50 @@ impl Translator<'_> {
         self.out.ins().sextend(I32, narrow)
     }
 
-    fn call_rust(&mut self, function: *const (), kind: Kind, arguments: [Value; 2]) -> Value {
-        let signature = self.out.import_signature(signature(self.module, &[kind; 2], kind));
+    fn call_rust<const N: usize>(&mut self, function: *const (), kind: Kind, arguments: [Value; N]) -> Value {
+        let signature = self.out.import_signature(signature(self.module, &[kind; N], kind));
         let address = self.out.ins().iconst(I64, function.expose_provenance() as i64);
         let call = self.out.ins().call_indirect(signature, address, &arguments);
         self.out.inst_results(call)[0]
     }
 
-    fn allocate(&mut self, is_sub: bool, length: Value) -> Value {
-        let is_sub = self.out.ins().iconst(I64, i64::from(is_sub));
-        self.call_rust(allocate as _, Kind::Long, [is_sub, length])
+    fn allocate(&mut self, classes: i64, length: Value) -> Value {
+        let classes = self.out.ins().iconst(I64, classes);
+        self.call_rust(allocate as _, Kind::Long, [classes, length])
+    }
+
+    fn library(&mut self, function: Function, kind: Kind, operands: &[Value]) -> Value {
+        let (a, b, result) = (operands[0], operands[operands.len() - 1], function.signature(kind).1);
+        let ins = self.out.ins();
+        let count = match function {
+            Function::Min => return if kind.is_floating() { ins.fmin(a, b) } else { ins.smin(a, b) },
+            Function::Max => return if kind.is_floating() { ins.fmax(a, b) } else { ins.smax(a, b) },
+            Function::Abs => return if kind.is_floating() { ins.fabs(a) } else { ins.iabs(a) },
+            Function::MultiplyHigh => return ins.smulhi(a, b),
+            Function::Sqrt => return ins.sqrt(a),
+            Function::Floor => return ins.floor(a),
+            Function::Ceil => return ins.ceil(a),
+            Function::Rint => return ins.nearest(a),
+            Function::ReverseBytes => return ins.bswap(a),
+            Function::RotateLeft => return ins.rotl(a, b),
+            Function::RotateRight => return ins.rotr(a, b),
+            Function::LongBitsToDouble | Function::IntBitsToFloat => {
+                return ins.bitcast(type_of(result), MemFlagsData::new(), a);
+            }
+            Function::DoubleToLongBits | Function::FloatToIntBits => {
+                let (is_nan, ty) = (ins.fcmp(FloatCC::Unordered, a, a), type_of(result));
+                let nan: i64 = if ty == I64 { 0x7ff8 << 48 } else { 0x7fc0 << 16 };
+                return self.choose(
+                    is_nan,
+                    |t| t.out.ins().iconst(ty, nan),
+                    |t| t.out.ins().bitcast(ty, MemFlagsData::new(), a),
+                );
+            }
+            Function::NumberOfLeadingZeros => ins.clz(a),
+            Function::NumberOfTrailingZeros => ins.ctz(a),
+            Function::BitCount => ins.popcnt(a),
+        };
+        self.convert(kind, Kind::Int, count)
     }
 
     fn call(&mut self, method: usize, arguments: &[Value]) -> Value {
@@ -456,60 +574,89 @@ impl Translator<'_> {
                     });
                 self.out.ins().isub(greater, less)
             }
-            Expression::Bits(operand) => {
-                let double = self.value(operand);
-                let is_nan = self.out.ins().fcmp(FloatCC::Unordered, double, double);
-                let canonical = |t: &mut Self| t.out.ins().iconst(I64, 0x7ff8_i64 << 48);
-                self.choose(is_nan, canonical, |t| t.out.ins().bitcast(I64, MemFlagsData::new(), double))
+            Expression::Library(function, kind, operands) => {
+                let operands: Vec<_> = operands.iter().map(|operand| self.value(operand)).collect();
+                self.library(*function, *kind, &operands)
             }
             Expression::Choose(test, values) => {
                 let condition = self.test(test);
                 self.choose(condition, |t| t.value(&values[0]), |t| t.value(&values[1]))
             }
-            Expression::New { is_sub } => {
+            Expression::New(class) => {
                 let fields = self.out.ins().iconst(I64, FIELDS);
-                self.allocate(*is_sub, fields)
+                self.allocate(bit(*class), fields)
             }
-            Expression::NewArray { is_sub, length, .. } => {
+            Expression::NewArray(element, class, length) => {
                 let length = self.value(length);
-                let is_negative = self.out.ins().icmp_imm_s(IntCC::SignedLessThan, length, 0);
-                self.throw_if(is_negative, Exception::NegativeArraySize);
-                let length = self.out.ins().sextend(I64, length);
-                self.allocate(*is_sub, length)
+                let length = self.length(length);
+                self.allocate(if *element == BasicType::Reference { subtypes(*class) } else { ANY }, length)
+            }
+            Expression::NewMatrix(_, lengths) => {
+                let lengths = self.values(lengths).map(|length| self.length(length));
+                self.call_rust(allocate_matrix as _, Kind::Long, lengths)
+            }
+            Expression::Clone(_, array) => {
+                let array = self.value(array);
+                self.call_rust(clone as _, Kind::Long, [array])
             }
             Expression::Length(array) => {
                 let array = self.value(array);
                 self.out.ins().load(I32, MemFlagsData::new(), array, LENGTH)
             }
-            Expression::CastToSub(cell) => {
-                let cell = self.value(cell);
-                let is_plain = self.is_plain_cell(cell);
-                self.throw_if(is_plain, Exception::ClassCast);
+            Expression::Cast { class, cell, .. } => {
+                let (cell, classes) = (self.value(cell), self.out.ins().iconst(I64, subtypes(*class)));
+                let is_outside = self.is_outside(cell, classes);
+                self.throw_if(is_outside, Exception::ClassCast);
                 cell
             }
-            Expression::IsSub(cell) => {
+            Expression::IsInstance { class, cell, .. } => {
+                let (cell, others) = (self.value(cell), self.out.ins().iconst(I64, !subtypes(*class)));
+                let is_instance = self.is_outside(cell, others);
+                self.out.ins().ireduce(I32, is_instance)
+            }
+            Expression::ClassOf(cell) => {
                 let cell = self.value(cell);
-                let is_sub = self.choose(cell, |t| t.word(cell, 0), |_| cell);
-                self.out.ins().ireduce(I32, is_sub)
+                self.class_of(cell)
             }
-            Expression::Call(0, arguments) => {
+            Expression::Mirror(class) => self.out.ins().iconst(I64, bit(*class)),
+            Expression::Call(0, route, arguments) => {
                 let arguments = self.values(arguments);
-                self.throw_if_zero(arguments[0], Exception::NullPointer);
-                let is_sub = self.word(arguments[0], 0);
-                self.choose(is_sub, |t| t.call(1, &arguments), |t| t.call(0, &arguments))
+                let class = self.class_of(arguments[0]);
+                let [is_marked, is_sub, is_twin] = [Class::Mark, Class::Sub, Class::Twin]
+                    .map(|wanted| self.out.ins().band_imm_s(class, subtypes(wanted)));
+                if *route == Route::Default {
+                    self.throw_if_zero(is_marked, Exception::IncompatibleClassChange);
+                }
+                let other =
+                    |t: &mut Self| t.choose(is_twin, |t| t.call(2, &arguments), |t| t.call(0, &arguments));
+                self.choose(is_sub, |t| t.call(1, &arguments), other)
             }
-            Expression::Call(method, arguments) => {
+            Expression::Call(method, _, arguments) => {
                 let arguments = self.values(arguments);
                 self.call(*method, &arguments)
             }
-            Expression::Atomic { field, exchanges, operands } => {
+            Expression::Atomic(update, field, operands) => {
                 let cell = self.value(&operands[0]);
                 self.throw_if_zero(cell, Exception::NullPointer);
-                let (expected, new) = (self.value(&operands[1]), self.value(&operands[2]));
+                let values: Vec<_> = operands[1..].iter().map(|operand| self.value(operand)).collect();
                 let address = self.out.ins().iadd_imm_s(cell, i64::from(CONTENTS) + 8 * *field as i64);
-                let witness = self.out.ins().atomic_cas(MemFlagsData::new(), address, expected, new);
-                let has_stored = self.out.ins().icmp(IntCC::Equal, witness, expected);
-                if *exchanges { witness } else { self.out.ins().uextend(I32, has_stored) }
+                if let [value] = values[..] {
+                    let op = if *update == Update::GetAndAdd { AtomicRmwOp::Add } else { AtomicRmwOp::Xchg };
+                    return self.out.ins().atomic_rmw(
+                        type_of(field.kind()),
+                        MemFlagsData::new(),
+                        op,
+                        address,
+                        value,
+                    );
+                }
+                let witness = self.out.ins().atomic_cas(MemFlagsData::new(), address, values[0], values[1]);
+                let has_stored = self.out.ins().icmp(IntCC::Equal, witness, values[0]);
+                if *update == Update::CompareAndSet {
+                    self.out.ins().uextend(I32, has_stored)
+                } else {
+                    witness
+                }
             }
         }
     }

@@ -6,37 +6,40 @@ mod cranelift;
 mod emit;
 mod generate;
 mod program;
+pub mod tiers;
 pub mod vm;
 
 use std::cell::RefCell;
+use std::env;
 
 use decisions::{Round, Suite, Tally};
 use model::bytecode::{Class, Machine, Value};
 use proptest::prelude::*;
-use tempfile::TempDir;
-use vm::{TIERS, Vm};
+use tiers::{TIERS, Tier};
+use vm::{ChildVm, Vm};
 
-pub const SUITE: Suite = Suite { name: "code", run };
+pub const SUITE: Suite = Suite { name: "code", run: |round| run(&default_vm()?, round) };
 
 /// The calls of one program. Each counts as a case.
 const CALLS: usize = 80;
 
 pub type Arguments = (i32, i64);
 
-/// The class files of the program that any bytes stand for: `Cell`, `Sub` and `Case`.
+/// The class files of the program that any bytes stand for. `Case` is the last.
 pub fn classes(choices: &[u8]) -> Vec<Vec<u8>> {
     emit::classes(&generate::program(choices))
 }
 
 /// Most calls are alike, so that profiles form. The last ones have extreme arguments, and lose the bets.
-fn calls() -> Vec<Arguments> {
+pub fn calls() -> Vec<Arguments> {
     let edge = |index: usize| generate::INTEGERS[index % generate::INTEGERS.len()];
     let usual =
         (0..CALLS - generate::INTEGERS.len()).map(|call| (9 + call as i32 % 2, 1001 + 32 * call as i64));
     usual.chain((0..).map(|call| (edge(call) as i32, edge(7 * call + 2)))).take(CALLS).collect()
 }
 
-fn evaluate(classes: &[Vec<u8>], calls: &[Arguments]) -> Vec<String> {
+/// Each call's outcome on the model, as [`Vm::run`] gives it.
+pub fn evaluate(classes: &[Vec<u8>], calls: &[Arguments]) -> Vec<String> {
     let classes: Vec<_> = classes.iter().map(|file| Class::parse(file)).collect();
     let mut machine = Machine::new(&classes);
     let outcome = |&(int, long): &Arguments| match machine.call(
@@ -52,65 +55,50 @@ fn evaluate(classes: &[Vec<u8>], calls: &[Arguments]) -> Vec<String> {
     calls.iter().map(outcome).collect()
 }
 
-/// The VMs, which are started when they are first needed and again after a crash.
-pub struct Checker {
-    vms: [Option<Vm>; TIERS.len()],
-    driver: TempDir,
+/// Says where a compiler's outcomes first differ from the expected ones.
+pub fn compare(calls: &[Arguments], expected: &[String], actual: &[String]) -> Result<(), String> {
+    (0..calls.len()).find(|&call| actual.get(call) != Some(&expected[call])).map_or(Ok(()), |call| {
+        let actual = actual.get(call).map_or("nothing", String::as_str);
+        Err(format!("call {call} of {:?} gives {actual}, not {}", calls[call], expected[call]))
+    })
 }
 
-impl Checker {
-    pub fn new() -> Result<Self, String> {
-        Ok(Self { vms: Default::default(), driver: vm::compile_driver()? })
+/// Runs the program that any bytes stand for in these tiers, and counts its outcomes.
+pub fn check(vm: &mut dyn Vm, tiers: &[Tier], variation: u8, choices: &[u8]) -> Result<Tally, String> {
+    let program = generate::program(choices);
+    let (classes, calls) = (emit::classes(&program), calls());
+    let (expected, mut tally) = (evaluate(&classes, &calls), Tally::new());
+    let mut judge = |name: &str, detail: &str, outcomes: Result<Vec<String>, String>| {
+        tally.insert(format!("programs alike on {name}"), 1);
+        let verdict = outcomes.and_then(|actual| compare(&calls, &expected, &actual));
+        verdict.map_err(|error| format!("{name} ({detail}): {error}\n{program:?}"))
+    };
+    #[cfg(feature = "cranelift")]
+    judge("Cranelift", "from the tree", cranelift::run(&program, &calls))?;
+    for tier in tiers {
+        let options = tier.options(variation);
+        judge(tier.name, &options, vm.run(&options, &classes, &calls))?;
     }
-
-    /// Runs the program that any bytes stand for, and counts its outcomes.
-    pub fn check(&mut self, choices: &[u8]) -> Result<Tally, String> {
-        let program = generate::program(choices);
-        let (classes, calls) = (emit::classes(&program), calls());
-        for (slot, (_, options)) in self.vms.iter_mut().zip(TIERS) {
-            let vm = slot.take().map_or_else(|| Vm::start(self.driver.path(), options), Ok)?;
-            slot.insert(vm).submit(&classes, &calls);
-        }
-        let expected = evaluate(&classes, &calls);
-        let mut results = Vec::new();
-        #[cfg(feature = "cranelift")]
-        results.push(("Cranelift", cranelift::run(&program, &calls)));
-        for (slot, (name, _)) in self.vms.iter_mut().zip(TIERS) {
-            let outcomes = slot.as_mut().expect("it was started").outcomes();
-            slot.take_if(|_| outcomes.is_err());
-            results.push((name, outcomes));
-        }
-
-        let mut tally = Tally::new();
-        for (name, outcomes) in results {
-            let outcomes = outcomes.map_err(|error| format!("{name}: {error}\n{program:?}"))?;
-            if let Some(call) = (0..CALLS).find(|&call| outcomes.get(call) != Some(&expected[call])) {
-                let (actual, expected) =
-                    (outcomes.get(call).map_or("nothing", String::as_str), &expected[call]);
-                return Err(format!(
-                    "{name}: call {call} of {:?} gives {actual}, not {expected}\n{program:?}",
-                    calls[call]
-                ));
-            }
-            tally.insert(format!("programs alike on {name}"), 1);
-        }
-        for outcome in &expected {
-            *tally.entry(outcome.strip_prefix("java/lang/").unwrap_or("a result").into()).or_default() += 1;
-        }
-        Ok(tally)
+    for outcome in &expected {
+        *tally.entry(outcome.strip_prefix("java/lang/").unwrap_or("a result").into()).or_default() += 1;
     }
+    Ok(tally)
 }
 
-/// [`Checker::check`] with VMs that last as long as the thread, for fuzzers.
-pub fn check(choices: &[u8]) -> Result<Tally, String> {
-    thread_local!(static CHECKER: RefCell<Result<Checker, String>> = RefCell::new(Checker::new()));
-    CHECKER.with_borrow_mut(|checker| checker.as_mut().map_err(|error| error.clone())?.check(choices))
+/// `$SCORCH`, or else the VM beside this program.
+fn default_vm() -> Result<String, String> {
+    let beside = || Some(env::current_exe().ok()?.with_file_name("scorch")).filter(|path| path.is_file());
+    let command = env::var("SCORCH").ok().or_else(|| Some(beside()?.display().to_string()));
+    command.ok_or_else(|| "there is no VM: run `cargo build --release`, or set SCORCH to its path".into())
 }
 
-fn run(round: Round) -> Result<Tally, String> {
-    let checker = RefCell::new(Checker::new()?);
+/// The suite, on the VM that `command` starts.
+pub fn run(command: &str, round: Round) -> Result<Tally, String> {
+    let vm = RefCell::new(ChildVm::new(command)?);
     let programs = Round { cases: round.cases.div_ceil(CALLS as u32), ..round };
-    programs.each(prop::collection::vec(any::<u8>(), 0..900), |choices| checker.borrow_mut().check(&choices))
+    programs.each((any::<u8>(), prop::collection::vec(any::<u8>(), 0..900)), |(variation, choices)| {
+        check(&mut *vm.borrow_mut(), &TIERS, variation, &choices)
+    })
 }
 
 #[cfg(test)]
@@ -118,17 +106,47 @@ mod tests {
     use super::*;
     use crate::program::Exception;
 
+    fn tally(cases: u32, words: impl Fn(&[u8]) -> Vec<String>) -> Tally {
+        let choices = prop::collection::vec(any::<u8>(), 0..900);
+        Round { seed: 1, cases }
+            .each(choices, |choices| Ok(words(&choices).into_iter().map(|word| (word, 1)).collect()))
+            .unwrap()
+    }
+
     #[test]
     fn generated_programs_mostly_return_and_throw_every_exception() {
-        let (calls, round) = (&calls()[CALLS - 30..], Round { seed: 1, cases: 150 });
-        let tally = round.each(prop::collection::vec(any::<u8>(), 0..900), |choices| {
-            let outcomes = evaluate(&classes(&choices), calls).into_iter();
-            Ok(outcomes
-                .map(|outcome| (if outcome.starts_with("java") { outcome } else { "result".into() }, 1))
-                .collect())
+        let tally = tally(300, |choices| {
+            let outcomes = evaluate(&classes(choices), &calls()[CALLS - 30..]).into_iter();
+            outcomes
+                .map(|outcome| if outcome.starts_with("java") { outcome } else { "result".into() })
+                .collect()
         });
-        let tally = tally.unwrap();
-        assert!(tally["result"] > 100, "{tally:?}");
+        assert!(tally["result"] > 180, "{tally:?}");
         assert!(Exception::ALL.iter().all(|exception| tally.contains_key(&exception.class())), "{tally:?}");
+    }
+
+    #[test]
+    fn generated_programs_have_every_construct() {
+        let tally = tally(300, |choices| {
+            format!("{:?}", generate::program(choices))
+                .split(|c: char| !c.is_alphabetic())
+                .map(String::from)
+                .collect()
+        });
+        let constructs = "Interface Default ConstantCallSite MutableCallSite Cast IsInstance ClassOf NewMatrix Clone \
+            Copy Switch Synchronized Try Sqrt MultiplyHigh BitCount GetAndAdd CompareAndSet";
+        constructs
+            .split(' ')
+            .for_each(|name| assert!(tally.get(name) > Some(&5), "{name} is rare: {tally:?}"));
+    }
+
+    #[cfg(feature = "cranelift")]
+    #[test]
+    fn cranelift_agrees_with_the_model() {
+        tally(100, |choices| {
+            let outcomes = cranelift::run(&generate::program(choices), &calls()).unwrap();
+            assert_eq!(outcomes, evaluate(&classes(choices), &calls()));
+            Vec::new()
+        });
     }
 }

@@ -1,55 +1,83 @@
-//! A VM process that stays up, and runs one program after another.
+//! A VM that stays up and runs one program after another, each under settings of its own.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{self, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{fs, iter, thread};
 
 use tempfile::TempDir;
 
 use crate::Arguments;
+use crate::tiers::options_with;
 
 const PATIENCE: Duration = Duration::from_secs(120);
-/// Only the generated methods are compiled, each as soon as it asks.
-const COMMON_OPTIONS: &str = "limit={Case.*|Cell.*|Sub.*},disableAsyncCompilation";
 
-/// A name and `-Xjit` options. With a count of 0 nothing is linked yet; with a small one most things are. The
-/// last two have profiles, and so make all the bets.
-pub const TIERS: [(&str, Option<&str>); 9] = [
-    ("interpreter", None),
-    ("cold", Some("count=0,optLevel=cold")),
-    ("warm", Some("count=3,optLevel=warm")),
-    ("hot", Some("count=10,optLevel=hot")),
-    ("veryHot", Some("count=30,optLevel=veryHot")),
-    ("scorching", Some("count=20,optLevel=scorching")),
-    ("scorching before linking", Some("count=0,optLevel=scorching")),
-    ("tiered", Some("count=1,warmCount=32,reprofileCount=4")),
-    ("loop entry", Some("count=1,warmCount=1000000,loopCount=1,loopLevel=scorching")),
-];
+pub trait Vm {
+    /// Calls `Driver.answer`.
+    fn answer(&mut self, request: &[u8]) -> Result<String, String>;
 
-/// `$SCORCH`, or else the VM beside this program.
-fn executable() -> Result<PathBuf, String> {
-    let beside = || Some(env::current_exe().ok()?.with_file_name("scorch"));
-    let path = env::var_os("SCORCH").map(PathBuf::from).or_else(beside).filter(|path| path.is_file());
-    path.ok_or_else(|| "there is no VM: run `cargo build --release`, or set SCORCH to its path".into())
+    /// Each call's result, or the class of what it threw. The last class has the method `run`.
+    fn run(
+        &mut self,
+        options: &str,
+        classes: &[Vec<u8>],
+        calls: &[Arguments],
+    ) -> Result<Vec<String>, String> {
+        let mut request = chunk(options.as_bytes());
+        request.push(classes.len() as u8);
+        request.extend(classes.iter().flat_map(|class| chunk(class)));
+        for (int, long) in calls {
+            request.extend(int.to_be_bytes().iter().chain(&long.to_be_bytes()));
+        }
+        Ok(self.answer(&request)?.split_whitespace().map(String::from).collect())
+    }
 }
 
-/// A folder with the class that the VMs run.
-pub fn compile_driver() -> Result<TempDir, String> {
-    executable()?;
-    let compile = || {
-        let folder = TempDir::new()?;
-        let source = folder.path().join("Driver.java");
-        fs::write(&source, include_str!("Driver.java"))?;
-        Command::new("javac").arg(source).status().map(|status| status.success().then_some(folder))
-    };
-    compile().map_err(|error| format!("cannot run javac: {error}"))?.ok_or_else(|| "javac failed".into())
+fn chunk(bytes: &[u8]) -> Vec<u8> {
+    [&(bytes.len() as u32).to_be_bytes(), bytes].concat()
 }
 
-pub struct Vm {
-    process: Child,
+/// A folder with the classes of `Driver.java`.
+pub struct Driver(TempDir);
+
+impl Driver {
+    pub fn compile() -> Result<Self, String> {
+        let compile = || {
+            let folder = TempDir::new()?;
+            let source = folder.path().join("Driver.java");
+            fs::write(&source, include_str!("Driver.java"))?;
+            let status = Command::new("javac").arg("-d").arg(folder.path()).arg(source).status();
+            status.map(|status| status.success().then_some(Self(folder)))
+        };
+        compile().map_err(|error| format!("cannot run javac: {error}"))?.ok_or_else(|| "javac failed".into())
+    }
+
+    /// The options of a VM that runs it.
+    pub fn options(&self) -> Vec<String> {
+        let fixed = [
+            "-Xcheck:jit=targets",
+            "-Xshareclasses:none",
+            "-Xmx64m",
+            "-Xrs",
+            "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED",
+            "-Dsun.reflect.inflationThreshold=1000",
+        ];
+        let varying =
+            [format!("-Xjit:{}", options_with("")), format!("-Xbootclasspath/a:{}", self.0.path().display())];
+        fixed.map(String::from).into_iter().chain(varying).collect()
+    }
+}
+
+/// A VM in another process, which is started when it is first needed and again after a crash.
+pub struct ChildVm {
+    command: Vec<String>,
+    driver: Driver,
+    process: Option<Process>,
+}
+
+struct Process {
+    child: process::Child,
     lines: Receiver<String>,
     errors: Receiver<String>,
 }
@@ -62,55 +90,51 @@ fn lines_of(stream: impl Read + Send + 'static) -> Receiver<String> {
     lines
 }
 
-impl Vm {
-    pub fn start(driver: &Path, options: Option<&str>) -> Result<Self, String> {
-        let mut process = Command::new(executable()?)
-            .arg(options.map_or("-Xint".into(), |options| format!("-Xjit:{options},{COMMON_OPTIONS}")))
-            .args([
-                "-Xcheck:jit",
-                "-Xshareclasses:none",
-                "-Xmx64m",
-                "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED",
-            ])
-            .args(["-cp".as_ref(), driver.as_os_str(), "Driver".as_ref()])
+impl ChildVm {
+    /// `command` is a `scorch`, or a command line such as `ci/power --no-build`.
+    pub fn new(command: &str) -> Result<Self, String> {
+        let words = if fs::exists(command).unwrap_or(false) {
+            Some(vec![command.into()])
+        } else {
+            shlex::split(command)
+        };
+        let command = words.filter(|words| !words.is_empty()).ok_or(format!("'{command}' is no command"))?;
+        Ok(Self { command, driver: Driver::compile()?, process: None })
+    }
+
+    fn start(&self) -> Result<Process, String> {
+        let mut child = Command::new(&self.command[0])
+            .args(&self.command[1..])
+            .args(self.driver.options())
+            .arg("scorch.Driver")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
-            .map_err(|error| format!("cannot start the VM: {error}"))?;
-        let lines = lines_of(process.stdout.take().expect("it is piped"));
-        let errors = lines_of(process.stderr.take().expect("it is piped"));
-        Ok(Self { process, lines, errors })
-    }
-
-    /// If the VM is gone, that shows in [`Self::outcomes`].
-    pub fn submit(&mut self, classes: &[Vec<u8>], calls: &[Arguments]) {
-        let mut message = vec![classes.len() as u8];
-        for class in classes {
-            message.extend((class.len() as u32).to_be_bytes().iter().chain(class));
-        }
-        message.extend((calls.len() as u32).to_be_bytes());
-        for (int, long) in calls {
-            message.extend(int.to_be_bytes().iter().chain(&long.to_be_bytes()));
-        }
-        _ = self.process.stdin.as_mut().expect("it is piped").write_all(&message);
-    }
-
-    /// Each call's result, or the class of what it threw. After an error this VM is of no more use.
-    pub fn outcomes(&mut self) -> Result<Vec<String>, String> {
-        self.lines
-            .recv_timeout(PATIENCE)
-            .map(|line| line.split_whitespace().map(String::from).collect())
-            .map_err(|_| {
-                _ = self.process.kill();
-                format!("the VM died or hung\n{}", self.errors.iter().take(8).collect::<Vec<_>>().join("\n"))
-            })
+            .map_err(|error| format!("cannot start the VM {}: {error}", self.command[0]))?;
+        let lines = lines_of(child.stdout.take().expect("it is piped"));
+        let errors = lines_of(child.stderr.take().expect("it is piped"));
+        Ok(Process { child, lines, errors })
     }
 }
 
-impl Drop for Vm {
+impl Vm for ChildVm {
+    fn answer(&mut self, request: &[u8]) -> Result<String, String> {
+        let mut process = self.process.take().map_or_else(|| self.start(), Ok)?;
+        // If the VM is gone, that shows below.
+        _ = process.child.stdin.as_mut().expect("it is piped").write_all(&chunk(request));
+        let answer = process.lines.recv_timeout(PATIENCE).map_err(|_| {
+            let errors = iter::from_fn(|| process.errors.recv_timeout(Duration::from_secs(1)).ok());
+            format!("the VM died or hung\n{}", errors.take(12).collect::<Vec<_>>().join("\n"))
+        })?;
+        self.process = Some(process);
+        Ok(answer)
+    }
+}
+
+impl Drop for Process {
     fn drop(&mut self) {
-        _ = self.process.kill();
-        _ = self.process.wait();
+        _ = self.child.kill();
+        _ = self.child.wait();
     }
 }

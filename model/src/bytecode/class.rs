@@ -30,8 +30,10 @@ pub enum Constant {
     Number(Value),
     /// A class or a string, by the index of its text.
     Named(usize),
-    /// A class and a name-and-type, or a name and a descriptor.
+    /// A class or a bootstrap method and a name-and-type, or a name and a descriptor.
     Pair(usize, usize),
+    /// A method handle's kind and method.
+    Handle(usize, usize),
 }
 
 pub struct Handler {
@@ -55,9 +57,12 @@ pub struct Member {
 #[derive(Default)]
 pub struct Class {
     pub name: String,
-    pub superclass: String,
+    /// The superclass, then the interfaces.
+    pub supertypes: Vec<String>,
     pub constants: Vec<Constant>,
     pub members: Vec<Member>,
+    /// The static arguments of each bootstrap method.
+    bootstraps: Vec<Vec<usize>>,
 }
 
 impl Class {
@@ -77,7 +82,8 @@ impl Class {
                 5 => Constant::Number(Value::Long(file.signed(8))),
                 6 => Constant::Number(Value::Double(f64::from_bits(file.unsigned(8) as u64))),
                 7 | 8 => Constant::Named(file.unsigned(2)),
-                9..=12 => Constant::Pair(file.unsigned(2), file.unsigned(2)),
+                9..=12 | 18 => Constant::Pair(file.unsigned(2), file.unsigned(2)),
+                15 => Constant::Handle(file.unsigned(1), file.unsigned(2)),
                 _ => panic!("the model has no constant of tag {tag}"),
             });
             if matches!(tag, 5 | 6) {
@@ -85,10 +91,26 @@ impl Class {
             }
         }
         let [_flags, name, superclass] = [(); 3].map(|()| file.unsigned(2));
-        (class.name, class.superclass) = (class.text(name).into(), class.text(superclass).into());
-        let _interfaces = file.list(|file| file.unsigned(2));
+        class.name = class.text(name).into();
+        let supertypes = [superclass].into_iter().chain(file.list(|file| file.unsigned(2)));
+        class.supertypes = supertypes.map(|index| class.text(index).into()).collect();
         class.members = [(); 2].iter().flat_map(|()| file.list(|file| class.parse_member(file))).collect();
+        if let Some(mut body) = class.attribute(file, "BootstrapMethods") {
+            class.bootstraps = body.list(|body| {
+                let _method = body.unsigned(2);
+                body.list(|body| body.unsigned(2))
+            });
+        }
         class
+    }
+
+    /// Reads a list of attributes, and gives the body of the wanted one.
+    fn attribute<'a>(&self, file: &mut Reader<'a>, wanted: &str) -> Option<Reader<'a>> {
+        let attributes = file.list(|file| {
+            let (name, length) = (file.unsigned(2), file.unsigned(4));
+            (self.text(name), Reader(file.take(length)))
+        });
+        attributes.into_iter().find_map(|(name, body)| (name == wanted).then_some(body))
     }
 
     fn parse_member(&self, file: &mut Reader) -> Member {
@@ -98,18 +120,14 @@ impl Class {
             descriptor: self.text(descriptor).into(),
             ..Member::default()
         };
-        file.list(|file| {
-            let (name, length) = (file.unsigned(2), file.unsigned(4));
-            let body = &mut Reader(file.take(length));
-            if self.text(name) == "Code" {
-                let [_stack, locals, length] = [2, 2, 4].map(|size| body.unsigned(size));
-                (member.locals, member.code) = (locals, body.take(length).into());
-                member.handlers = body.list(|body| {
-                    let [start, end, target, class] = [(); 4].map(|()| body.unsigned(2));
-                    Handler { start, end, target, class }
-                });
-            }
-        });
+        if let Some(mut body) = self.attribute(file, "Code") {
+            let [_stack, locals, length] = [2, 2, 4].map(|size| body.unsigned(size));
+            (member.locals, member.code) = (locals, body.take(length).into());
+            member.handlers = body.list(|body| {
+                let [start, end, target, class] = [(); 4].map(|()| body.unsigned(2));
+                Handler { start, end, target, class }
+            });
+        }
         member
     }
 
@@ -121,13 +139,26 @@ impl Class {
         }
     }
 
-    /// The class, name and descriptor of a reference to a member.
-    pub fn reference(&self, index: usize) -> [&str; 3] {
-        let pair = |index: usize| match self.constants[index] {
+    fn pair(&self, index: usize) -> (usize, usize) {
+        match self.constants[index] {
             Constant::Pair(first, second) => (first, second),
             _ => panic!("constant {index} is no pair"),
-        };
-        let (class, member) = pair(index);
-        [class, pair(member).0, pair(member).1].map(|index| self.text(index))
+        }
+    }
+
+    /// The class, name and descriptor of a reference to a member.
+    pub fn reference(&self, index: usize) -> [&str; 3] {
+        let (class, member) = self.pair(index);
+        [class, self.pair(member).0, self.pair(member).1].map(|index| self.text(index))
+    }
+
+    /// The opcode and the method of the call that a dynamic call site is bound to (JVMS 5.4.3.5).
+    pub fn binding(&self, site: usize) -> (usize, usize) {
+        match self.constants[self.bootstraps[self.pair(site).0][0]] {
+            Constant::Handle(5, method) => (0xb6, method),
+            Constant::Handle(6, method) => (0xb8, method),
+            Constant::Handle(9, method) => (0xb9, method),
+            _ => panic!("call site {site} names no method"),
+        }
     }
 }

@@ -107,10 +107,36 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// `invokevirtual` to `invokeinterface`.
+    fn call_from(
+        &mut self,
+        stack: &mut Stack,
+        opcode: usize,
+        [named, name, descriptor]: [&str; 3],
+    ) -> Result<(), Thrown> {
+        let count = parameter_count(descriptor) + usize::from(opcode != 0xb8);
+        let mut arguments: Vec<_> = (0..count).map(|_| stack.pop()).collect();
+        arguments.reverse();
+        let receiver = (opcode != 0xb8).then(|| self.dereference(arguments[0])).transpose()?;
+        if opcode == 0xb9 && !self.is_instance(arguments[0], named) {
+            return Err(Thrown(self.allocate("java/lang/IncompatibleClassChangeError")));
+        }
+        let start = receiver
+            .filter(|_| opcode != 0xb7)
+            .map_or(named, |receiver| &self.heap[receiver].class)
+            .to_owned();
+        self.invoke(&start, name, descriptor, &arguments)?.into_iter().for_each(|result| stack.push(result));
+        Ok(())
+    }
+
     fn step(&mut self, frame: &mut Frame<'a>) -> Result<Next, Thrown> {
         let Frame { class, code, ref mut locals, ref mut stack, pc } = *frame;
         let operands = &mut Reader(&code[pc..]);
-        let opcode = operands.unsigned(1);
+        // `wide` doubles the size of the next instruction's operands.
+        let (opcode, size) = match operands.unsigned(1) {
+            0xc4 => (operands.unsigned(1), 2),
+            opcode => (opcode, 1),
+        };
         let jump = |offset: i64| Ok(Next::At((pc as i64 + offset) as usize));
         match opcode {
             // nop, constants, ldc
@@ -126,18 +152,16 @@ impl<'a> Machine<'a> {
                 if let Constant::Number(number) = class.constants[index] {
                     stack.push(number);
                 } else {
-                    let object = self.allocate("java/lang/Object");
-                    self.heap[object].text = class.text(index).into();
-                    stack.push(Object(object));
+                    stack.push(self.constant(class.text(index)));
                 }
             }
             // loads, stores, iinc
-            0x15..=0x19 => stack.push(locals[operands.unsigned(1)]),
+            0x15..=0x19 => stack.push(locals[operands.unsigned(size)]),
             0x1a..=0x2d => stack.push(locals[(opcode - 0x1a) % 4]),
-            0x36..=0x3a => locals[operands.unsigned(1)] = stack.pop(),
+            0x36..=0x3a => locals[operands.unsigned(size)] = stack.pop(),
             0x3b..=0x4e => locals[(opcode - 0x3b) % 4] = stack.pop(),
             0x84 => {
-                let (local, delta) = (operands.unsigned(1), Int(operands.signed(1) as i32));
+                let (local, delta) = (operands.unsigned(size), Int(operands.signed(size) as i32));
                 locals[local] = arithmetic::binary(0x60, locals[local], delta).expect("a sum exists");
             }
             // iaload to saload
@@ -149,13 +173,7 @@ impl<'a> Machine<'a> {
             0x4f..=0x56 => {
                 let value = stack.pop();
                 let (array, index) = self.element(stack)?;
-                let element = &self.heap[array].class[1..];
-                let component = element.strip_prefix('L').map_or(element, |name| name.trim_end_matches(';'));
-                if matches!(value, Object(object) if !self.is_subtype(&self.heap[object].class, component)) {
-                    return Err(self.exception("ArrayStore"));
-                }
-                let value = arithmetic::convert(value, element.as_bytes()[0]);
-                self.heap[array].elements[index] = value;
+                self.store_element(array, index, value)?;
             }
             // pop, pop2, dup to dup2_x2, swap
             0x57..=0x58 => stack.0.truncate(stack.0.len() - (opcode - 0x56)),
@@ -224,22 +242,14 @@ impl<'a> Machine<'a> {
                     None => stack.push(*field),
                 }
             }
-            // invokevirtual, invokespecial, invokestatic
-            0xb6..=0xb8 => {
-                let [named, name, descriptor] = class.reference(operands.unsigned(2));
-                let count = parameter_count(descriptor) + usize::from(opcode != 0xb8);
-                let mut arguments: Vec<_> = (0..count).map(|_| stack.pop()).collect();
-                arguments.reverse();
-                let receiver = (opcode != 0xb8).then(|| self.dereference(arguments[0])).transpose()?;
-                let start = receiver
-                    .filter(|_| opcode == 0xb6)
-                    .map_or(named, |receiver| &self.heap[receiver].class)
-                    .to_owned();
-                self.invoke(&start, name, descriptor, &arguments)?
-                    .into_iter()
-                    .for_each(|result| stack.push(result));
+            // invokevirtual, invokespecial, invokestatic, invokeinterface, invokedynamic
+            0xb6..=0xba => {
+                let index = operands.unsigned(2);
+                operands.take(if opcode < 0xb9 { 0 } else { 2 });
+                let (opcode, method) = if opcode == 0xba { class.binding(index) } else { (opcode, index) };
+                self.call_from(stack, opcode, class.reference(method))?;
             }
-            // new, newarray, anewarray, arraylength
+            // new, newarray, anewarray, multianewarray, arraylength
             0xbb => stack.push(Object(self.allocate(class.text(operands.unsigned(2))))),
             0xbc | 0xbd => {
                 let element = match opcode {
@@ -249,11 +259,14 @@ impl<'a> Machine<'a> {
                         name => format!("L{name};"),
                     },
                 };
-                let length =
-                    usize::try_from(stack.pop_int()).map_err(|_| self.exception("NegativeArraySize"))?;
-                let array = self.allocate(&format!("[{element}"));
-                self.heap[array].elements = vec![Value::zero(&element); length];
-                stack.push(Object(array));
+                let length = stack.pop_int();
+                stack.push(self.new_array(&format!("[{element}"), &[length])?);
+            }
+            0xc5 => {
+                let descriptor = class.text(operands.unsigned(2));
+                let mut lengths: Vec<_> = (0..operands.unsigned(1)).map(|_| stack.pop_int()).collect();
+                lengths.reverse();
+                stack.push(self.new_array(descriptor, &lengths)?);
             }
             0xbe => {
                 let array = self.dereference(stack.pop())?;
@@ -264,13 +277,11 @@ impl<'a> Machine<'a> {
             // checkcast, instanceof
             0xc0 | 0xc1 => {
                 let (value, wanted) = (stack.pop(), class.text(operands.unsigned(2)));
-                let is_instance =
-                    matches!(value, Object(object) if self.is_subtype(&self.heap[object].class, wanted));
-                match opcode {
-                    0xc1 => stack.push(Int(is_instance.into())),
-                    _ if is_instance || value == Null => stack.push(value),
-                    _ => return Err(self.exception("ClassCast")),
-                }
+                stack.push(if opcode == 0xc0 {
+                    self.cast(value, wanted)?
+                } else {
+                    Int(self.is_instance(value, wanted).into())
+                });
             }
             // monitorenter and monitorexit, which are balanced and have no other thread to keep out
             0xc2 | 0xc3 => _ = self.dereference(stack.pop())?,

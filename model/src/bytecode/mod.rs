@@ -1,12 +1,13 @@
 //! A plain evaluator of verified bytecode, on one thread.
 //!
-//! It has arithmetic, control flow, arrays, fields, calls, exceptions and the six native atomic operations.
-//! It has no interfaces, `invokedynamic`, `multianewarray`, `wide` or subroutines, and of the class library
-//! only what [`Machine::call_library`] lists. Classes are initialized in the order in which they are given.
+//! It has every instruction but those of subroutines, and of the class library only what `library.rs` lists.
+//! Classes are initialized in the order in which they are given. No bootstrap method runs: a dynamic call site
+//! is bound to the method handle that is its one static argument.
 
 mod arithmetic;
 mod class;
 mod execute;
+mod library;
 
 use std::collections::BTreeMap;
 
@@ -38,7 +39,7 @@ impl Value {
 /// An exception on its way to a handler.
 pub struct Thrown(usize);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Object {
     /// A class's name, or an array's descriptor.
     class: String,
@@ -53,11 +54,14 @@ pub struct Machine<'a> {
     classes: &'a [Class],
     heap: Vec<Object>,
     statics: BTreeMap<[&'a str; 2], Value>,
+    /// Strings and `Class` objects, by their text.
+    constants: BTreeMap<String, usize>,
 }
 
 impl<'a> Machine<'a> {
     pub fn new(classes: &'a [Class]) -> Self {
-        let mut machine = Machine { classes, heap: Vec::new(), statics: BTreeMap::new() };
+        let mut machine =
+            Machine { classes, heap: Vec::new(), statics: BTreeMap::new(), constants: BTreeMap::new() };
         for class in classes {
             if let Some(initializer) = class.members.iter().find(|member| member.name == "<clinit>") {
                 assert!(
@@ -89,50 +93,61 @@ impl<'a> Machine<'a> {
         descriptor: &str,
         arguments: &[Value],
     ) -> Result<Option<Value>, Thrown> {
-        let is_wanted = |member: &&Member| member.name == name && member.descriptor == descriptor;
-        match self.classes.iter().find(|known| known.name == class) {
-            Some(class) => match class.members.iter().find(is_wanted) {
-                Some(method) => self.execute(class, method, arguments),
-                None => self.invoke(&class.superclass, name, descriptor, arguments),
-            },
-            None => Ok(self.call_library(name, arguments)),
+        match self.select(class, name, descriptor) {
+            Some((class, method)) => self.execute(class, method, arguments),
+            None => self.call_library(name, arguments),
         }
     }
 
-    /// Constructors of the library do nothing. A field's offset is the heap index of its name.
-    pub fn call_library(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
-        Some(match (name, arguments) {
-            ("<init>", _) => return None,
-            ("doubleToLongBits", &[Value::Double(double)]) => {
-                Value::Long(if double.is_nan() { 0x7ff8 << 48 } else { double.to_bits() as i64 })
-            }
-            ("getUnsafe", []) => Value::Object(self.allocate("jdk/internal/misc/Unsafe")),
-            ("objectFieldOffset", &[_, _, Value::Object(field)]) => Value::Long(field as i64),
-            // A1, A2.
-            (_, &[_, Value::Object(base), Value::Long(offset), expected, new])
-                if name.starts_with("compareAnd") =>
-            {
-                let field = self.heap[offset as usize].text.clone();
-                let zero = Value::zero(if matches!(new, Value::Int(_)) {
-                    "I"
-                } else if matches!(new, Value::Long(_)) {
-                    "J"
-                } else {
-                    "L"
-                });
-                let location = self.heap[base].fields.entry(field).or_insert(zero);
-                let witness = *location;
-                if witness == expected {
-                    *location = new;
-                }
-                if name.starts_with("compareAndSet") {
-                    Value::Int((witness == expected).into())
-                } else {
-                    witness
-                }
-            }
-            _ => panic!("the model has no library method {name}"),
-        })
+    fn class(&self, name: &str) -> Option<&'a Class> {
+        self.classes.iter().find(|class| class.name == name)
+    }
+
+    /// The code that a class has or inherits. No two interfaces may offer the same default method.
+    fn select(&self, class: &str, name: &str, descriptor: &str) -> Option<(&'a Class, &'a Member)> {
+        let class = self.class(class)?;
+        let is_wanted = |member: &&Member| member.name == name && member.descriptor == descriptor;
+        match class.members.iter().find(is_wanted) {
+            Some(method) if !method.code.is_empty() => Some((class, method)),
+            _ => class.supertypes.iter().find_map(|parent| self.select(parent, name, descriptor)),
+        }
+    }
+
+    fn constant(&mut self, text: &str) -> Value {
+        if !self.constants.contains_key(text) {
+            self.constants.insert(text.into(), self.heap.len());
+            self.heap.push(Object {
+                class: "java/lang/Object".into(),
+                text: text.into(),
+                ..Object::default()
+            });
+        }
+        Value::Object(self.constants[text])
+    }
+
+    /// An array with this descriptor, filled with arrays for as long as there are more lengths.
+    fn new_array(&mut self, descriptor: &str, lengths: &[i32]) -> Result<Value, Thrown> {
+        if lengths.iter().any(|&length| length < 0) {
+            return Err(self.exception("NegativeArraySize"));
+        }
+        let array = self.allocate(descriptor);
+        for _ in 0..lengths[0] {
+            let element = match &lengths[1..] {
+                [] => Value::zero(&descriptor[1..]),
+                inner => self.new_array(&descriptor[1..], inner)?,
+            };
+            self.heap[array].elements.push(element);
+        }
+        Ok(Value::Object(array))
+    }
+
+    fn store_element(&mut self, array: usize, index: usize, value: Value) -> Result<(), Thrown> {
+        let class = &self.heap[array].class;
+        if component(class).is_some_and(|wanted| value != Value::Null && !self.is_instance(value, wanted)) {
+            return Err(self.exception("ArrayStore"));
+        }
+        self.heap[array].elements[index] = arithmetic::convert(value, class.as_bytes()[1]);
+        Ok(())
     }
 
     fn allocate(&mut self, class: &str) -> usize {
@@ -148,21 +163,39 @@ impl<'a> Machine<'a> {
         if let Value::Object(object) = value { Ok(object) } else { Err(self.exception("NullPointer")) }
     }
 
+    fn is_instance(&self, value: Value, class: &str) -> bool {
+        matches!(value, Value::Object(object) if self.is_subtype(&self.heap[object].class, class))
+    }
+
+    fn cast(&mut self, value: Value, class: &str) -> Result<Value, Thrown> {
+        let passes = value == Value::Null || self.is_instance(value, class);
+        if passes { Ok(value) } else { Err(self.exception("ClassCast")) }
+    }
+
     fn is_subtype(&self, sub: &str, sup: &str) -> bool {
-        let component = |array: &str| Some(array.strip_prefix("[L")?.strip_suffix(';')?.to_owned());
         if let (Some(sub), Some(sup)) = (component(sub), component(sup)) {
-            return self.is_subtype(&sub, &sup);
+            return self.is_subtype(sub, sup);
         }
         let parent = match sub {
             _ if sub == sup => return true,
+            _ if let Some(class) = self.class(sub) => {
+                return class.supertypes.iter().any(|parent| self.is_subtype(parent, sup));
+            }
             "java/lang/Object" => return false,
-            _ if let Some(class) = self.classes.iter().find(|class| class.name == sub) => &class.superclass,
             "java/lang/Exception" => "java/lang/Throwable",
             "java/lang/RuntimeException" => "java/lang/Exception",
             "java/lang/ArrayIndexOutOfBoundsException" => "java/lang/IndexOutOfBoundsException",
+            _ if sub.starts_with('[') => "java/lang/Cloneable",
             _ if sub.ends_with("Exception") => "java/lang/RuntimeException",
+            _ if sub.ends_with("Error") => "java/lang/Throwable",
             _ => "java/lang/Object",
         };
         self.is_subtype(parent, sup)
     }
+}
+
+/// The class of the elements, if this is an array of references.
+fn component(array: &str) -> Option<&str> {
+    let element = array.strip_prefix('[')?;
+    if element.starts_with('[') { Some(element) } else { element.strip_prefix('L')?.strip_suffix(';') }
 }

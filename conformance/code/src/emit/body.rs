@@ -1,92 +1,16 @@
-//! A program's class files. They are of version 49, which needs no stack map frames.
+//! The bytecode of a method.
 
-use classfile::builder::{ClassBuilder, CodeBuilder, Label};
-use classfile::bytecode::opcode::*;
+use classfile::builder::Label;
 use classfile::bytecode::{BinaryOp, Unordered};
-use classfile::{AccessFlags, BasicType, Kind};
 
-use crate::program::*;
+use super::*;
 
-/// The static method of `Case` that calls the last method on a new `Sub` or `Cell`, by the int's sign.
-pub const ENTRY: (&str, &str) = ("run", "(IJ)J");
-const UNSAFE: &str = "jdk/internal/misc/Unsafe";
-const UNSAFE_TYPE: &str = "Ljdk/internal/misc/Unsafe;";
-const ATOMIC_FIELDS: [BasicType; 3] = [BasicType::Int, BasicType::Long, BasicType::Reference];
-
-fn descriptor(ty: BasicType) -> String {
-    if ty == BasicType::Reference { "LCell;".into() } else { char::from(ty.letter()).into() }
-}
-
-fn class_name(is_sub: bool) -> &'static str {
-    if is_sub { "Sub" } else { "Cell" }
-}
-
-/// The name and descriptor of a method.
-fn signature(program: &Program, index: usize) -> (String, String) {
-    let result = ["I", "J", "F", "D", "LCell;"][program.0[index].result.0 as usize];
-    if index < VIRTUAL_METHODS {
-        ("m".into(), "(IJD)I".into())
-    } else {
-        (format!("m{index}"), format!("(LCell;IJD){result}"))
-    }
-}
-
-fn create(code: &mut CodeBuilder<'_>, class: &str) {
-    code.class_op(NEW, class).op(DUP).invoke(INVOKESPECIAL, class, "<init>", "()V");
-}
-
-/// `Cell`, `Sub` and `Case`.
-pub fn classes(program: &Program) -> Vec<Vec<u8>> {
-    const STATIC: AccessFlags = AccessFlags::PUBLIC.union(AccessFlags::STATIC);
-    let mut classes = ["Cell", "Sub", "Case"].map(ClassBuilder::new);
-    for (class, parent) in classes.iter_mut().zip(["java/lang/Object", "Cell", "java/lang/Object"]) {
-        class.version(49, 0).flags(AccessFlags::PUBLIC | AccessFlags::SUPER).extends(parent);
-        class.method(AccessFlags::PUBLIC, "<init>", "()V", |code| {
-            code.op(ALOAD_0).invoke(INVOKESPECIAL, parent, "<init>", "()V").op(RETURN);
-        });
-    }
-    for (index, method) in program.0.iter().enumerate() {
-        let mut flags = if index < VIRTUAL_METHODS { AccessFlags::PUBLIC } else { STATIC };
-        flags.set(AccessFlags::SYNCHRONIZED, method.is_synchronized);
-        let (name, descriptor) = signature(program, index);
-        classes[index.min(VIRTUAL_METHODS)].method(flags, &name, &descriptor, |code| {
-            let mut emitter = Emitter { code, program, method, exits: Vec::new() };
-            let slots = emitter.slot(method.locals.len());
-            emitter.code.limits(64, slots);
-            emitter.block(&method.body);
-            emitter.give(&method.result.1);
-        });
-    }
-    let [cell, _, case] = &mut classes;
-    for ty in STORED {
-        cell.field(AccessFlags::PUBLIC, &format!("{ty:?}"), &descriptor(ty));
-        case.field(STATIC, &format!("{ty:?}"), &descriptor(ty));
-    }
-    case.field(STATIC | AccessFlags::FINAL, "unsafe", UNSAFE_TYPE);
-    for ty in ATOMIC_FIELDS {
-        case.field(STATIC | AccessFlags::FINAL, &format!("offsetOf{ty:?}"), "J");
-    }
-    case.method(STATIC, "<clinit>", "()V", |code| {
-        code.invoke(INVOKESTATIC, UNSAFE, "getUnsafe", &format!("(){UNSAFE_TYPE}"));
-        for ty in ATOMIC_FIELDS {
-            code.op(DUP).class_op(LDC_W, "Cell").string(&format!("{ty:?}"));
-            code.invoke(INVOKEVIRTUAL, UNSAFE, "objectFieldOffset", "(Ljava/lang/Class;Ljava/lang/String;)J");
-            code.field(PUTSTATIC, "Case", &format!("offsetOf{ty:?}"), "J");
-        }
-        code.field(PUTSTATIC, "Case", "unsafe", UNSAFE_TYPE).op(RETURN);
-    });
-    case.method(STATIC, ENTRY.0, ENTRY.1, |code| {
-        let (negative, created) = (code.label(), code.label());
-        code.op(ILOAD_0).branch(IFLT, negative);
-        create(code, "Cell");
-        create(code.branch(GOTO, created).bind(negative), "Sub");
-        let (name, descriptor) = signature(program, program.0.len() - 1);
-        code.bind(created)
-            .ops(&[ILOAD_0, LLOAD_1, LLOAD_1, L2D])
-            .invoke(INVOKESTATIC, "Case", &name, &descriptor)
-            .op(LRETURN);
-    });
-    classes.iter().map(ClassBuilder::build).collect()
+pub fn emit(code: &mut CodeBuilder<'_>, program: &Program, method: &Method) {
+    let mut emitter = Emitter { code, program, method, exits: Vec::new() };
+    let slots = emitter.slot(method.locals.len());
+    emitter.code.limits(96, slots);
+    emitter.block(&method.body);
+    emitter.give(&method.result.1);
 }
 
 struct Emitter<'a, 'b> {
@@ -168,7 +92,8 @@ impl Emitter<'_, '_> {
                 self.block(default);
             }
             Statement::Loop { test, side_entry, first, second, counter, step } => {
-                let (middle, counter) = (self.code.label(), self.slot(*counter));
+                let (middle, kind, counter) =
+                    (self.code.label(), self.method.locals[*counter].kind(), self.slot(*counter));
                 side_entry.iter().for_each(|test| self.jump_if(test, true, middle));
                 let top = self.code.here();
                 self.jump_if(test, false, end);
@@ -177,7 +102,11 @@ impl Emitter<'_, '_> {
                 self.code.bind(middle);
                 self.block(second);
                 self.exits.pop();
-                self.code.increment(counter, *step).branch(GOTO, top);
+                match kind {
+                    Kind::Int => self.code.increment(counter, *step),
+                    _ => self.code.load(kind, counter).long((*step).into()).op(LADD).store(kind, counter),
+                }
+                .branch(GOTO, top);
             }
             Statement::Break(test) => self.jump_if(test, true, *self.exits.last().expect("it is in a loop")),
             Statement::Try(body, caught, handler) => {
@@ -206,6 +135,15 @@ impl Emitter<'_, '_> {
             Statement::ReturnIf(test, result) => {
                 self.jump_if(test, false, end);
                 self.give(result);
+            }
+            Statement::Copy(operands) => {
+                let descriptor = "(Ljava/lang/Object;ILjava/lang/Object;II)V";
+                self.after(&operands[..]).code.invoke(
+                    INVOKESTATIC,
+                    "java/lang/System",
+                    "arraycopy",
+                    descriptor,
+                );
             }
         }
         self.code.bind(end);
@@ -256,8 +194,8 @@ impl Emitter<'_, '_> {
                 self.conditional(test, |e| e.value(&values[0]), |e| e.value(&values[1]));
                 &mut *self.code
             }
-            Expression::New { is_sub } => {
-                create(self.code, class_name(*is_sub));
+            Expression::New(class) => {
+                create(self.code, &class.name());
                 &mut *self.code
             }
             &Expression::Constant(kind, bits) => match kind {
@@ -301,42 +239,100 @@ impl Emitter<'_, '_> {
                     _ => LCMP,
                 })
             }
-            Expression::Bits(operand) => self.after(from_ref(operand)).code.invoke(
-                INVOKESTATIC,
-                "java/lang/Double",
-                "doubleToLongBits",
-                "(D)J",
-            ),
-            Expression::NewArray { element, is_sub, length } => {
+            Expression::Library(function, kind, operands) => {
+                use Function::*;
+                let class = match function {
+                    Min | Max | Abs | MultiplyHigh | Sqrt | Floor | Ceil | Rint => "java/lang/Math",
+                    DoubleToLongBits | LongBitsToDouble => "java/lang/Double",
+                    FloatToIntBits | IntBitsToFloat => "java/lang/Float",
+                    _ if *kind == Kind::Long => "java/lang/Long",
+                    _ => "java/lang/Integer",
+                };
+                let (parameters, result) = function.signature(*kind);
+                let descriptor = format!(
+                    "({}){}",
+                    String::from_iter(parameters.into_iter().map(letters)),
+                    letters(result)
+                );
+                self.after(operands).code.invoke(INVOKESTATIC, class, &method_name(function), &descriptor)
+            }
+            Expression::NewArray(element, class, length) => {
                 match b"ZCFDBSIJ".iter().position(|&letter| letter == element.letter()) {
                     Some(position) => self.after(from_ref(length)).code.ops(&[NEWARRAY, 4 + position as u8]),
-                    None => self.after(from_ref(length)).code.class_op(ANEWARRAY, class_name(*is_sub)),
+                    None => self.after(from_ref(length)).code.class_op(ANEWARRAY, &class.name()),
                 }
             }
-            Expression::Length(array) => self.after(from_ref(array)).code.op(ARRAYLENGTH),
-            Expression::CastToSub(cell) => self.after(from_ref(cell)).code.class_op(CHECKCAST, "Sub"),
-            Expression::IsSub(cell) => self.after(from_ref(cell)).code.class_op(INSTANCEOF, "Sub"),
-            Expression::Call(callee, arguments) => {
-                let (name, descriptor) = signature(self.program, *callee);
-                let (opcode, class) =
-                    if *callee == 0 { (INVOKEVIRTUAL, "Cell") } else { (INVOKESTATIC, "Case") };
-                self.after(&arguments[..]).code.invoke(opcode, class, &name, &descriptor)
+            Expression::NewMatrix(element, lengths) => self
+                .after(&lengths[..])
+                .code
+                .class_op(MULTIANEWARRAY, &format!("[[{}", descriptor(*element)))
+                .op(2),
+            Expression::Clone(element, array) => {
+                let class = format!("[{}", descriptor(*element));
+                let code = self.after(from_ref(array)).code.invoke(
+                    INVOKEVIRTUAL,
+                    &class,
+                    "clone",
+                    "()Ljava/lang/Object;",
+                );
+                code.class_op(CHECKCAST, &class)
             }
-            Expression::Atomic { field, exchanges, operands } => {
+            Expression::Length(array) => self.after(from_ref(array)).code.op(ARRAYLENGTH),
+            Expression::Cast { class, reflects: true, cell } => {
+                self.reflect(*class, cell, "cast", "Ljava/lang/Object;").code.class_op(CHECKCAST, "Cell")
+            }
+            Expression::Cast { class, cell, .. } => {
+                let code = self.after(from_ref(cell)).code.class_op(CHECKCAST, &class.name());
+                if Class::CONCRETE.contains(class) { code } else { code.class_op(CHECKCAST, "Cell") }
+            }
+            Expression::IsInstance { class, reflects: true, cell } => {
+                &mut *self.reflect(*class, cell, "isInstance", "Z").code
+            }
+            Expression::IsInstance { class, cell, .. } => {
+                self.after(from_ref(cell)).code.class_op(INSTANCEOF, &class.name())
+            }
+            Expression::ClassOf(cell) => self.after(from_ref(cell)).code.invoke(
+                INVOKEVIRTUAL,
+                OBJECT,
+                "getClass",
+                "()Ljava/lang/Class;",
+            ),
+            Expression::Mirror(class) => self.code.class_op(LDC_W, &class.name()),
+            Expression::Call(callee, route, arguments) => {
+                let [holder, name, descriptor] = reference(self.program, *callee);
+                self.values(&arguments[..]);
+                match route {
+                    Route::Plain if *callee == 0 => {
+                        self.code.invoke(INVOKEVIRTUAL, &holder, &name, &descriptor)
+                    }
+                    Route::Plain => self.code.invoke(INVOKESTATIC, &holder, &name, &descriptor),
+                    Route::Interface => self.code.invoke(INVOKEINTERFACE, "Face", &name, &descriptor),
+                    Route::Default => self.code.invoke(INVOKEINTERFACE, "Mark", DEFAULT, &descriptor),
+                    Route::ConstantCallSite | Route::MutableCallSite => {
+                        let descriptor = static_descriptor(&self.program.methods[*callee]);
+                        self.code.invoke(INVOKESTATIC, "Link", &format!("{name}{route:?}"), &descriptor)
+                    }
+                }
+            }
+            Expression::Atomic(update, field, operands) => {
                 self.code.field(GETSTATIC, "Case", "unsafe", UNSAFE_TYPE);
                 self.after(&operands[..1]).code.op(DUP).field(GETFIELD, "Cell", "Int", "I").op(POP);
                 self.code.field(GETSTATIC, "Case", &format!("offsetOf{field:?}"), "J");
-                let ty = descriptor(*field).replace("Cell", "java/lang/Object");
-                let (verb, result) = if *exchanges { ("Exchange", ty.as_str()) } else { ("Set", "Z") };
-                let (name, descriptor) =
-                    (format!("compareAnd{verb}{field:?}"), format!("(Ljava/lang/Object;J{ty}{ty}){result}"));
+                let ty = descriptor(*field).replace("Cell", OBJECT);
+                let result = if *update == Update::CompareAndSet { "Z" } else { &ty };
+                let name = format!("{}{field:?}", method_name(update));
+                let descriptor = format!("(Ljava/lang/Object;J{}){result}", ty.repeat(operands.len() - 1));
                 let code = self.after(&operands[1..]).code.invoke(INVOKEVIRTUAL, UNSAFE, &name, &descriptor);
-                if *exchanges && *field == BasicType::Reference {
-                    code.class_op(CHECKCAST, "Cell")
-                } else {
-                    code
-                }
+                if result.starts_with('L') { code.class_op(CHECKCAST, "Cell") } else { code }
             }
         };
+    }
+
+    /// Calls a method of `Class` on a cell.
+    fn reflect(&mut self, class: Class, cell: &Expression, name: &str, result: &str) -> &mut Self {
+        self.code.class_op(LDC_W, &class.name());
+        self.value(cell);
+        self.code.invoke(INVOKEVIRTUAL, "java/lang/Class", name, &format!("(Ljava/lang/Object;){result}"));
+        self
     }
 }
