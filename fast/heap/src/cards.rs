@@ -30,7 +30,7 @@ pub struct Cards {
 impl Cards {
     pub fn new(heap: &Range<usize>) -> io::Result<Self> {
         let count = heap.len() / CARD_SIZE;
-        let table = Block::new(count).ok_or(io::ErrorKind::OutOfMemory)?;
+        let table = Block::sparse(count).ok_or(io::ErrorKind::OutOfMemory)?;
         // SAFETY: the entries are atomic integers.
         Ok(Self { table, bias: heap.start / CARD_SIZE, walk_starts: unsafe { Table::zeroed(count)? } })
     }

@@ -53,9 +53,12 @@ impl Collector {
         let mut pause = Pause { threads: ThreadRoots::gather(roots), collector: self, heap, roots, stopped };
         let (memory, full) = pause.run(request);
 
-        let asked = matches!(request, Request::Full { needed: 0, .. });
-        let footprint = if asked { self.sizing.trim() } else { self.sizing.footprint() };
-        heap.space.regions().shrink(footprint / REGION_SIZE + if asked { 0 } else { large }, large);
+        let kept = match request {
+            Request::Idle => self.sizing.rest(),
+            Request::Full { needed: 0, .. } => self.sizing.trim(),
+            _ => self.sizing.footprint() + large * REGION_SIZE,
+        };
+        heap.space.regions().shrink(kept / REGION_SIZE, large);
         self.resumed = Instant::now();
         Outcome { memory, full, references_pending: heap.has_pending_references() }
     }
@@ -91,6 +94,7 @@ impl Pause<'_> {
                 (needed, false)
             }
             Request::Full { clear_soft, needed } => (needed, clear_soft),
+            Request::Idle => (0, false),
         };
         self.full(clear_soft);
         if needed == 0 {
@@ -161,8 +165,9 @@ impl Pause<'_> {
         self.count(started, |statistics| &mut statistics.young);
         let timing = self.timing();
         self.collector.young_since_full += 1;
-        self.collector.sizing.after_young(&report, timing, self.heap.eden.budget().taken * REGION_SIZE);
-        !report.out_of_room && used_bytes(space) <= self.collector.sizing.old_limit()
+        let (allocated, retained) = (self.heap.eden.budget().taken * REGION_SIZE, used_bytes(space));
+        self.collector.sizing.after_young(&report, timing, allocated, retained);
+        !report.out_of_room && retained <= self.collector.sizing.old_limit()
     }
 
     fn full(&mut self, clear_soft: bool) {

@@ -10,6 +10,7 @@ mod compact;
 mod config;
 mod eden;
 mod gang;
+mod idleness;
 mod large;
 mod mark;
 mod marks;
@@ -33,6 +34,7 @@ use parking_lot::Mutex;
 use collector::Collector;
 pub use config::{Config, Error};
 use eden::Eden;
+pub use idleness::Idleness;
 use roots::RootTable;
 pub use roots::{RootSlot, Strength};
 use space::{REGION_SIZE, Region, Space};
@@ -53,8 +55,15 @@ pub trait Roots {
 /// `needed` is the size of the allocation that failed, or 0.
 #[derive(Clone, Copy, Debug)]
 pub enum Request {
-    Young { needed: usize },
-    Full { clear_soft: bool, needed: usize },
+    Young {
+        needed: usize,
+    },
+    Full {
+        clear_soft: bool,
+        needed: usize,
+    },
+    /// A full collection, after which all free memory goes back to the system.
+    Idle,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -88,8 +88,7 @@ impl Regions {
                 result => break result?,
             }
         };
-        // A program that allocates little never pays for clearing a huge page.
-        mapping.prefer_huge_pages(start + HUGE_PAGE..start + size);
+        memory::prefer_huge_pages(mapping.range());
         let numbers = start / REGION_SIZE..(start + size) / REGION_SIZE;
         let (uncommitted, rotation) = (mapping.range(), checking.then_some(numbers.start));
         Ok(Self { mapping, numbers, used: Set::new(), resident: Set::new(), uncommitted, rotation })

@@ -1,7 +1,7 @@
 //! How large the generations are, when objects are promoted, and when to give up.
 //!
-//! The heap starts small and pays memory for time: eden grows while young collections take more than
-//! their share, and the old generation may grow to a multiple of what is live.
+//! The heap starts small and pays memory for time: eden is as large as the time that it saves is worth, and
+//! the old generation may grow to a multiple of what is live.
 
 use std::time::Duration;
 
@@ -12,11 +12,16 @@ const MIB: usize = 1 << 20;
 const FIRST_EDEN: usize = 16 * MIB;
 /// No full collection is needed below this.
 const FIRST_OLD_LIMIT: usize = 96 * MIB;
-/// The share of time that young collections may take. It is twice that once eden is `LARGE_EDEN`.
-const TARGET_SHARE: f64 = 0.02;
-const LARGE_EDEN: usize = 256 * MIB;
-/// Eden shrinks after this many collections in a row far below their share.
-const CALM_COLLECTIONS: u32 = 8;
+/// The process may grow by a small fraction if that saves this much of the same fraction of its time.
+const PRICE_OF_MEMORY: f64 = 0.06;
+/// Roughly what classes, code and the VM take.
+const BESIDE_THE_HEAP: usize = 32 * MIB;
+/// What any young collection costs, in bytes copied.
+const FIXED_WORK: usize = 256 << 10;
+/// A larger eden is taken to save at least this much of a pause, since roots and cards are visited less often.
+const LEAST_AVOIDABLE: f64 = 0.25;
+/// How much the latest collection counts against all earlier ones.
+const RECENCY: f64 = 0.25;
 /// The heap counts as full after this many futile full collections in a row.
 const FUTILE_COLLECTIONS: u32 = 5;
 
@@ -33,6 +38,21 @@ impl Timing {
     }
 }
 
+/// The eden that costs least, if collections waste the share `waste / eden` of the time and the rest of the process
+/// takes `rest`. It minimizes `waste / eden + PRICE_OF_MEMORY * ln(rest + eden)`.
+fn best_eden(waste: f64, rest: usize) -> usize {
+    let half = waste / PRICE_OF_MEMORY / 2.0;
+    (half + (half * (half + 2.0 * rest as f64)).sqrt()) as usize
+}
+
+/// The share of a pause that a larger eden would reduce. What lives long is copied whatever the size, so that is
+/// the share of survivors that die soon after: as survivors, or (with `mortality`) in the old generation.
+fn avoidable(report: &Report, mortality: f64) -> f64 {
+    let died: usize = (1..AGES).map(|age| report.condemned[age].saturating_sub(report.copied[age])).sum();
+    let copied: usize = report.copied.iter().sum();
+    ((died + FIXED_WORK) as f64 / (copied + FIXED_WORK) as f64).max(mortality).clamp(LEAST_AVOIDABLE, 1.0)
+}
+
 /// Sizes are in bytes.
 pub struct Sizing {
     initial: usize,
@@ -42,15 +62,21 @@ pub struct Sizing {
     live: usize,
     /// What the last young collection copied.
     copied: usize,
+    /// What the last collection of either kind left.
+    retained: usize,
+    /// The share of what had been promoted that the last full collection found dead.
+    mortality: f64,
+    /// The bytes that the program could allocate in the avoidable part of a pause, on average.
+    waste: f64,
     tenure: u8,
-    calm: u32,
     futile: u32,
 }
 
 impl Sizing {
     pub fn new(initial: usize, maximum: usize) -> Self {
+        let (eden, live, copied, retained, mortality, waste, futile) = Default::default();
         let mut sizing =
-            Self { initial, maximum, eden: 0, live: 0, copied: 0, tenure: 1, calm: 0, futile: 0 };
+            Self { initial, maximum, eden, live, copied, retained, mortality, waste, tenure: 1, futile };
         sizing.set_eden(0);
         sizing
     }
@@ -93,35 +119,40 @@ impl Sizing {
         self.maximum - self.live
     }
 
-    /// `allocated` is what was allocated since the collection before.
-    pub fn after_young(&mut self, report: &Report, timing: Timing, allocated: usize) {
+    /// `allocated` is what was allocated since the collection before, and `retained` what is in use now.
+    pub fn after_young(&mut self, report: &Report, timing: Timing, allocated: usize, retained: usize) {
         self.copied = report.copied.iter().sum();
+        self.retained = retained;
         self.tenure = tenure(report);
         // A collection that came early says nothing about the size of eden.
         if allocated < self.eden / 2 {
             return;
         }
-        let excess = timing.share() / if self.eden < LARGE_EDEN { TARGET_SHARE } else { 2.0 * TARGET_SHARE };
-        self.calm = if excess < 0.25 { self.calm + 1 } else { 0 };
-        if excess > 1.0 {
-            let most = if self.eden < LARGE_EDEN { 3.0 } else { 1.5 };
-            self.set_eden((self.eden as f64 * excess.clamp(1.25, most)) as usize);
-        } else if self.calm >= CALM_COLLECTIONS {
-            self.set_eden(self.eden / 4 * 3);
-            self.calm = 0;
-        }
+        let waste = timing.share() * avoidable(report, self.mortality) * self.eden as f64;
+        self.waste += (waste - self.waste) * RECENCY;
+        self.set_eden(best_eden(self.waste, BESIDE_THE_HEAP + retained).min(2 * self.eden));
     }
 
     pub fn after_full(&mut self, live: usize) {
-        self.live = live;
+        if self.retained > self.live {
+            self.mortality = self.retained.saturating_sub(live) as f64 / (self.retained - self.live) as f64;
+        }
+        (self.live, self.retained) = (live, live);
         self.copied /= 2;
     }
 
-    /// The program asked for a collection, so it is probably idle: gives up what growth has gained, and
+    /// The program asked for a collection, so it may have finished a task: gives up some of eden's growth, and
     /// answers the memory to keep.
     pub fn trim(&mut self) -> usize {
         self.set_eden(self.eden.min((self.eden / 2).max(self.live)));
         (self.live + self.eden).max(self.initial)
+    }
+
+    /// The program is idle: starts afresh, and answers the memory to keep.
+    pub fn rest(&mut self) -> usize {
+        self.waste = 0.0;
+        self.set_eden(0);
+        self.initial
     }
 
     /// Whether the last full collection took nearly all the time and left nearly no room.
@@ -152,13 +183,46 @@ mod tests {
         Timing { pause: Duration::from_millis(pause), running: Duration::from_millis(running) }
     }
 
+    /// Eden after `count` collections like `report`, of a program that allocates 1 MiB in a millisecond.
+    fn settle(sizing: &mut Sizing, count: usize, report: &Report, pause: u64) -> usize {
+        for _ in 0..count {
+            sizing.after_young(report, timing(pause, (sizing.eden / MIB) as u64), usize::MAX, 32 * MIB);
+        }
+        sizing.eden / MIB
+    }
+
+    #[test]
+    fn the_best_eden_costs_less_than_its_neighbours() {
+        for (waste, rest) in [(1e5, 40 * MIB), (3e6, 40 * MIB), (3e6, 4000 * MIB), (1e9, 100 * MIB)] {
+            let cost = |eden: f64| waste / eden + PRICE_OF_MEMORY * (rest as f64 + eden).ln();
+            let best = best_eden(waste, rest) as f64;
+            assert!(cost(best) < cost(best * 0.98) && cost(best) < cost(best * 1.02));
+        }
+    }
+
     #[test]
     fn eden_grows_under_load_to_a_third_of_the_heap_and_shrinks_back() {
         let mut sizing = Sizing::new(0, 900 * MIB);
-        (0..10).for_each(|_| sizing.after_young(&Report::default(), timing(10, 50), usize::MAX));
-        assert_eq!(sizing.eden(900 * MIB), 300 * MIB);
-        (0..200).for_each(|_| sizing.after_young(&Report::default(), timing(1, 5000), usize::MAX));
-        assert_eq!(sizing.eden(900 * MIB), FIRST_EDEN);
+        assert!(settle(&mut sizing, 1, &Report::default(), 100) <= 2 * FIRST_EDEN / MIB);
+        assert_eq!(settle(&mut sizing, 20, &Report::default(), 100), 300);
+        assert_eq!(settle(&mut sizing, 40, &Report::default(), 0), FIRST_EDEN / MIB);
+    }
+
+    #[test]
+    fn eden_grows_for_survivors_that_die_more_than_for_those_that_last() {
+        let report = |lasting| Report {
+            condemned: [16 * MIB, 8 * MIB, 0, 0],
+            copied: [8 * MIB, lasting, 0, 0],
+            out_of_room: false,
+        };
+        let [dying, lasting] =
+            [0, 8 * MIB].map(|lasting| settle(&mut Sizing::new(0, 9000 * MIB), 50, &report(lasting), 10));
+        assert!(dying > 2 * lasting, "{dying} against {lasting}");
+
+        let mut sizing = Sizing::new(0, 9000 * MIB);
+        settle(&mut sizing, 1, &report(8 * MIB), 10);
+        sizing.after_full(0);
+        assert_eq!(settle(&mut sizing, 50, &report(8 * MIB), 10), dying, "they died after promotion");
     }
 
     #[test]

@@ -35,7 +35,9 @@ fn take_option(arguments: &mut Vec<OsString>) -> Result<Option<PathBuf>, String>
 fn home_on_path() -> Option<PathBuf> {
     // A `java` outside any JDK is a version manager's shim, or a link to this very program.
     env::split_paths(&env::var_os("PATH")?)
-        .filter_map(|directory| directory.join("java").canonicalize().ok())
+        .map(|directory| directory.join("java"))
+        .filter(|java| java.exists())
+        .filter_map(|java| java.canonicalize().ok())
         .filter_map(|java| java.ancestors().nth(2).map(Path::to_owned))
         .find(|home| home.join("release").is_file())
 }

@@ -3,7 +3,6 @@
 // Rust's own start-up would ignore SIGPIPE, which child processes inherit, and take SIGSEGV.
 #![no_main]
 
-mod allocator;
 mod discover;
 mod dlopen;
 mod jli;
@@ -12,7 +11,7 @@ use std::ffi::{OsString, c_int};
 
 #[unsafe(no_mangle)]
 extern "C" fn main() -> c_int {
-    allocator::tune();
+    os::allocator::tune();
     run(std::env::args_os().collect()).unwrap_or_else(|message| {
         eprintln!("Error: {message}");
         1

@@ -1,5 +1,6 @@
 //! What Scorch needs from Linux, on x86-64 and ppc64le.
 
+pub mod allocator;
 pub mod code;
 mod free_ranges;
 pub mod futex;

@@ -71,11 +71,20 @@ impl Block {
         let mut free = FREE.lock();
         let address = free.take(size as u32).or_else(|| {
             let piece = size.next_multiple_of(PIECE);
-            free.give(map_piece(piece, READ_WRITE, None).ok()?, piece as u32);
+            let start = map_piece(piece, READ_WRITE, None).ok()?;
+            if size < PIECE {
+                memory::prefer_huge_pages(start as usize..start as usize + piece);
+            }
+            free.give(start, piece as u32);
             free.take(size as u32)
         })?;
         USED.fetch_add(size, Relaxed);
         Some(Self { address, size: size as u32 })
+    }
+
+    /// For a table of which few pages will be touched: it gets pieces of its own, without huge pages.
+    pub fn sparse(size: usize) -> Option<Self> {
+        Self::new(size.checked_next_multiple_of(PIECE)?)
     }
 
     pub fn address(&self) -> u32 {

@@ -75,12 +75,6 @@ impl Mapping {
         // SAFETY: the pages are ours, and only gain rights.
         check(unsafe { libc::mprotect(self.part(&range), range.len(), READ_WRITE) })
     }
-
-    /// Asks for transparent huge pages, which the system is free to refuse.
-    pub fn prefer_huge_pages(&self, range: Range<usize>) {
-        // SAFETY: the advice changes no contents.
-        unsafe { libc::madvise(self.part(&range), range.len(), libc::MADV_HUGEPAGE) };
-    }
 }
 
 impl Drop for Mapping {
@@ -88,6 +82,13 @@ impl Drop for Mapping {
         // SAFETY: the range is ours.
         unsafe { libc::munmap(self.start as *mut _, self.size) };
     }
+}
+
+/// Asks for transparent huge pages, which the system is free to refuse. Clearing one costs about as much as 40
+/// faults of small pages, so they suit memory that is filled from one end.
+pub fn prefer_huge_pages(range: Range<usize>) {
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_HUGEPAGE) };
 }
 
 /// Zeroes `range`, and gives the whole pages in it back to the system.

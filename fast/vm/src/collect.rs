@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
-use heap::{Outcome, Request, Roots};
+use heap::{Idleness, Outcome, Request, Roots};
 use parking_lot::{Condvar, Mutex};
 
 use crate::frame::StackRoots;
@@ -19,6 +19,7 @@ pub struct Collections {
     /// Held to test for pending references and to announce them, so that no announcement is missed.
     announcing: Mutex<()>,
     references_found: Condvar,
+    idleness: Mutex<Idleness>,
 }
 
 impl Default for Collections {
@@ -29,6 +30,7 @@ impl Default for Collections {
             last_full: Mutex::new(now),
             announcing: Mutex::new(()),
             references_found: Condvar::new(),
+            idleness: Mutex::default(),
         }
     }
 }
@@ -123,13 +125,22 @@ impl Scope {
         self.stop_the_world(|world| collect(world, Request::Full { clear_soft: false, needed: 0 }));
     }
 
-    /// Blocks until a collection has found references for the reference handler.
+    /// Blocks until a collection has found references for the reference handler. Meanwhile that thread watches
+    /// for the program to fall idle.
     pub fn wait_for_pending_references(&self) {
-        let collections = &vm().collections;
-        self.safely(|| {
-            let none_yet = |(): &mut ()| !vm().heap.has_pending_references();
-            collections.references_found.wait_while(&mut collections.announcing.lock(), none_yet);
-        });
+        let Collections { announcing, references_found, idleness, .. } = &vm().collections;
+        let heap = &vm().heap;
+        let wait = || {
+            let none_yet = |(): &mut ()| !heap.has_pending_references();
+            references_found.wait_while_for(&mut announcing.lock(), none_yet, Idleness::PERIOD)
+        };
+        while self.safely(wait).timed_out() {
+            let heap::Statistics { young, full } = heap.statistics();
+            if idleness.lock().observe(young.count + full.count, heap.usage()) {
+                self.stop_the_world(|world| collect(world, Request::Idle));
+                self.safely(os::allocator::trim);
+            }
+        }
     }
 
     /// The first of those references, which are linked through `discovered`.
