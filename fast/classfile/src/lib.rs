@@ -22,7 +22,7 @@ pub mod verify;
 pub use flags::{AccessFlags, KnownAnnotations};
 pub use image::{
     Attributes, BootstrapMethod, ClassImage, Code, Constant, DynamicRef, EnclosingMethod, Field, Handler,
-    InnerClass, MemberRef, Method, MethodParameter, RecordComponent, ReferenceKind, Version,
+    InnerClass, MemberRef, Method, MethodParameter, RecordComponent, ReferenceKind, Signature, Version,
 };
 pub use null_message::null_message;
 pub use parse::{FormatError, FormatErrorKind, ParseOptions};

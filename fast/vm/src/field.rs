@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::atomic::Ordering;
 
 use abi::BasicType;
-use classfile::{AccessFlags, KnownAnnotations, descriptor, mutf8};
+use classfile::{AccessFlags, KnownAnnotations, Signature, descriptor, mutf8};
 
 use crate::{Class, ClassRef, Local, Scope, Value};
 
@@ -116,9 +116,10 @@ impl Class {
 
     /// Field lookup (JVMS 5.4.3.2): this class, its interfaces, then its superclass.
     pub fn lookup_field(&'static self, name: &[u8], descriptor: &[u8]) -> Option<Field> {
+        let signature = Signature::new(name, descriptor);
         self.superclasses().find_map(|class| {
             let mut holders = [class].into_iter().chain(class.interfaces_depth_first());
-            holders.find_map(|holder| holder.find_field(name, descriptor))
+            holders.find_map(|holder| Some(holder.field(holder.image()?.field_with(signature)?.index())))
         })
     }
 

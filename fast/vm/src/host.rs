@@ -1,18 +1,17 @@
 //! What the VM needs from the class library's side.
 
-use std::borrow::Cow;
+use classfile::FormatError;
 
+use crate::loader::ClassFile;
 use crate::thread::Status;
 use crate::{ClassRef, Local, MethodRef, Native, Result, Scope};
 
 /// A class file that the boot loader found.
 #[derive(Debug)]
 pub struct BootClass {
-    pub bytes: Cow<'static, [u8]>,
-    /// From the JDK's own image, so that its format need not be checked.
-    pub trusted: bool,
+    pub file: Result<ClassFile, FormatError>,
     /// Where it came from, such as `jrt:/java.base`.
-    pub source: Cow<'static, str>,
+    pub source: String,
 }
 
 /// A static method that stands in for a call through `java.lang.invoke`, and its last argument.

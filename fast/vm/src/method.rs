@@ -1,7 +1,7 @@
 //! Methods.
 
 use std::fmt;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicU64, Ordering};
 
@@ -11,7 +11,6 @@ use abi::link::{Dispatch, field};
 use abi::method::{HandlePrimitive, MethodHeader, VOID};
 use classfile::bytecode::{self, Instruction};
 use classfile::{AccessFlags, KnownAnnotations, descriptor, mutf8};
-use rustc_hash::FxBuildHasher;
 
 use crate::frame::ReferenceMaps;
 use crate::runtime::native::Binding;
@@ -36,7 +35,7 @@ pub enum Synthetic {
 #[repr(C)]
 pub struct Method {
     header: MethodHeader,
-    /// A hash of the name and descriptor.
+    /// That of its signature, at hand for building subclasses' tables.
     pub(crate) key: u32,
     index: u16,
     synthetic: Option<Synthetic>,
@@ -65,10 +64,6 @@ impl MethodData {
     }
 }
 
-pub(crate) fn signature_key(name: &[u8], descriptor: &[u8]) -> u32 {
-    FxBuildHasher.hash_one((name, descriptor)) as u32
-}
-
 /// The shape of a call with this descriptor.
 pub fn shape_of(descriptor: &[u8], has_receiver: bool) -> Shape {
     let declared = descriptor::parameters(descriptor).map(|parameter| parameter.basic_type.kind());
@@ -90,7 +85,6 @@ pub fn describe(class: impl fmt::Display, name: &[u8], descriptor: &[u8]) -> Str
 impl Method {
     pub(crate) fn declared(
         info: classfile::Method<'_>,
-        key: u32,
         class: u32,
         links: u32,
         slot: (Dispatch, u32),
@@ -117,7 +111,7 @@ impl Method {
         };
         Self {
             header,
-            key,
+            key: info.key(),
             index: info.index(),
             synthetic: is_root_constructor.then_some(Synthetic::RootConstructor),
             dispatch: slot.0,
@@ -127,8 +121,7 @@ impl Method {
 
     /// A method without code that goes by the name of `model`.
     pub(crate) fn synthesized(model: &Self, synthetic: Synthetic, shape: Shape) -> Self {
-        let mut method =
-            Self::declared(model.info(), model.key, model.header.class, 0, (Dispatch::Direct, 0));
+        let mut method = Self::declared(model.info(), model.header.class, 0, (Dispatch::Direct, 0));
         method.header.access_flags &= !AccessFlags::SYNCHRONIZED.bits();
         (method.header.max_locals, method.header.max_stack) = (shape.slots() as u16, 0);
         method.synthetic = Some(synthetic);

@@ -5,7 +5,7 @@
 use bytemuck::{Pod, Zeroable};
 
 /// Ends every buffer. It changes whenever the layout does.
-pub(crate) const LAYOUT_MARK: u32 = u32::from_le_bytes(*b"img1");
+pub(crate) const LAYOUT_MARK: u32 = u32::from_le_bytes(*b"img2");
 
 /// A run of rows: where it starts, and how many there are.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -41,6 +41,8 @@ pub(crate) struct Header {
     pub pool: Span,
     pub fields: Span,
     pub methods: Span,
+    /// A [`KeyRow`] for each method, sorted.
+    pub methods_by_key: Span,
     /// The [`Offset`] of each entry of `BootstrapMethods`.
     pub bootstrap_methods: Span,
     /// Where `interfaces_count` is.
@@ -66,6 +68,15 @@ pub(crate) struct MemberRow {
     pub descriptor: u16,
     /// Where `attributes_count` is.
     pub attributes: u32,
+    /// See [`Signature::key`](super::Signature::key).
+    pub key: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct KeyRow {
+    pub key: u32,
+    pub index: u16,
 }
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -73,6 +84,10 @@ pub(crate) struct MemberRow {
 pub(crate) struct MethodRow {
     pub member: MemberRow,
     pub argument_slots: u8,
+    /// The first letter of the result's descriptor.
+    pub result: u8,
+    /// See [`roles`].
+    pub role: u8,
     pub traits: u8,
     pub max_stack: u16,
     pub max_locals: u16,
@@ -84,6 +99,13 @@ pub(crate) struct MethodRow {
     pub origins: Span,
     /// Where the `Code` attribute's `attributes_count` is.
     pub code_attributes: u32,
+}
+
+/// Values of [`MethodRow::role`], which its name gives a method.
+pub(crate) mod roles {
+    pub const ORDINARY: u8 = 0;
+    pub const CONSTRUCTOR: u8 = 1;
+    pub const CLASS_INITIALIZER: u8 = 2;
 }
 
 /// Bits of [`MethodRow::traits`].

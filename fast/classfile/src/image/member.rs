@@ -1,8 +1,11 @@
 //! Views of fields and methods.
 
 use std::fmt;
+use std::hash::BuildHasher;
 
-use super::layout::{MemberRow, MethodRow};
+use rustc_hash::FxBuildHasher;
+
+use super::layout::{MemberRow, MethodRow, roles};
 use super::{Attributes, ClassImage, Code, indexes};
 use crate::attribute::Attribute;
 use crate::reader::rows;
@@ -20,6 +23,22 @@ pub struct Method<'a> {
     pub(super) image: &'a ClassImage,
     pub(crate) row: &'a MethodRow,
     pub(super) index: u16,
+}
+
+/// A member's name and descriptor, to search for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Signature<'a> {
+    /// A hash of the other two.
+    pub key: u32,
+    pub name: &'a [u8],
+    pub descriptor: &'a [u8],
+}
+
+impl<'a> Signature<'a> {
+    #[inline]
+    pub fn new(name: &'a [u8], descriptor: &'a [u8]) -> Self {
+        Self { key: FxBuildHasher.hash_one((name, descriptor)) as u32, name, descriptor }
+    }
 }
 
 /// An entry of `MethodParameters`. Reflection, not the parser, rejects a bad one.
@@ -61,6 +80,17 @@ macro_rules! member_accessors {
                 self.image.utf8(self.$($row).+.descriptor).unwrap_or_default()
             }
 
+            /// That of its [`signature`](Self::signature).
+            #[inline]
+            pub fn key(self) -> u32 {
+                self.$($row).+.key
+            }
+
+            #[inline]
+            pub fn signature(self) -> Signature<'a> {
+                Signature { key: self.key(), name: self.name(), descriptor: self.descriptor() }
+            }
+
             pub fn attributes(self) -> Attributes<'a> {
                 Attributes::at(self.image, self.$($row).+.attributes)
             }
@@ -97,12 +127,21 @@ impl<'a> Method<'a> {
     }
 
     /// `None` for void.
+    #[inline]
     pub fn result(self) -> Option<BasicType> {
-        descriptor::result(self.descriptor())
+        BasicType::from_descriptor(self.row.result)
     }
 
+    #[inline]
     pub fn is_constructor(self) -> bool {
-        self.name() == b"<init>"
+        self.row.role == roles::CONSTRUCTOR
+    }
+
+    /// Whether calls select this method, or one that overrides it, by their receiver's class.
+    #[inline]
+    pub fn is_dispatched(self) -> bool {
+        !self.flags().intersects(AccessFlags::STATIC | AccessFlags::PRIVATE)
+            && self.row.role == roles::ORDINARY
     }
 
     /// `None` for abstract and native methods.

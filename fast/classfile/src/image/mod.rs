@@ -6,9 +6,9 @@ pub(crate) mod constant;
 pub(crate) mod layout;
 mod member;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -17,8 +17,8 @@ pub use attributes::{Attributes, BootstrapMethod, EnclosingMethod, InnerClass, R
 pub use code::{Code, Handler};
 use constant::Pool;
 pub use constant::{Constant, DynamicRef, MemberRef, ReferenceKind};
-use layout::{Header, LAYOUT_MARK, MemberRow, MethodRow};
-pub use member::{Field, Method, MethodParameter};
+use layout::{Header, KeyRow, LAYOUT_MARK, MemberRow, MethodRow};
+pub use member::{Field, Method, MethodParameter, Signature};
 
 use crate::reader::counted_rows;
 use crate::{AccessFlags, KnownAnnotations, mutf8};
@@ -36,22 +36,7 @@ pub struct ClassImage(Arc<Inner>);
 
 struct Inner {
     header: Header,
-    storage: Storage,
-}
-
-enum Storage {
-    Owned(Box<[u8]>),
-    Shared(Arc<dyn AsRef<[u8]> + Send + Sync>, Range<usize>),
-}
-
-impl Storage {
-    #[inline]
-    fn bytes(&self) -> &[u8] {
-        match self {
-            Self::Owned(bytes) => bytes,
-            Self::Shared(file, range) => &(**file).as_ref()[range.clone()],
-        }
-    }
+    bytes: Cow<'static, [u8]>,
 }
 
 impl ClassImage {
@@ -59,30 +44,29 @@ impl ClassImage {
     pub(crate) fn seal(mut buffer: Vec<u8>, header: Header) -> Self {
         let header = Header { mark: LAYOUT_MARK, ..header };
         buffer.extend_from_slice(bytemuck::bytes_of(&header));
-        Self(Arc::new(Inner { header, storage: Storage::Owned(buffer.into()) }))
+        Self(Arc::new(Inner { header, bytes: buffer.into() }))
     }
 
-    fn open(storage: Storage) -> Option<Self> {
-        let header: Header = *bytemuck::from_bytes(storage.bytes().last_chunk::<{ size_of::<Header>() }>()?);
-        (header.mark == LAYOUT_MARK).then(|| Self(Arc::new(Inner { header, storage })))
+    fn open(bytes: Cow<'static, [u8]>) -> Option<Self> {
+        let header: Header = *bytemuck::from_bytes(bytes.last_chunk::<{ size_of::<Header>() }>()?);
+        (header.mark == LAYOUT_MARK).then(|| Self(Arc::new(Inner { header, bytes })))
     }
 
     /// The image whose [`as_bytes`](Self::as_bytes) is `bytes`; `None` if they have another layout.
     /// The contents are not checked again: whoever stores images must detect damage.
-    pub fn from_bytes(bytes: impl Into<Box<[u8]>>) -> Option<Self> {
-        Self::open(Storage::Owned(bytes.into()))
+    pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Option<Self> {
+        Self::open(Cow::Owned(bytes.into()))
     }
 
     /// Like [`from_bytes`](Self::from_bytes), for a part of a mapped file, which is not copied.
-    pub fn from_shared(file: Arc<dyn AsRef<[u8]> + Send + Sync>, range: Range<usize>) -> Option<Self> {
-        (*file).as_ref().get(range.clone())?;
-        Self::open(Storage::Shared(file, range))
+    pub fn from_mapped(bytes: &'static [u8]) -> Option<Self> {
+        Self::open(Cow::Borrowed(bytes))
     }
 
     /// The whole image, for storing.
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
-        self.0.storage.bytes()
+        &self.0.bytes
     }
 
     /// The bytes that were parsed.
@@ -119,6 +103,7 @@ impl ClassImage {
     }
 
     /// The name in internal form, such as `java/lang/String`.
+    #[inline]
     pub fn name(&self) -> &[u8] {
         self.class_name(self.this_class()).unwrap_or_default()
     }
@@ -207,7 +192,15 @@ impl ClassImage {
     }
 
     pub fn find_field(&self, name: &[u8], descriptor: &[u8]) -> Option<Field<'_>> {
-        self.fields().find(|field| field.name() == name && field.descriptor() == descriptor)
+        self.field_with(Signature::new(name, descriptor))
+    }
+
+    pub fn field_with(&self, signature: Signature<'_>) -> Option<Field<'_>> {
+        let rows: &[MemberRow] = self.header().fields.of(self.as_bytes());
+        let candidates = rows.iter().zip(0..=u16::MAX).filter(|(row, _)| { row.key } == signature.key);
+        candidates
+            .map(|(row, index)| Field { image: self, row, index })
+            .find(|field| field.signature() == signature)
     }
 
     pub fn method_count(&self) -> u16 {
@@ -227,7 +220,20 @@ impl ClassImage {
     }
 
     pub fn find_method(&self, name: &[u8], descriptor: &[u8]) -> Option<Method<'_>> {
-        self.methods().find(|method| method.name() == name && method.descriptor() == descriptor)
+        self.method_with(Signature::new(name, descriptor))
+    }
+
+    #[inline]
+    pub fn method_with(&self, signature: Signature<'_>) -> Option<Method<'_>> {
+        self.methods_with_key(signature.key).find(|method| method.signature() == signature)
+    }
+
+    /// The methods whose [`Signature::key`] is this one.
+    #[inline]
+    pub fn methods_with_key(&self, key: u32) -> impl Iterator<Item = Method<'_>> {
+        let rows: &[KeyRow] = self.header().methods_by_key.of(self.as_bytes());
+        let first = rows.partition_point(|row| { row.key } < key);
+        rows[first..].iter().take_while(move |row| { row.key } == key).map(|row| self.method(row.index))
     }
 
     /// Whether any method has a `jsr` or a `ret`.

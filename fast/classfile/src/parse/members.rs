@@ -4,9 +4,9 @@ use super::attributes::Owner;
 use super::{FormatError, Parsed, Parser, modifiers, text};
 use crate::attribute::Attribute;
 use crate::image::constant::tag;
-use crate::image::layout::{MemberRow, MethodRow};
+use crate::image::layout::{MemberRow, MethodRow, roles};
 use crate::reader::Reader;
-use crate::{AccessFlags, Kind, descriptor};
+use crate::{AccessFlags, BasicType, Kind, Signature, descriptor};
 
 impl Parser<'_> {
     pub(super) fn fields(&mut self, input: &mut Reader<'_>) -> Parsed<Vec<MemberRow>> {
@@ -68,7 +68,11 @@ impl Parser<'_> {
         let summary =
             self.attributes(input, owner, |parser, _, body| parser.constant_value(body, descriptor))?;
         let (flags, annotations) = (flags.bits() | summary.flags(), summary.annotations.bits());
-        Ok(MemberRow { flags, annotations, name, descriptor, attributes })
+        Ok(MemberRow { flags, annotations, name, descriptor, attributes, key: self.key(name, descriptor) })
+    }
+
+    fn key(&self, name: u16, descriptor: u16) -> u32 {
+        Signature::new(self.text_at(name), self.text_at(descriptor)).key
     }
 
     fn constant_value(&self, body: &mut Reader<'_>, descriptor: u16) -> Parsed {
@@ -96,7 +100,13 @@ impl Parser<'_> {
         require!(self, slots <= 255, "Too many arguments in method signature");
 
         let attributes = input.position();
-        let mut row = MethodRow { argument_slots: slots as u8, ..MethodRow::default() };
+        let role = match self.text_at(name) {
+            b"<init>" => roles::CONSTRUCTOR,
+            b"<clinit>" => roles::CLASS_INITIALIZER,
+            _ => roles::ORDINARY,
+        };
+        let result = descriptor::result(self.text_at(descriptor)).map_or(b'V', BasicType::letter);
+        let mut row = MethodRow { argument_slots: slots as u8, result, role, ..MethodRow::default() };
         let needs_code = !flags.is_native() && !flags.is_abstract();
         let summary = self.attributes(input, Owner::Method, |parser, attribute, body| {
             if attribute == Attribute::Code {
@@ -110,7 +120,8 @@ impl Parser<'_> {
         let is_valid = summary.has(Attribute::Code) == needs_code;
         require!(self, is_valid, "Absent Code attribute in method that is not native or abstract");
         let (flags, annotations) = (flags.bits() | summary.flags(), summary.annotations.bits());
-        row.member = MemberRow { flags, annotations, name, descriptor, attributes };
+        row.member =
+            MemberRow { flags, annotations, name, descriptor, attributes, key: self.key(name, descriptor) };
         Ok(row)
     }
 

@@ -1,10 +1,11 @@
 //! What the verifier needs to know about other classes.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::fault::{Checked, Fault};
 use super::types::{HIDDEN_NAME, Type};
-use crate::{ClassImage, Field, MemberRef, Method};
+use crate::{ClassImage, Field, MemberRef, Method, Signature};
 
 /// The VM's classes, as the class being verified sees them.
 pub trait Classes {
@@ -68,31 +69,65 @@ impl<'a> dyn Hierarchy<'a> + '_ {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+enum Question<'a> {
+    IsInterface(&'a [u8]),
+    IsSubclass {
+        name: &'a [u8],
+        of: &'a [u8],
+    },
+    /// Whether one of the current class's superclasses has this name.
+    NamesSuperclass(&'a [u8]),
+    IsForeignProtected {
+        class: &'a [u8],
+        name: &'a [u8],
+        descriptor: &'a [u8],
+    },
+}
+
+/// What a verification learnt about other classes, in the order of asking. Nothing else can change its verdict.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Premises<'a>(#[serde(borrow)] Vec<(Question<'a>, bool)>);
+
+impl<'a> Premises<'a> {
+    /// Whether `image`, which was verified on these premises, is so among `classes` too. Up to the first premise
+    /// that fails, this loads what verifying would, in the same order, and ends with the same error.
+    pub fn hold<C: Classes>(&self, image: &'a ClassImage, classes: &mut C) -> Result<bool, C::Error> {
+        let mut loaded = Loaded::new(image, classes);
+        for &(question, expected) in &self.0 {
+            if loaded.answer(question)? != expected {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
 /// Answers from the VM's classes, and loads each name once.
 pub(super) struct Loaded<'a, 'c, C: Classes> {
     classes: &'c mut C,
     current_name: &'a [u8],
     by_name: FxHashMap<&'a [u8], C::Class>,
+    answers: FxHashMap<Question<'a>, bool>,
+    pub premises: Premises<'a>,
     pub failure: Option<C::Error>,
 }
 
 impl<'a, 'c, C: Classes> Loaded<'a, 'c, C> {
     pub fn new(image: &'a ClassImage, classes: &'c mut C) -> Self {
         let current_name = if classes.is_hidden() { HIDDEN_NAME } else { image.name() };
-        Self { classes, current_name, by_name: FxHashMap::default(), failure: None }
+        let (by_name, answers, premises, failure) = Default::default();
+        Self { classes, current_name, by_name, answers, premises, failure }
     }
 
-    fn class(&mut self, name: &'a [u8]) -> Checked<C::Class> {
+    fn class(&mut self, name: &'a [u8]) -> Result<C::Class, C::Error> {
         if name == self.current_name {
             return Ok(self.classes.current());
         }
         if let Some(class) = self.by_name.get(name) {
             return Ok(class.clone());
         }
-        let class = self.classes.load(name).map_err(|error| {
-            self.failure = Some(error);
-            Fault::Load
-        })?;
+        let class = self.classes.load(name)?;
         self.by_name.insert(name, class.clone());
         Ok(class)
     }
@@ -102,8 +137,50 @@ impl<'a, 'c, C: Classes> Loaded<'a, 'c, C> {
         std::iter::successors(Some(class), |class| self.classes.superclass(class))
     }
 
-    fn current_superclasses(&self) -> impl Iterator<Item = C::Class> {
-        self.ancestry(self.classes.current()).skip(1)
+    fn answer(&mut self, question: Question<'a>) -> Result<bool, C::Error> {
+        Ok(match question {
+            Question::IsInterface(name) => {
+                let class = self.class(name)?;
+                self.classes.image(&class).flags().is_interface()
+            }
+            Question::IsSubclass { name, of } => {
+                let (of, class) = (self.class(of)?, self.class(name)?);
+                self.ancestry(class).any(|ancestor| ancestor == of)
+            }
+            Question::NamesSuperclass(name) => self
+                .ancestry(self.classes.current())
+                .skip(1)
+                .any(|class| self.classes.image(&class).name() == name),
+            Question::IsForeignProtected { class, name, descriptor } => {
+                let (named, signature) = (self.class(class)?, Signature::new(name, descriptor));
+                let declaration = self.ancestry(named).find_map(|class| {
+                    let image = self.classes.image(&class);
+                    let flags = if descriptor.starts_with(b"(") {
+                        image.method_with(signature).map(Method::flags)
+                    } else {
+                        image.field_with(signature).map(Field::flags)
+                    };
+                    Some((flags?, class))
+                });
+                declaration.is_some_and(|(flags, class)| {
+                    flags.is_protected() && !self.classes.is_in_current_package(&class)
+                })
+            }
+        })
+    }
+
+    /// Answers, and notes the premise.
+    fn ask(&mut self, question: Question<'a>) -> Checked<bool> {
+        if let Some(&answer) = self.answers.get(&question) {
+            return Ok(answer);
+        }
+        let answer = self.answer(question).map_err(|error| {
+            self.failure = Some(error);
+            Fault::Load
+        })?;
+        self.answers.insert(question, answer);
+        self.premises.0.push((question, answer));
+        Ok(answer)
     }
 }
 
@@ -113,31 +190,16 @@ impl<'a, C: Classes> Hierarchy<'a> for Loaded<'a, '_, C> {
     }
 
     fn is_interface(&mut self, name: &'a [u8]) -> Checked<bool> {
-        let class = self.class(name)?;
-        Ok(self.classes.image(&class).flags().is_interface())
+        self.ask(Question::IsInterface(name))
     }
 
     fn is_subclass(&mut self, name: &'a [u8], of: &'a [u8]) -> Checked<bool> {
-        let (of, class) = (self.class(of)?, self.class(name)?);
-        Ok(self.ancestry(class).any(|ancestor| ancestor == of))
+        self.ask(Question::IsSubclass { name, of })
     }
 
     fn is_foreign_protected(&mut self, member: MemberRef<'a>) -> Checked<bool> {
-        if !self.current_superclasses().any(|class| self.classes.image(&class).name() == member.class_name) {
-            return Ok(false);
-        }
-        let named = self.class(member.class_name)?;
-        let declaration = self.ancestry(named).find_map(|class| {
-            let image = self.classes.image(&class);
-            let flags = if member.descriptor.starts_with(b"(") {
-                image.find_method(member.name, member.descriptor).map(Method::flags)
-            } else {
-                image.find_field(member.name, member.descriptor).map(Field::flags)
-            };
-            Some((flags?, class))
-        });
-        Ok(declaration.is_some_and(|(flags, class)| {
-            flags.is_protected() && !self.classes.is_in_current_package(&class)
-        }))
+        let MemberRef { class_name: class, name, descriptor, .. } = member;
+        Ok(self.ask(Question::NamesSuperclass(class))?
+            && self.ask(Question::IsForeignProtected { class, name, descriptor })?)
     }
 }

@@ -23,7 +23,7 @@ mod types;
 
 use fault::Fault;
 pub use fault::{Rejection, RejectionKind};
-pub use hierarchy::Classes;
+pub use hierarchy::{Classes, Premises};
 
 use crate::{ClassImage, Method};
 
@@ -47,15 +47,23 @@ pub enum Error<E> {
 
 /// Verifies `image`, which is that of [`Classes::current`] before any inlining of subroutines.
 pub fn verify<C: Classes>(image: &ClassImage, classes: &mut C) -> Result<Verdict, Error<C::Error>> {
+    Ok(if prove(image, classes)?.is_some() { Verdict::Verified } else { Verdict::NeedsOldVerifier })
+}
+
+/// Like [`verify`], but gives the premises on which the class is verified. `None` is [`Verdict::NeedsOldVerifier`].
+pub fn prove<'a, C: Classes>(
+    image: &'a ClassImage,
+    classes: &mut C,
+) -> Result<Option<Premises<'a>>, Error<C::Error>> {
     let major = image.version().major;
     if major < TYPE_CHECKING_MAJOR {
-        return Ok(Verdict::NeedsOldVerifier);
+        return Ok(None);
     }
     let mut hierarchy = hierarchy::Loaded::new(image, classes);
     let mut checker = method::Checker::new(image, &mut hierarchy);
     match image.methods().filter_map(Method::code).try_for_each(|code| checker.check(code)) {
-        Ok(()) => Ok(Verdict::Verified),
-        Err(Fault::Rejected(_)) if major == TYPE_CHECKING_MAJOR => Ok(Verdict::NeedsOldVerifier),
+        Ok(()) => Ok(Some(hierarchy.premises)),
+        Err(Fault::Rejected(_)) if major == TYPE_CHECKING_MAJOR => Ok(None),
         Err(Fault::Rejected(rejection) | Fault::Undecodable(rejection)) => Err(Error::Rejected(*rejection)),
         Err(Fault::Load) => Err(Error::Load(hierarchy.failure.expect("a failed load leaves its error"))),
     }

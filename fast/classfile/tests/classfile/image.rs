@@ -1,7 +1,5 @@
 //! What an image tells.
 
-use std::sync::Arc;
-
 use scorch_classfile::{
     AccessFlags, BasicType, ClassImage, Constant, KnownAnnotations, Method, ParseOptions, descriptor, mutf8,
 };
@@ -61,8 +59,8 @@ fn known_annotations_and_traits_are_found() {
 #[test]
 fn an_image_survives_storage() {
     let class = base("java/lang/Object");
-    let file = Arc::new([&[7], class.as_bytes(), &[7]].concat());
-    let mapped = ClassImage::from_shared(file.clone(), 1..file.len() - 1).unwrap();
+    let file = &*[&[7], class.as_bytes(), &[7]].concat().leak();
+    let mapped = ClassImage::from_mapped(&file[1..file.len() - 1]).unwrap();
     assert_eq!((&mapped, mapped.as_bytes().as_ptr()), (&class, file[1..].as_ptr()));
     read_everything(&mapped);
     assert_eq!(serde_json::from_str::<ClassImage>(&serde_json::to_string(&class).unwrap()).unwrap(), class);

@@ -43,7 +43,11 @@ impl World {
         image.super_name().map(|name| self.find(name)).transpose().map_err(Error::Load)?;
         self.current = Some(image.clone());
         self.requests.clear();
-        verify::verify(image, self)
+        let Some(premises) = verify::prove(image, self)? else { return Ok(Verdict::NeedsOldVerifier) };
+        let requests = std::mem::take(&mut self.requests);
+        assert_eq!(premises.hold(image, self), Ok(true));
+        assert_eq!(self.requests, requests, "checking the premises loads what verifying does");
+        Ok(Verdict::Verified)
     }
 
     /// What becomes of a class file, in the words of `Link.java`; `None` if the old verifier is to say.

@@ -1,13 +1,14 @@
 //! Where the boot loader finds class files.
 
-use std::ffi::{CStr, OsStr};
+use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use classfile::mutf8;
 use vm::class::package_of;
-use vm::{BootClass, vm};
+use vm::loader::ClassFile;
+use vm::{BootClass, Vm, vm};
 
 use super::archive::{Image, Jar};
 use crate::c;
@@ -16,7 +17,8 @@ use crate::options::Options;
 
 pub struct BootClasses {
     jdk: &'static Jdk,
-    image: Image,
+    /// Opened for the first class that is not in the cache.
+    image: OnceLock<Image>,
     patches: Vec<(String, Entry)>,
     appended: Vec<Entry>,
 }
@@ -27,31 +29,35 @@ struct Entry {
     jar: OnceLock<Option<Jar>>,
 }
 
+fn file_name(class: &[u8]) -> CString {
+    c::string([mutf8::to_string(class).as_bytes(), b".class"].concat())
+}
+
 impl Entry {
     fn new(path: PathBuf) -> Self {
         Self { path, jar: OnceLock::new() }
     }
 
-    fn read(&self, jdk: &Jdk, file: &CStr) -> Option<BootClass> {
+    fn read(&self, jdk: &Jdk, class: &[u8]) -> Option<BootClass> {
+        let file = file_name(class);
         let bytes = match self.jar.get_or_init(|| self.path.is_file().then(|| Jar::open(jdk, &self.path))?) {
-            Some(jar) => jar.read(file)?,
+            Some(jar) => jar.read(&file)?,
             None => std::fs::read(self.path.join(OsStr::from_bytes(file.to_bytes()))).ok()?,
         };
         Some(BootClass {
-            bytes: bytes.into(),
-            trusted: false,
-            source: self.path.display().to_string().into(),
+            file: ClassFile::parse(&bytes, Some(class)),
+            source: self.path.display().to_string(),
         })
     }
 }
 
 impl BootClasses {
-    pub fn open(jdk: &'static Jdk, options: &Options) -> Result<Self, String> {
+    pub fn new(jdk: &'static Jdk, options: &Options) -> Self {
         let patches = options.patches.iter().flat_map(|(module, path)| {
             std::env::split_paths(path).map(|path| (module.clone(), Entry::new(path)))
         });
         let appended = options.boot_class_path.iter().cloned().map(Entry::new).collect();
-        Ok(Self { jdk, image: Image::open(jdk)?, patches: patches.collect(), appended })
+        Self { jdk, image: OnceLock::new(), patches: patches.collect(), appended }
     }
 
     /// Finds a class in its package's module, or on the appended class path if the package is in none.
@@ -60,7 +66,6 @@ impl BootClasses {
         if !classfile::descriptor::is_class_name(class) {
             return None;
         }
-        let file = c::string([mutf8::to_string(class).as_bytes(), b".class"].concat());
         let module = match vm().modules.is_base_defined() {
             true => vm()
                 .loaders
@@ -70,12 +75,19 @@ impl BootClasses {
             false => Some("java.base"),
         };
         let Some(module) = module else {
-            return self.appended.iter().find_map(|entry| entry.read(self.jdk, &file));
+            return self.appended.iter().find_map(|entry| entry.read(self.jdk, class));
         };
         let mut patches = self.patches.iter().filter(|(patched, _)| patched == module);
-        patches.find_map(|(_, entry)| entry.read(self.jdk, &file)).or_else(|| {
-            let bytes = self.image.read(&c::string(module), &file)?.into();
-            Some(BootClass { bytes, trusted: true, source: format!("jrt:/{module}").into() })
+        patches.find_map(|(_, entry)| entry.read(self.jdk, class)).or_else(|| {
+            let read = || self.image().read(&c::string(module), &file_name(class));
+            Some(BootClass {
+                file: ClassFile::of_library(module, class, read)?,
+                source: ["jrt:/", module].concat(),
+            })
         })
+    }
+
+    fn image(&self) -> &Image {
+        self.image.get_or_init(|| Image::open(self.jdk).unwrap_or_else(|message| Vm::abort(&message)))
     }
 }

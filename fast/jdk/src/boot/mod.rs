@@ -2,6 +2,7 @@
 
 mod archive;
 mod classes;
+pub mod module_graph;
 mod sequence;
 pub mod shutdown;
 
@@ -41,7 +42,8 @@ pub fn is_started() -> bool {
 /// Makes the VM and boots the class library on the current thread. The error is a message for the user.
 pub fn start(jdk: &'static Jdk, options: Options) -> Result<&'static Thread, String> {
     let started = std::time::Instant::now();
-    let classes = BootClasses::open(jdk, &options)?;
+    os::allocator::prefer_huge_pages();
+    let classes = BootClasses::new(jdk, &options);
     let libjava = Library::open(&jdk.library("java"))?;
     let options = &LAUNCH.get_or_init(|| Launch { jdk, started, options, classes, libjava }).options;
     let cache = options.vm.cache.as_ref().and_then(|config| open_cache(config, jdk));

@@ -63,5 +63,8 @@ pub fn run(cx: &Scope) -> Result<()> {
         // It has printed why the boot layer could not be made.
         super::shutdown::halt(cx, 1);
     }
+    super::module_graph::archive(cx);
+    // How many hashes booting took depends on the cache, which the program's own must not.
+    cx.reseed_hashes();
     PHASE_3.call(cx, &[]).map(drop)
 }

@@ -9,6 +9,7 @@ use vm::loader::{Definition, Hidden};
 use vm::{Class, ClassRef, Loader, Local, Result, Scope, Thrown, error, vm};
 
 use crate::export::entry_points;
+use crate::linking::lambdas;
 use crate::security;
 
 /// The flags of `ClassLoader.defineClass0`.
@@ -27,7 +28,7 @@ pub fn define(
     source: &str,
 ) -> Result<ClassRef> {
     let parts = MirrorParts { protection_domain, class_data: None };
-    Loader::of(cx, loader).define(cx, Definition { name, source, parts, ..Definition::new(bytes) })
+    Loader::of(cx, loader).define(cx, bytes, Definition { name, source, parts, hidden: None })
 }
 
 /// # Safety
@@ -119,10 +120,11 @@ entry_points! {
             source: &lookup.to_string(),
             parts: MirrorParts { protection_domain, class_data },
             hidden: (flags & HIDDEN != 0).then_some(hidden),
-            // SAFETY: libjava passes its own copy of the class file.
-            ..Definition::new(unsafe { buffer(start, length) })
         };
-        let class = lookup.loader().define(cx, definition)?;
+        // SAFETY: libjava passes its own copy of the class file.
+        let bytes = unsafe { buffer(start, length) };
+        let class = lookup.loader().define(cx, bytes, definition)?;
+        lambdas::defined(lookup, class);
         if !class.is_in_package_of(lookup) {
             return Err(cx.throw(error::ILLEGAL_ARGUMENT, "Lookup class and defined class are in different packages"));
         }

@@ -94,7 +94,7 @@ entry_points! {
         let location = packaged_boot_classes().find(|class| class.package() == package).and_then(|class| {
             match class.module().descriptor() {
                 Some(descriptor) => descriptor.location.clone(),
-                None => Some(launch().classes.find(class.name())?.source.into_owned()),
+                None => Some(launch().classes.find(class.name())?.source),
             }
         });
         location.map(|location| cx.new_string(&location)).transpose()

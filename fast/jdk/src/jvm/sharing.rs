@@ -1,14 +1,16 @@
-//! HotSpot's class-data sharing. No archive is in use, so the class library builds everything itself.
+//! The class library's hooks for HotSpot's class-data sharing, which the cache serves.
 
-use vm::Local;
+use vm::{ClassRef, Local, vm};
 
-use crate::export::entry_points;
+use crate::boot::module_graph;
+use crate::export::{Unused, entry_points};
+use crate::linking::lambdas;
 
 const UNSUPPORTED: &str = "java/lang/UnsupportedOperationException";
 
 entry_points! {
     fn JVM_IsSharingEnabled(_) -> bool {
-        Ok(false)
+        Ok(vm().cache.is_some())
     }
 
     fn JVM_IsCDSDumpingEnabled(_) -> bool {
@@ -19,13 +21,24 @@ entry_points! {
         Ok(false)
     }
 
-    /// Leaves the class's archived fields null.
-    fn JVM_InitializeFromArchive(_) {
+    fn JVM_InitializeFromArchive(cx, class: ClassRef) {
+        module_graph::restore(cx, class)
+    }
+
+    /// They were defined along with their objects.
+    fn JVM_DefineArchivedModules(_) {
         Ok(())
     }
 
-    fn JVM_LookupLambdaProxyClassFromArchive(_) -> Option<Local<'s>> {
-        Ok(None)
+    fn JVM_LookupLambdaProxyClassFromArchive(
+        cx,
+        caller: ClassRef,
+        _name: Unused,
+        factory_type: Local<'s>,
+        _interface_method_type: Unused,
+        implementation: Local<'s>,
+    ) -> Option<ClassRef> {
+        lambdas::find(cx, caller, factory_type, implementation)
     }
 
     fn JVM_DumpClassListToFile(cx) {
@@ -36,11 +49,7 @@ entry_points! {
         Err(cx.throw(UNSUPPORTED, "Scorch writes no CDS archives"))
     }
 
-    /// This and the next two are called only if one of the first three answers yes.
-    fn JVM_DefineArchivedModules(cx) {
-        Err(cx.throw(UNSUPPORTED, "no modules are archived"))
-    }
-
+    /// This and the next are called only in a VM that is dumping.
     fn JVM_LogLambdaFormInvoker(cx) {
         Err(cx.throw(UNSUPPORTED, "no class list is being written"))
     }

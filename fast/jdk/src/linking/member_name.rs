@@ -40,6 +40,11 @@ pub fn holder(cx: &Scope, member: Local<'_>) -> Option<ClassRef> {
     HOLDER.get(cx, member).and_then(Class::of_mirror)
 }
 
+/// What a `MethodType` returns.
+pub fn result_type(cx: &Scope, ty: Local<'_>) -> Option<ClassRef> {
+    RESULT.get(cx, ty).and_then(Class::of_mirror)
+}
+
 /// The method of a resolved member name.
 pub fn method(cx: &Scope, member: Local<'_>) -> Option<MethodRef> {
     // SAFETY: only `set_method` fills these objects in, and each keeps its method's class alive.

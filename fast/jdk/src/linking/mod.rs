@@ -1,6 +1,7 @@
 //! `java.lang.invoke`: the library's part in linking, and the VM's part in the library's member names.
 
 mod constants;
+pub mod lambdas;
 pub mod member_name;
 pub mod natives;
 
@@ -43,7 +44,9 @@ pub fn call_site(cx: &Scope, caller: ClassRef, index: u16) -> Result<Adapter<'_>
     };
     let bootstrap = Bootstrap::resolve(cx, caller, index, site, || method_type(cx, caller, site.descriptor));
     bootstrap
-        .and_then(|arguments| adapter(cx, &LINK_CALL_SITE, &arguments.0))
+        .and_then(|arguments| {
+            lambdas::linking(caller, index, site.bootstrap, || adapter(cx, &LINK_CALL_SITE, &arguments.0))
+        })
         .map_err(|thrown| Bootstrap::fail(cx, thrown))
 }
 

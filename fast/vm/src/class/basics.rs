@@ -1,7 +1,6 @@
 //! The first classes, which are loaded before they can have mirrors.
 
 use abi::BasicType;
-use classfile::{ClassImage, ParseOptions};
 
 use super::{Blueprint, ClassRef, Form, MirrorParts, layout};
 use crate::known::{CLASS, STRING};
@@ -19,10 +18,9 @@ impl Basics {
 
     pub(crate) fn load(cx: &Scope) -> Result<(), String> {
         // Static fields are placed after a mirror's own, so every class needs that size.
-        let file =
+        let found =
             vm().host.find_boot_class(b"java/lang/Class").ok_or("java.lang.Class is not in this JDK")?;
-        let options = ParseOptions { trusted: file.trusted, ..ParseOptions::default() };
-        let image = ClassImage::parse(&file.bytes, options).map_err(|error| error.message)?;
+        let image = found.file.map_err(|error| error.message)?.image;
         vm().loaders
             .set_bare_mirror_size(layout::place_instance_fields(&image, None, true, true).space.size());
         Self::load_classes(cx).map_err(|_| "Could not load the basic classes".to_owned())
@@ -39,6 +37,7 @@ impl Basics {
             let blueprint = Blueprint {
                 name: ty.map_or("void", BasicType::keyword).as_bytes(),
                 form: Form::Primitive(ty),
+                file_digest: cache::Digest::default(),
                 digest: cache::Digest::of_parts(&[b"", &[ty.map_or(b'V', BasicType::letter)]]),
                 loader: boot,
                 module: vm().modules.java_base(),

@@ -31,6 +31,7 @@ pub(crate) struct Blueprint<'a> {
     pub name: &'a [u8],
     pub form: Form,
     pub digest: cache::Digest,
+    pub file_digest: cache::Digest,
     pub loader: LoaderRef,
     pub module: &'static Module,
     pub superclass: Option<ClassRef>,
@@ -67,12 +68,9 @@ impl Blueprint<'_> {
         let plan = tables::Plan::new(image, loader, superclass);
         let word = arena.bytes(VIRTUAL_TABLE as usize + 4 * plan.virtual_length)?;
         let links = arena.zeroed_words(image.map_or(0, |image| image.constant_count().into()))?;
-        let declare = |image, index: usize| {
-            let info = ClassImage::method(image, index as u16);
-            Method::declared(info, plan.keys[index], word, LowArena::address_of(links), plan.dispatch[index])
-        };
+        let declare = |(info, slot)| Method::declared(info, word, LowArena::address_of(links), slot);
         let methods = match image {
-            Some(image) => arena.put_all((0..plan.keys.len()).map(|index| declare(image, index)))?,
+            Some(image) => arena.put_all(image.methods().zip(plan.dispatch).map(declare))?,
             None => &[],
         };
         let table_start = (word as usize + VIRTUAL_TABLE as usize) as *mut u32;
@@ -128,6 +126,7 @@ impl Blueprint<'_> {
             header,
             name: [self.name, suffix.as_bytes()].concat().into(),
             digest: self.digest,
+            file_digest: self.file_digest,
             rewritten: OnceLock::new(),
             loader,
             module: self.module,
@@ -140,7 +139,6 @@ impl Blueprint<'_> {
             space: fields.space,
             statics,
             methods,
-            methods_by_key: plan.by_key.into(),
             virtual_table,
             interface_methods: plan.interface_methods,
             links,

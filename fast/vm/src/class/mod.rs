@@ -24,14 +24,13 @@ use abi::class::ClassHeader;
 use abi::link::LinkEntry;
 pub use arena::LowArena;
 pub(crate) use basics::Basics;
-use classfile::{AccessFlags, ClassImage, descriptor};
+use classfile::{AccessFlags, ClassImage, Signature, descriptor};
 pub(crate) use create::{Blueprint, Form};
 pub(crate) use digest::digest_of;
 pub use mirror::MirrorParts;
 use parking_lot::Mutex;
 
 use crate::error::Remembered;
-use crate::method::signature_key;
 use crate::module::Module;
 use crate::resolve::Linkage;
 use crate::{Global, LoaderRef, Method, MethodRef, jit, vm};
@@ -58,6 +57,8 @@ pub struct Class {
     name: Box<[u8]>,
     form: Form,
     digest: cache::Digest,
+    /// See [`ClassFile::digest`](crate::loader::ClassFile::digest).
+    file_digest: cache::Digest,
     /// The image with its subroutines inlined, if it had any.
     rewritten: OnceLock<ClassImage>,
     loader: LoaderRef,
@@ -73,8 +74,6 @@ pub struct Class {
     space: layout::Space,
     statics: layout::Statics,
     methods: &'static [Method],
-    /// (key, index), sorted.
-    methods_by_key: Box<[(u32, u16)]>,
     virtual_table: &'static [u32],
     /// How many methods an implementer's table for this interface has.
     interface_methods: u32,
@@ -293,13 +292,11 @@ impl Class {
 
     /// A method that this class declares.
     pub fn find_method(&self, name: &[u8], descriptor: &[u8]) -> Option<MethodRef> {
-        self.find_keyed(signature_key(name, descriptor), name, descriptor)
+        self.method_with(Signature::new(name, descriptor))
     }
 
-    pub(crate) fn find_keyed(&self, key: u32, name: &[u8], descriptor: &[u8]) -> Option<MethodRef> {
-        tables::with_key(&self.methods_by_key, key)
-            .map(|index| &self.methods[usize::from(index)])
-            .find(|method| method.name() == name && method.descriptor() == descriptor)
+    pub(crate) fn method_with(&self, signature: Signature<'_>) -> Option<MethodRef> {
+        Some(&self.methods[usize::from(self.image()?.method_with(signature)?.index())])
     }
 
     #[inline]

@@ -4,28 +4,16 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use abi::class::VIRTUAL_TABLE;
 use abi::link::Dispatch;
-use classfile::ClassImage;
+use classfile::{ClassImage, Signature};
 use smallvec::SmallVec;
 
 use super::{Class, ClassRef, package_of};
-use crate::method::{Synthetic, signature_key};
+use crate::method::Synthetic;
 use crate::{LoaderRef, Method, MethodRef};
-
-/// The indexes of the methods with `key`.
-pub(super) fn with_key(sorted: &[(u32, u16)], key: u32) -> impl Iterator<Item = u16> {
-    let first = sorted.partition_point(|entry| entry.0 < key);
-    sorted[first..].iter().take_while(move |entry| entry.0 == key).map(|entry| entry.1)
-}
-
-fn is_dispatched(method: classfile::Method<'_>) -> bool {
-    !method.flags().is_static() && !method.flags().is_private() && !method.name().starts_with(b"<")
-}
 
 /// What a class's methods add to its superclass's virtual table.
 #[derive(Default)]
 pub(super) struct Plan {
-    pub keys: Vec<u32>,
-    pub by_key: Vec<(u32, u16)>,
     /// By method: how it is called, and its table offset.
     pub dispatch: Vec<(Dispatch, u32)>,
     /// (position in the virtual table, method)
@@ -38,26 +26,22 @@ impl Plan {
     pub(super) fn new(image: Option<&ClassImage>, loader: LoaderRef, superclass: Option<ClassRef>) -> Self {
         let virtual_length = superclass.map_or(0, |class| class.virtual_table.len());
         let Some(image) = image else { return Self { virtual_length, ..Self::default() } };
-        let keys: Vec<_> =
-            image.methods().map(|method| signature_key(method.name(), method.descriptor())).collect();
-        let mut by_key: Vec<_> = keys.iter().copied().zip(0..=u16::MAX).collect();
-        by_key.sort_unstable();
-        let dispatch = vec![(Dispatch::Direct, 0); keys.len()];
-        let mut plan = Self { keys, by_key, dispatch, virtual_length, ..Self::default() };
+        let dispatch = vec![(Dispatch::Direct, 0); image.method_count().into()];
+        let mut plan = Self { dispatch, virtual_length, ..Self::default() };
 
         if image.flags().is_interface() {
-            for method in image.methods().filter(|&method| is_dispatched(method)) {
+            for method in image.methods().filter(|method| method.is_dispatched()) {
                 plan.dispatch[usize::from(method.index())] =
                     (Dispatch::Interface, 4 * plan.interface_methods);
                 plan.interface_methods += 1;
             }
             return plan;
         }
-        let mut inherited = vec![None; plan.keys.len()];
+        let mut inherited = vec![None; plan.dispatch.len()];
         superclass.inspect(|superclass| plan.add_overrides(image, loader, superclass, &mut inherited));
         let may_be_overridden =
             |method: classfile::Method<'_>| !method.flags().is_final() && !image.flags().is_final();
-        for method in image.methods().filter(|&method| is_dispatched(method) && may_be_overridden(method)) {
+        for method in image.methods().filter(|&method| method.is_dispatched() && may_be_overridden(method)) {
             // Other packages override a package-private method's inherited entry, but not the method.
             let is_open = method.flags().is_public() || method.flags().is_protected();
             let position = inherited[usize::from(method.index())].filter(|_| is_open).unwrap_or_else(|| {
@@ -81,12 +65,10 @@ impl Plan {
         let package = package_of(image.name());
         for position in 0..superclass.virtual_table.len() {
             let Some(above) = superclass.virtual_entry(position) else { continue };
-            let same_signature = |method: &classfile::Method<'_>| {
-                is_dispatched(*method)
-                    && method.name() == above.name()
-                    && method.descriptor() == above.descriptor()
+            let overrides = |own: &classfile::Method<'_>| {
+                own.is_dispatched() && own.signature() == above.info().signature()
             };
-            let own = with_key(&self.by_key, above.key).map(|index| image.method(index)).find(same_signature);
+            let own = image.methods_with_key(above.key).find(overrides);
             // Overriding is transitive, so any method that has held this entry will do.
             let holders = || superclass.superclasses().map_while(|class| class.virtual_entry(position));
             if let Some(own) =
@@ -148,24 +130,18 @@ impl Class {
     }
 
     fn select_by_signature(&'static self, method: MethodRef) -> Result<MethodRef, Synthetic> {
-        let (key, name, descriptor) = (method.key, method.name(), method.descriptor());
-        let mut declared = self.superclasses().filter_map(|class| class.find_keyed(key, name, descriptor));
+        let signature = method.info().signature();
+        let mut declared = self.superclasses().filter_map(|class| class.method_with(signature));
         match declared.find(|found| !found.flags().is_static() && !found.flags().is_private()) {
             Some(found) if found.flags().is_public() => Ok(found),
             Some(_) => Err(Synthetic::NotPublic),
-            None => Ok(self.default_method(key, name, descriptor)?.unwrap_or(method)),
+            None => Ok(self.default_method(signature)?.unwrap_or(method)),
         }
     }
 
     /// The maximally specific superinterface methods with this signature.
-    pub(crate) fn maximally_specific(
-        &self,
-        key: u32,
-        name: &[u8],
-        descriptor: &[u8],
-    ) -> SmallVec<[MethodRef; 4]> {
-        let candidates =
-            self.all_interfaces().filter_map(|interface| interface.find_keyed(key, name, descriptor));
+    pub(crate) fn maximally_specific(&self, signature: Signature<'_>) -> SmallVec<[MethodRef; 4]> {
+        let candidates = self.all_interfaces().filter_map(|interface| interface.method_with(signature));
         let candidates: SmallVec<[_; 4]> =
             candidates.filter(|method| method.dispatch() == Dispatch::Interface).collect();
         let is_hidden = |method: MethodRef| {
@@ -175,13 +151,8 @@ impl Class {
     }
 
     /// The one maximally specific method that has code, or else an abstract one.
-    pub(crate) fn default_method(
-        &self,
-        key: u32,
-        name: &[u8],
-        descriptor: &[u8],
-    ) -> Result<Option<MethodRef>, Synthetic> {
-        let candidates = self.maximally_specific(key, name, descriptor);
+    pub(crate) fn default_method(&self, signature: Signature<'_>) -> Result<Option<MethodRef>, Synthetic> {
+        let candidates = self.maximally_specific(signature);
         let mut defaults = candidates.iter().filter(|method| !method.flags().is_abstract());
         match (defaults.next(), defaults.next()) {
             (Some(_), Some(_)) => Err(Synthetic::ConflictingDefaults),

@@ -1,9 +1,11 @@
 //! Verification (JVMS 4.10), against the classes that a loader really gives.
 
+use cache::{Key, Kind};
 use classfile::ClassImage;
-use classfile::verify::{self, Classes, Error, Verdict};
+use classfile::verify::{self, Classes, Error, Premises};
 
 use super::{Class, ClassRef};
+use crate::loader::keep;
 use crate::{Result, Scope, Thrown, Verification, vm};
 
 struct Viewer<'s> {
@@ -50,9 +52,18 @@ impl Class {
         if is_trusted || self.is_magic {
             return Ok(());
         }
-        match verify::verify(self.declared_image(), &mut Viewer { cx, class: self }) {
-            Ok(Verdict::Verified) => Ok(()),
-            Ok(Verdict::NeedsOldVerifier) => vm().host.verify_old_class(cx, self),
+        let (image, viewer) = (self.declared_image(), &mut Viewer { cx, class: self });
+        let key = Key::numbered(Kind::Verification, self.file_digest, self.is_hidden().into());
+        let earlier = vm().cache.as_ref().and_then(|cache| cache::decode::<Premises>(cache.get(key)?));
+        if earlier.map(|premises| premises.hold(image, viewer)).transpose()? == Some(true) {
+            return Ok(());
+        }
+        match verify::prove(image, viewer) {
+            Ok(Some(premises)) => {
+                keep(key, || cache::encode(&premises));
+                Ok(())
+            }
+            Ok(None) => vm().host.verify_old_class(cx, self),
             Err(Error::Rejected(rejection)) => Err(cx.throw(rejection.kind.class_name(), rejection.message)),
             Err(Error::Load(thrown)) => Err(thrown),
         }

@@ -1,19 +1,16 @@
 //! Deriving a class from a class file (JVMS 5.3.5).
 
-use classfile::{ClassImage, ParseOptions, descriptor};
+use classfile::{ClassImage, FormatError, descriptor};
 
-use super::{Loader, LoaderKind, text};
+use super::{ClassFile, Loader, LoaderKind, text};
 use crate::class::{Blueprint, Form, MirrorParts, digest_of, package_of};
 use crate::resolve::Viewpoint;
 use crate::{ClassRef, Result, Scope, error, vm};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Definition<'a> {
-    pub bytes: &'a [u8],
     /// In internal form. The class file must have this name; a hidden class takes it instead of its own.
     pub name: Option<&'a [u8]>,
-    /// Whether the format need not be checked.
-    pub trusted: bool,
     /// For `-verbose:class`.
     pub source: &'a str,
     pub parts: MirrorParts<'a>,
@@ -30,17 +27,12 @@ pub struct Hidden {
     pub is_privileged: bool,
 }
 
-impl<'a> Definition<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, name: None, trusted: false, source: "", parts: MirrorParts::default(), hidden: None }
-    }
-}
-
 impl Loader {
     /// Defines a class, and leaves a handle to its mirror in `cx`.
-    pub fn define(&'static self, cx: &Scope, definition: Definition<'_>) -> Result<ClassRef> {
+    pub fn define(&'static self, cx: &Scope, bytes: &[u8], definition: Definition<'_>) -> Result<ClassRef> {
         vm().loaders.unload_if_crowded(cx);
-        match self.locked(cx, || self.define_or_find(cx, definition))? {
+        let file = ClassFile::parse(bytes, definition.name);
+        match self.locked(cx, || self.define_or_find(cx, file, definition))? {
             (class, true) => Ok(class),
             (class, false) => {
                 let kind = if class.is_interface() { "interface" } else { "class" };
@@ -57,13 +49,13 @@ impl Loader {
     pub(super) fn define_or_find(
         &'static self,
         cx: &Scope,
+        file: Result<ClassFile, FormatError>,
         definition: Definition<'_>,
     ) -> Result<(ClassRef, bool)> {
         cx.check_stack()?;
-        let Definition { name, hidden, trusted, .. } = definition;
-        let options = ParseOptions { trusted, enable_preview: vm().options.enable_preview, name };
-        let image = ClassImage::parse(definition.bytes, options)
-            .map_err(|cause| cx.throw(cause.kind.class_name(), cause.message))?;
+        let Definition { name, hidden, .. } = definition;
+        let ClassFile { image, digest } =
+            file.map_err(|cause| cx.throw(cause.kind.class_name(), cause.message))?;
         let name = name.unwrap_or(image.name());
         if hidden.is_none() && name != image.name() {
             let message = format!("{} (wrong name: {})", text(image.name()), text(name));
@@ -78,7 +70,8 @@ impl Loader {
         let blueprint = Blueprint {
             name,
             form: Form::Declared(image.clone()),
-            digest: digest_of(&image, trusted && hidden.is_none(), hidden.is_some()),
+            digest: digest_of(&image, digest, hidden.is_some()),
+            file_digest: digest,
             loader: self,
             module: self.module_of_package(package_of(name)),
             superclass,
@@ -178,13 +171,10 @@ fn check_supertypes(blueprint: &Blueprint<'_>, image: &ClassImage) -> Result<(),
         }
     }
 
-    let overriding = image.methods().filter(|method| {
-        !method.flags().is_static() && !method.flags().is_private() && !method.is_constructor()
-    });
-    for method in overriding.filter(|_| !blueprint.loader.is_boot()) {
-        let key = crate::method::signature_key(method.name(), method.descriptor());
+    for method in image.methods().filter(|method| !blueprint.loader.is_boot() && method.is_dispatched()) {
+        let signature = method.signature();
         let above = blueprint.superclass.into_iter().flat_map(|class| class.superclasses());
-        let mut above = above.filter_map(|class| class.find_keyed(key, method.name(), method.descriptor()));
+        let mut above = above.filter_map(|class| class.method_with(signature));
         if let Some(above) = above.find(|above| {
             above.flags().is_final()
                 && !above.flags().is_static()

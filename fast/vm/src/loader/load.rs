@@ -4,7 +4,7 @@ use abi::BasicType;
 use classfile::descriptor;
 
 use super::{Definition, Loader, text};
-use crate::{Class, ClassRef, KnownClass, KnownMethod, Result, Scope, error, vm};
+use crate::{BootClass, Class, ClassRef, KnownClass, KnownMethod, Result, Scope, error, vm};
 
 static LOAD_CLASS: KnownMethod =
     KnownMethod::new("java/lang/ClassLoader", "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
@@ -62,14 +62,9 @@ impl Loader {
     }
 
     fn load_from_boot(&'static self, cx: &Scope, name: &[u8]) -> Result<Option<ClassRef>> {
-        let Some(file) = vm().host.find_boot_class(name) else { return Ok(None) };
-        let definition = Definition {
-            name: Some(name),
-            trusted: file.trusted,
-            source: &file.source,
-            ..Definition::new(&file.bytes)
-        };
-        self.define_or_find(cx, definition).map(|(class, _)| Some(class))
+        let Some(BootClass { file, source }) = vm().host.find_boot_class(name) else { return Ok(None) };
+        let definition = Definition { name: Some(name), source: &source, ..Definition::default() };
+        self.define_or_find(cx, file, definition).map(|(class, _)| Some(class))
     }
 
     fn ask_object(&'static self, cx: &Scope, name: &[u8]) -> Result<Option<ClassRef>> {

@@ -2,6 +2,7 @@
 
 mod constraints;
 mod define;
+mod file;
 mod load;
 mod registry;
 
@@ -10,6 +11,8 @@ use std::sync::Arc;
 
 use classfile::mutf8;
 pub use define::{Definition, Hidden};
+pub use file::ClassFile;
+pub(crate) use file::keep;
 use heap::Strength;
 use parking_lot::{Mutex, RwLock};
 pub use registry::Registry;

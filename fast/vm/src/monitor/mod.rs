@@ -93,6 +93,21 @@ impl Local<'_> {
         }
     }
 
+    /// The identity hash, if one has been asked for.
+    pub(crate) fn existing_hash(self) -> Option<u32> {
+        match self.word() {
+            Word::Hashed(hash) => Some(hash),
+            Word::Inflated(monitor) => Some(monitor.hash(|| 0)).filter(|&hash| hash != 0),
+            Word::Free | Word::Thin { .. } => None,
+        }
+    }
+
+    /// Gives an unlocked object an identity hash, unless it has one. Tells whether it has this one now.
+    pub(crate) fn adopt_hash(self, hash: u32) -> bool {
+        self.lock_word(|word| word.compare_exchange(0, hash << TAG_BITS | HASHED, Relaxed, Relaxed).ok());
+        self.existing_hash() == Some(hash)
+    }
+
     /// The id of the thread that has the object locked.
     pub fn lock_owner(self) -> Option<u32> {
         match self.word() {

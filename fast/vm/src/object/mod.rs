@@ -2,6 +2,7 @@
 
 mod access;
 mod allocate;
+pub mod archive;
 mod array;
 pub(crate) mod copy;
 pub mod strings;

@@ -2,11 +2,11 @@
 
 use abi::link::{CallLink, Dispatch};
 use classfile::bytecode::{Instruction, InvokeKind};
-use classfile::{AccessFlags, Constant};
+use classfile::{AccessFlags, Constant, Signature};
 
 use super::access::access_word;
 use super::{Resolver, Subject};
-use crate::method::{describe, signature_key};
+use crate::method::describe;
 use crate::{Adapter, Class, ClassRef, Local, Method, MethodRef, Result, error, vm};
 
 /// What a call is linked to.
@@ -34,20 +34,19 @@ impl<'s> Target<'s> {
 impl Class {
     /// Method lookup, without checks: in this class and its superclasses, then in its superinterfaces.
     pub fn lookup_method(&'static self, name: &[u8], descriptor: &[u8]) -> Option<MethodRef> {
-        let key = signature_key(name, descriptor);
+        let signature = Signature::new(name, descriptor);
         // An interface inherits only the public instance methods of `Object`, and nothing inherits a constructor.
         let is_inherited = |method: &MethodRef| {
             method.class() == self
                 || !name.starts_with(b"<")
                     && (!self.is_interface() || method.flags().is_public() && !method.flags().is_static())
         };
-        self.superclasses()
-            .find_map(|class| class.find_keyed(key, name, descriptor))
-            .filter(is_inherited)
-            .or_else(|| {
-                let default = self.default_method(key, name, descriptor);
-                default.unwrap_or_else(|_| self.maximally_specific(key, name, descriptor).first().copied())
-            })
+        self.superclasses().find_map(|class| class.method_with(signature)).filter(is_inherited).or_else(
+            || {
+                let default = self.default_method(signature);
+                default.unwrap_or_else(|_| self.maximally_specific(signature).first().copied())
+            },
+        )
     }
 }
 
@@ -132,7 +131,7 @@ impl<'s> Resolver<'s> {
             .filter(|found| !found.flags().is_static())
             .unwrap_or(method);
         let is_inherited_default = method.class().is_interface() && method.class() != start;
-        if is_inherited_default && start.default_method(method.key, name, descriptor).is_err() {
+        if is_inherited_default && start.default_method(method.info().signature()).is_err() {
             return Err(self.fail(error::INCOMPATIBLE_CLASS_CHANGE, || {
                 format!("Conflicting default methods for '{method}'")
             }));

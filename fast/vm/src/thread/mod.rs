@@ -154,6 +154,11 @@ impl Thread {
     }
 
     /// The next of this thread's pseudo-random identity hashes: 30 bits, not 0.
+    /// For one thread only: starts a fixed sequence of identity hashes. Its seed is even, unlike the others.
+    pub fn reseed_hashes(&self) {
+        self.hash_seed.set(0x2545_f490);
+    }
+
     pub(crate) fn next_hash(&self) -> u32 {
         let mut seed = self.hash_seed.get();
         seed ^= seed << 13;

@@ -1,5 +1,7 @@
 //! Modules, as far as access control needs them (JVMS 5.3.6).
 
+mod snapshot;
+
 use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -8,14 +10,16 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use heap::Strength;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
+pub use self::snapshot::Snapshot;
 use crate::{Global, KnownField, Loader, LoaderRef, Local, Reference, Scope, vm};
 
 static NATIVE: KnownField<i64> = KnownField::new("java/lang/Module", "vmModule");
 static LOADER: KnownField<Reference> = KnownField::new("java/lang/Module", "loader");
 
 /// What `Module.defineModule0` says of a named module.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Descriptor {
     pub name: String,
     pub version: Option<String>,
@@ -33,7 +37,7 @@ pub enum Audience<'a> {
 }
 
 /// Other modules are named by id, since they may be unloaded first.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 struct Grants {
     everyone: bool,
     all_unnamed: bool,
@@ -47,6 +51,11 @@ impl Grants {
             Audience::AllUnnamed => self.all_unnamed = true,
             Audience::Only(module) => drop(self.modules.insert(module.id)),
         }
+    }
+
+    /// With other ids for the modules; `None` if one has none.
+    fn renumbered(&self, id: impl Fn(u64) -> Option<u64>) -> Option<Self> {
+        Some(Self { modules: self.modules.iter().copied().map(id).collect::<Option<_>>()?, ..*self })
     }
 
     fn include(&self, module: &Module) -> bool {

@@ -1,0 +1,116 @@
+//! The classes of lambdas from the cache. The class library asks for one before it generates it.
+//!
+//! It asks with objects, and tells what it has generated only to a VM that never gives it any. But the call site
+//! that is being linked says it all in names, and the class that is defined after a miss is the one to keep.
+
+use std::cell::Cell;
+
+use cache::{Key, Kind};
+use classfile::Constant;
+use vm::class::MirrorParts;
+use vm::known::SERIALIZABLE;
+use vm::loader::{Definition, Hidden};
+use vm::{ClassRef, KnownField, KnownMethod, Local, Reference, Result, Scope, error, vm};
+
+use super::member_name;
+
+const FACTORY: &str = "java/lang/invoke/InnerClassLambdaMetafactory";
+/// Set if the user wants the generated classes written out.
+static DUMPER: KnownField<Reference> = KnownField::new(FACTORY, "dumper");
+static COUNTER: KnownField<Reference> = KnownField::new(FACTORY, "counter");
+static COUNT: KnownField<i32> = KnownField::new("java/util/concurrent/atomic/AtomicInteger", "value");
+static INTERNAL_ERROR: KnownMethod = KnownMethod::new(error::INTERNAL, "<init>", "(Ljava/lang/Throwable;)V");
+
+/// How far this thread has come in linking a lambda of a class.
+#[derive(Clone, Copy)]
+enum Progress {
+    /// With the index of the site's constant.
+    Begun(ClassRef, u16),
+    Generating(ClassRef, Key),
+}
+
+thread_local! {
+    static PROGRESS: Cell<Option<Progress>> = const { Cell::new(None) };
+}
+
+fn is_lambda(caller: ClassRef, bootstrap: u16) -> bool {
+    let image = caller.declared_image();
+    let Constant::MethodHandle { reference, .. } = image.constant(image.bootstrap_method(bootstrap).handle)
+    else {
+        return false;
+    };
+    image
+        .member_ref(reference)
+        .is_some_and(|method| method.class_name == b"java/lang/invoke/LambdaMetafactory")
+}
+
+/// Runs `link`, which calls the bootstrap method of the call site with the constant `index`.
+pub fn linking<T>(caller: ClassRef, index: u16, bootstrap: u16, link: impl FnOnce() -> T) -> T {
+    // A hidden class's lambdas are named after its address.
+    let is_kept = !caller.is_hidden() && is_lambda(caller, bootstrap);
+    let outer = PROGRESS.replace(is_kept.then_some(Progress::Begun(caller, index)));
+    let result = link();
+    PROGRESS.set(outer);
+    result
+}
+
+fn name_stem(caller: ClassRef) -> Vec<u8> {
+    [caller.name(), b"$$Lambda$"].concat()
+}
+
+/// The initialized class for the site that is being linked, if an earlier run has generated it.
+pub fn find(
+    cx: &Scope,
+    caller: ClassRef,
+    factory_type: Local<'_>,
+    implementation: Local<'_>,
+) -> Result<Option<ClassRef>> {
+    let factory = DUMPER.field().holder.mirror(cx);
+    let index = match PROGRESS.take() {
+        Some(Progress::Begun(class, index)) if class == caller && DUMPER.get(cx, factory).is_none() => index,
+        _ => return Ok(None),
+    };
+    let (Some(cache), Some(interface), Some(holder)) =
+        (&vm().cache, member_name::result_type(cx, factory_type), member_name::holder(cx, implementation))
+    else {
+        return Ok(None);
+    };
+    // What the generator reads beyond the caller's own constants.
+    let flags = member_name::FLAGS.get(implementation).to_le_bytes();
+    let traits = [SERIALIZABLE.is_supertype_of(interface).into(), (holder == caller).into()];
+    let site = [caller.name(), caller.digest().as_bytes(), &index.to_le_bytes()].concat();
+    let key = Key::new(Kind::Class, &[&site, holder.name(), &flags, &traits]);
+    let Some(bytes) = cache.get(key) else {
+        PROGRESS.set(Some(Progress::Generating(caller, key)));
+        return Ok(None);
+    };
+
+    let number = COUNTER.get(cx, factory).map_or(0, |counter| COUNT.get(counter));
+    let definition = Definition {
+        name: Some(&[name_stem(caller), number.to_string().into()].concat()),
+        source: "shared objects file",
+        parts: MirrorParts { protection_domain: caller.protection_domain(cx), class_data: None },
+        hidden: Some(Hidden {
+            nest_host: Some(caller.nest_host(cx)?),
+            is_strong: true,
+            is_privileged: false,
+        }),
+    };
+    let class = caller.loader().define(cx, bytes, definition);
+    class.and_then(|class| class.initialize(cx).map(|()| Some(class))).map_err(|thrown| {
+        // As the library reports a class that it has generated and cannot define.
+        let cause = cx.catch(thrown);
+        cx.raise(|cx| INTERNAL_ERROR.construct(cx, &[cause.into()]))
+    })
+}
+
+/// Notes that the library has defined `class` through a lookup on `caller`.
+pub fn defined(caller: ClassRef, class: ClassRef) {
+    if let (Some(Progress::Generating(waiting, key)), Some(cache)) = (PROGRESS.get(), &vm().cache)
+        && waiting == caller
+        && class.name().starts_with(&name_stem(caller))
+    {
+        PROGRESS.set(None);
+        cache.put(key, class.declared_image().class_file());
+    }
+}

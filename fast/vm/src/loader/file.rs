@@ -1,0 +1,70 @@
+//! From a class file to its image: mapped from the cache if an earlier run has parsed it.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cache::{Digest, Key, Kind};
+use classfile::{ClassImage, FormatError, ParseOptions};
+
+use crate::vm;
+
+/// What one run may add to the cache about classes. A program that makes ever new ones must not evict all else.
+const ALLOWANCE: usize = 96 << 20;
+
+/// Puts an entry about a class into the cache, if there is room.
+pub(crate) fn keep<T: AsRef<[u8]>>(key: Key, contents: impl FnOnce() -> T) {
+    static KEPT: AtomicUsize = AtomicUsize::new(0);
+    if let Some(cache) = &vm().cache
+        && KEPT.load(Relaxed) < ALLOWANCE
+        && cache.is_writable()
+    {
+        let contents = contents();
+        KEPT.fetch_add(contents.as_ref().len(), Relaxed);
+        cache.put(key, contents.as_ref());
+    }
+}
+
+/// A class file that has passed format checking.
+#[derive(Clone, Debug)]
+pub struct ClassFile {
+    pub(crate) image: ClassImage,
+    /// Stands for every byte.
+    pub(crate) digest: Digest,
+}
+
+impl ClassFile {
+    /// `name` is for messages.
+    pub fn parse(bytes: &[u8], name: Option<&[u8]>) -> Result<Self, FormatError> {
+        let options = ParseOptions { trusted: false, enable_preview: vm().options.enable_preview, name };
+        let digest = Digest::of_bytes(bytes);
+        Self::mapped(digest, options).map_or_else(|| Self::parsed(digest, bytes, options), Ok)
+    }
+
+    /// A class of the JDK's own image, whose format is trusted. The cache belongs to one JDK, so there is no
+    /// need to `read` a class to recognize it.
+    pub fn of_library(
+        module: &str,
+        name: &[u8],
+        read: impl FnOnce() -> Option<Vec<u8>>,
+    ) -> Option<Result<Self, FormatError>> {
+        let options =
+            ParseOptions { trusted: true, enable_preview: vm().options.enable_preview, name: Some(name) };
+        let digest = Digest::of_parts(&[module.as_bytes(), name]);
+        Self::mapped(digest, options).map(Ok).or_else(|| Some(Self::parsed(digest, &read()?, options)))
+    }
+
+    fn mapped(digest: Digest, options: ParseOptions<'_>) -> Option<Self> {
+        let image = ClassImage::from_mapped(vm().cache.as_ref()?.get(key(digest, options))?)?;
+        Some(Self { image, digest })
+    }
+
+    fn parsed(digest: Digest, bytes: &[u8], options: ParseOptions<'_>) -> Result<Self, FormatError> {
+        let image = ClassImage::parse(bytes, options)?;
+        keep(key(digest, options), || image.as_bytes());
+        Ok(Self { image, digest })
+    }
+}
+
+fn key(digest: Digest, options: ParseOptions<'_>) -> Key {
+    Key::numbered(Kind::Class, digest, u64::from(options.trusted) << 1 | u64::from(options.enable_preview))
+}
