@@ -10,8 +10,8 @@ const USAGE: &str = "usage:
   conformance all|decisions|SUITE [--seed N] [--cases N]
   conformance code [--vm COMMAND] [--seed N] [--cases N]
   conformance replay LOG
-  conformance programs DIR [--vm COMMAND] [--cross-cc COMMAND] [--only NAME,...] [--skip NAME,...]
-                           [--tier NAME,...] [--jobs N] [--timeout SECONDS]";
+  conformance programs DIR [--vm COMMAND] [--cross-cc COMMAND] [--only NAME,...] [--tier NAME,...]
+                           [--jobs N] [--timeout SECONDS]";
 
 fn main() -> ExitCode {
     match run(Arguments::from_env()) {
@@ -47,7 +47,6 @@ fn program_options(mut arguments: Arguments) -> Result<programs::Options> {
     let scorch = env::current_exe()?.with_file_name("scorch");
     let options = programs::Options {
         only: names("--only")?,
-        skip: names("--skip")?,
         tiers: names("--tier")?,
         vm: arguments.opt_value_from_fn("--vm", command)?.unwrap_or(vec![scorch.display().to_string()]),
         cross_compiler: arguments.opt_value_from_fn("--cross-cc", command)?,

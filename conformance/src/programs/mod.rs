@@ -42,8 +42,6 @@ pub struct Options {
     pub cross_compiler: Option<Vec<String>>,
     /// The programs to run; all if empty.
     pub only: Vec<String>,
-    /// The programs to leave out.
-    pub skip: Vec<String>,
     /// The tiers to run; all if empty.
     pub tiers: Vec<String>,
     pub jobs: NonZeroUsize,
@@ -60,9 +58,7 @@ pub fn run(options: &Options) -> Result<bool> {
     let folder = options.folder.canonicalize().with_context(|| options.folder.display().to_string())?;
     let all = program::discover(&folder)?;
     ensure!(!all.is_empty(), "no Java program under {}", folder.display());
-    select(&all, |program| &program.name, &options.skip, "program")?;
-    let mut programs = select(&all, |program| &program.name, &options.only, "program")?;
-    programs.retain(|program| !options.skip.contains(&program.name));
+    let programs = select(&all, |program| &program.name, &options.only, "program")?;
     let tiers = select(&TIERS, |tier| tier.0, &options.tiers, "tier")?;
     let builder = Builder::new(&folder, &all, &options.cache)?;
 
