@@ -105,14 +105,17 @@ fn check(
     };
     let mut passed = 0;
     for (tier, flags) in tiers {
-        let variants =
-            program.variants.iter().filter(|_| *tier == "scorching").map(String::as_str);
+        let variants = program.variants.iter().filter(|_| *tier == "scorching").map(String::as_str);
         let mut matches = true;
-        let (cache, again) = (tempfile::tempdir()?, REPEATED_TIERS.contains(tier).then_some((None, "cached")));
+        let (cache, again) =
+            (tempfile::tempdir()?, REPEATED_TIERS.contains(tier).then_some((None, "cached")));
         let runs = [(None, "")].into_iter().chain(again).chain(variants.map(|flag| (Some(flag), flag)));
         for (variant, label) in runs {
             let (invocation, start) = (invocation(&[flags, variant.as_slice()].concat()), Instant::now());
-            if let Some(report) = invocation.run_with_cache(cache.path(), timeout)?.difference(&expected, program.compares_stderr) {
+            if let Some(report) = invocation
+                .run_with_cache(cache.path(), timeout)?
+                .difference(&expected, program.compares_stderr)
+            {
                 matches = false;
                 println!("FAILED {:<24}{tier} {label}\n{report}    $ {invocation}", program.name);
             } else {
