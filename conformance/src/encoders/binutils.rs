@@ -11,6 +11,8 @@ use super::Encoded;
 
 /// Room for one instruction, and for the disassembler to find its feet again after a wrong one.
 const SLOT: usize = 32;
+/// Of each case, so that the assembler need not move a prefixed POWER instruction.
+const ALIGNMENT: usize = 16;
 const NOP: u8 = 0x90;
 
 pub struct Tools {
@@ -39,7 +41,7 @@ impl Tools {
     fn assemble(&self, folder: &TempDir, cases: &[Encoded]) -> Result<Vec<Vec<u8>>> {
         let mut source = format!("{}\n", self.prelude);
         for Encoded { text, .. } in cases {
-            writeln!(source, ".long 9f - 8f; 8: {text}; 9:")?;
+            writeln!(source, ".balign {ALIGNMENT}; .long 9f - 8f; 8: {text}; 9:")?;
         }
         fs::write(folder.path().join("code.s"), source)?;
         self.run(folder, "as", &["code.s", "-o", "code.o"])?;
@@ -47,7 +49,8 @@ impl Tools {
         let all = fs::read(folder.path().join("code.bin"))?;
         let mut rest = all.as_slice();
         let next = |_| {
-            let (length, after) = rest.split_first_chunk()?;
+            let start = (all.len() - rest.len()).next_multiple_of(ALIGNMENT);
+            let (length, after) = all.get(start..)?.split_first_chunk()?;
             let bytes;
             (bytes, rest) = after.split_at_checked(u32::from_le_bytes(*length) as usize)?;
             Some(bytes.to_vec())

@@ -57,6 +57,8 @@ pub enum RelocationKind {
     Relative32,
     /// Two POWER instructions whose immediates get the high-adjusted and the low half of the address.
     PowerHighLow,
+    /// A prefixed POWER10 instruction, whose 34-bit immediate gets the address.
+    PowerPrefixed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -79,6 +81,11 @@ impl Relocation {
             }
             RelocationKind::PowerHighLow => {
                 field[..2].copy_from_slice(&((value.wrapping_add(0x8000) >> 16) as u16).to_le_bytes());
+                field[4..6].copy_from_slice(&(value as u16).to_le_bytes());
+            }
+            RelocationKind::PowerPrefixed => {
+                let high = (value as i32 >> 16).to_le_bytes();
+                field[..3].copy_from_slice(&[high[0], high[1], high[2] & 3]);
                 field[4..6].copy_from_slice(&(value as u16).to_le_bytes());
             }
         }

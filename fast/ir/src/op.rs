@@ -116,7 +116,8 @@ pub enum Op {
     /// (start, end, what the steps name) -> the reduction, or any int. Runs the steps for the counters from
     /// start up to end, which is a whole number of vectors further. Only for targets that have vectors.
     VectorLoop(VectorId),
-    /// (address) -> the address itself as a long, for a `Leaf` that follows with no safepoint in between.
+    /// (address) -> the address itself as a long, for a `Leaf` that follows with no safepoint in between,
+    /// or for a phi of a loop that has none but guards.
     Address(Access),
 
     /// (class word) -> a zeroed instance, safe to publish. Without a size it reads `allocation_size`,

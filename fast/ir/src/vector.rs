@@ -40,6 +40,14 @@ pub struct Stream {
     pub skew: Option<u8>,
 }
 
+impl Stream {
+    /// Whether the two differ in their offsets at most, so that one pointer serves both.
+    pub fn moves_with(self, other: Self) -> bool {
+        let key = |stream: Self| (stream.array, stream.skew, stream.storage.size_shift());
+        key(self) == key(other)
+    }
+}
+
 /// Operands are the positions of earlier steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {

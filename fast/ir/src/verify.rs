@@ -132,10 +132,17 @@ impl Verifier<'_> {
                 if node.op == Op::Phi { (block.predecessors[position], usize::MAX) } else { (id, index) };
             require(self.is_available(input, at, before), "an input does not dominate it")?;
             if let (Op::Address(_), Some((home, position))) = (graph[input].op, self.places[input]) {
-                require(home == id && matches!(node.op, Op::Leaf(_)), "an address is not for a leaf call")?;
-                let between = &block.nodes[position - block.phis.len()..index - block.phis.len()];
+                // A phi steps it through a loop, where a guard does no harm: it never comes back.
+                let stepped_in = self.cfg.loop_headed_by(id).filter(|_| node.op == Op::Phi);
+                let is_taken = stepped_in.is_some() || matches!(node.op, Op::Leaf(_));
+                require(home == at && is_taken, "an address is not for a leaf call or a loop")?;
+                let (nodes, phis) = (&graph[home].nodes, graph[home].phis.len());
+                let between = &nodes[position - phis..nodes.len().min(before - phis)];
+                let blocks = stepped_in.map_or(&[][..], |found| self.cfg.loop_blocks(found));
+                let around = blocks.iter().flat_map(|&block| &graph[block].nodes);
+                let around = around.filter(|&&other| !matches!(graph[other].op, Op::Guard(..)));
                 require(
-                    between.iter().all(|&other| graph[other].site.is_none()),
+                    between.iter().chain(around).all(|&other| graph[other].site.is_none()),
                     "an address crosses a safepoint",
                 )?;
             }

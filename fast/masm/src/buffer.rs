@@ -31,8 +31,16 @@ const UNBOUND: Position = Position { bytes: u32::MAX, parts: u32::MAX };
 
 #[derive(Clone, Copy, Debug)]
 enum Elastic<B> {
-    Branch { branch: B, target: Label, is_far: bool },
-    Align(u32),
+    Branch {
+        branch: B,
+        target: Label,
+        is_far: bool,
+    },
+    /// Padding up to a multiple of `alignment`, if that takes at most `most` bytes.
+    Align {
+        alignment: u32,
+        most: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -135,7 +143,17 @@ impl<B: Branch> Buffer<B> {
     }
 
     pub fn align(&mut self, alignment: u32) {
-        self.parts.push((self.bytes.len() as u32, Elastic::Align(alignment)));
+        self.keep_together(alignment, alignment);
+    }
+
+    /// Keeps the next `bytes` from crossing a multiple of `alignment`.
+    pub fn keep_together(&mut self, bytes: u32, alignment: u32) {
+        self.parts.push((self.bytes.len() as u32, Elastic::Align { alignment, most: bytes - 1 }));
+    }
+
+    /// The low byte of the word that was just emitted.
+    pub(crate) fn last_word_low_byte(&mut self) -> &mut u8 {
+        self.bytes.iter_mut().nth_back(3).expect("a word was emitted")
     }
 
     /// Has installation patch the field that is emitted next.
@@ -160,7 +178,10 @@ impl<B: Branch> Buffer<B> {
                 before[index + 1] = before[index]
                     + match part {
                         Elastic::Branch { branch, is_far, .. } => branch.size(is_far),
-                        Elastic::Align(alignment) => start.next_multiple_of(alignment) - start,
+                        Elastic::Align { alignment, most } => {
+                            let padding = start.next_multiple_of(alignment) - start;
+                            if padding <= most { padding } else { 0 }
+                        }
                     };
             }
             let mut is_stable = true;
@@ -197,7 +218,7 @@ impl<B: Branch> Buffer<B> {
                     let distance = offsets[target.0 as usize].wrapping_sub(bytes.len() as u32);
                     branch.encode(is_far, distance as i32, &mut bytes);
                 }
-                Elastic::Align(_) => B::pad(before[index + 1] - before[index], &mut bytes),
+                Elastic::Align { .. } => B::pad(before[index + 1] - before[index], &mut bytes),
             }
         }
         bytes.extend_from_slice(&self.bytes[copied..]);

@@ -98,7 +98,7 @@ pub trait MacroAssembler: Sized {
     /// Not atomic.
     fn add_to_memory(&mut self, width: Width, mem: Mem, amount: i32);
     fn fence(&mut self, fence: Fence);
-    /// Goes on if it replaced `expected`; the order applies only then. Loses `SCRATCH`.
+    /// Goes on if it replaced `expected`; a failure is still a read of that order. Loses `SCRATCH`.
     fn compare_and_set(
         &mut self,
         width: Width,

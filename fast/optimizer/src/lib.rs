@@ -109,7 +109,8 @@ pub fn build_graph(
         mode: if request.profiling { policy.settings.profiling_mode() } else { ProfilingMode::None },
         may_speculate: request.may_speculate,
         check: request.check,
-        has_vectors: target == Target::X64(abi::X64Features { v3: true }),
+        has_vectors: target != Target::X64(abi::X64Features { v3: false }),
+        prefers_pointers: target.isa() == abi::Isa::Ppc64le,
     };
     let is_traced = policy.settings.diagnostics.trace.iter().any(|pattern| pattern.matches(&subject));
     let trace = |stage: &str, graph: &Graph| {

@@ -1,8 +1,8 @@
-//! Every instruction against the GNU assembler, and the fences against the specification.
+//! Sequences against the GNU assembler. The `encoders` suite has the single instructions.
 
 use abi::{BasicType, Target};
-use masm::ppc64::{Assembler, Bit, Cr};
-use masm::{Cond, FReg, MacroAssembler, Mem, Order, Reg, Sequences, Width};
+use masm::ppc64::{Assembler, Cr};
+use masm::{Cond, MacroAssembler, Mem, Order, Reg, Sequences, Width};
 use scorch_power::{assemble, disassemble};
 
 fn assembler() -> Assembler {
@@ -18,58 +18,12 @@ fn assert_same(masm: Assembler, text: &str) {
 }
 
 #[test]
-fn instructions_are_those_of_binutils() {
-    let (mut masm, mut text) = (assembler(), String::new());
-    // Each operand takes a value and its complement, so every bit of every field is seen both ways.
-    for flip in [0, 0xff] {
-        let [a, b, c, d] = [5, 22, 11, 28].map(|number: u8| number ^ flip & 31);
-        let [shift, bound] = [37, 26].map(|number: u8| number ^ flip & 63);
-        let (field, signed) = (6 ^ flip & 7, if flip == 0 { 0x1234 } else { !0x1234 });
-        let (unsigned, aligned) = (signed as u16, signed & !3);
-        macro_rules! check {
-            ($($operands:tt $syntax:literal: $($name:ident)*;)*) => { $($(
-                check!(@call $name $operands);
-                text += &format!("{} {}\n", stringify!($name).replace("_dot", "."), format_args!($syntax));
-            )*)* };
-            (@call $name:ident ($($operand:expr),*)) => { masm.$name($($operand),*) };
-        }
-        check! {
-            () "": sync lwsync isync blr bctr bctrl;
-            (Reg(a)) "{a}": mflr mtlr mtctr;
-            (Reg(a), signed) "{a},{signed}": li;
-            (Reg(a), Reg(b), signed) "{a},{b},{signed}": addi addis mulli subfic;
-            (Reg(a), Reg(b), unsigned) "{a},{b},{unsigned}": ori oris xori xoris andi_dot andis_dot;
-            (Reg(a), Reg(b)) "{a},{b}":
-                neg mr extsb extsh extsw cntlzw cntlzd popcntw popcntd cnttzw cnttzd brw brd;
-            (Reg(a), Reg(b), Reg(c)) "{a},{b},{c}":
-                add subf mullw mulld mulhd divw divd lbzx lhzx lhax lwzx lwax ldx stbx sthx stwx stdx
-                lhbrx lwbrx ldbrx lwarx ldarx stwcx_dot stdcx_dot
-                and and_dot andc or xor slw srw sraw sld srd srad rotld;
-            (Reg(a), Reg(b), c) "{a},{b},{c}": srawi;
-            (Reg(a), Reg(b), shift) "{a},{b},{shift}": sradi sldi srdi;
-            (Reg(a), Reg(b), c, d, a) "{a},{b},{c},{d},{a}": rlwinm rlwinm_dot rlwimi;
-            (Reg(a), Reg(b), Reg(c), d, a) "{a},{b},{c},{d},{a}": rlwnm;
-            (Reg(a), Reg(b), shift, bound) "{a},{b},{shift},{bound}": rldicl rldicr rldic rldimi;
-            (Reg(a), Reg(b), Reg(c), Bit(d)) "{a},{b},{c},{d}": isel;
-            (Cr(field), Reg(a), Reg(b)) "{field},{a},{b}": cmpw cmpd cmplw cmpld;
-            (Cr(field), Reg(a), signed) "{field},{a},{signed}": cmpwi cmpdi;
-            (Cr(field), Reg(a), unsigned) "{field},{a},{unsigned}": cmplwi cmpldi;
-            (Bit(a), Bit(b), Bit(c)) "{a},{b},{c}": cror;
-            (a, Reg(b), Reg(c)) "{a},{b},{c}": tw;
-            (Reg(a), signed, Reg(b)) "{a},{signed}({b})": lbz lhz lha lwz stb sth stw;
-            (Reg(a), aligned, Reg(b)) "{a},{aligned}({b})": ld lwa std stdu;
-            (FReg(a), signed, Reg(b)) "{a},{signed}({b})": lfs lfd stfs stfd;
-            (FReg(a), Reg(b), Reg(c)) "{a},{b},{c}": lfsx lfdx stfsx stfdx;
-            (FReg(a), FReg(b)) "{a},{b}":
-                fmr fneg fabs frsp fsqrt fsqrts frim frip fcfid fcfids fctiwz fctidz xscvdpspn xscvspdpn xsrdpic;
-            (FReg(a), FReg(b), FReg(c)) "{a},{b},{c}": fadd fadds fsub fsubs fdiv fdivs fmul fmuls xxlxor;
-            (FReg(a), FReg(b), FReg(c), FReg(d)) "{a},{b},{c},{d}": fmadd fmadds;
-            (Cr(field), FReg(a), FReg(b)) "{field},{a},{b}": fcmpu;
-            (FReg(a), Reg(b)) "{a},{b}": mtvsrd mtvsrwa;
-            (Reg(a), FReg(b)) "{a},{b}": mfvsrd mfvsrwz;
-        }
-    }
-    assert_same(masm, &text);
+fn a_prefixed_instruction_crosses_no_boundary() {
+    let mut masm = assembler();
+    (0..3).for_each(|_| masm.constant(Reg(3), 1 << 20));
+    masm.constant(Reg(3), 1);
+    masm.constant(Reg(3), -1 << 33);
+    assert_same(masm, ".rept 3; pli 3,1<<20; .endr; li 3,1; nop; pli 3,-1<<33\n");
 }
 
 #[test]

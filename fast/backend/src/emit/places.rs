@@ -176,14 +176,19 @@ impl<M: Isa> Emitter<'_, M> {
 
     fn make(&mut self, ty: Type, dst: AnyReg, constant: Constant) {
         match (dst, constant) {
-            (AnyReg::General(dst), Constant::Bits(bits)) => self.masm.constant(dst, bits as i64),
+            (AnyReg::General(dst), Constant::Bits(bits)) if ty == Type::Int => {
+                self.masm.copy(W32, dst, bits as i32);
+            }
+            (AnyReg::General(dst), Constant::Bits(bits)) if !M::pools(bits) => {
+                self.masm.constant(dst, bits as i64)
+            }
             (AnyReg::General(dst), Constant::Symbol(symbol)) => self.masm.copy(W32, dst, symbol),
             (AnyReg::General(dst), Constant::Thread) => self.masm.copy(W64, dst, M::THREAD),
             (_, Constant::Object(object)) => {
                 self.load_register(ty, dst, Mem::absolute(Symbol::Object(object), 0))
             }
             (AnyReg::Floating(dst), Constant::Bits(0)) => self.masm.float_constant(width(ty), dst, 0),
-            (AnyReg::Floating(_), Constant::Bits(bits)) => {
+            (_, Constant::Bits(bits)) => {
                 let mem = self.pooled(bits);
                 self.load_register(ty, dst, mem);
             }

@@ -1,6 +1,8 @@
 //! A condition on operands that have their places.
 
-use masm::{Cond, FReg, Label, MacroAssembler, Operand, Reg, Sequences, Supertype, Width};
+use masm::{Cond, FReg, Label, Operand, Reg, Sequences, Supertype, Width};
+
+use crate::isa::Isa;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Test {
@@ -29,28 +31,40 @@ pub enum Test {
         sub: Reg,
         sup: Supertype,
     },
+    /// The comparison of integers that is in this condition field.
+    Field {
+        cond: Cond,
+        field: u8,
+    },
+    /// The count register against 0, after lowering it. For branches only.
+    Count {
+        is_zero: bool,
+    },
 }
 
 impl Test {
     pub fn negated(mut self) -> Self {
         match &mut self {
-            Self::Integer { cond, .. } | Self::Bits { cond, .. } => *cond = cond.negated(),
+            Self::Integer { cond, .. } | Self::Bits { cond, .. } | Self::Field { cond, .. } => {
+                *cond = cond.negated()
+            }
             Self::Float { cond, if_unordered, .. } => {
                 (*cond, *if_unordered) = (cond.negated(), !*if_unordered)
             }
-            Self::Subtype { holds, .. } => *holds = !*holds,
+            Self::Subtype { holds, .. } | Self::Count { is_zero: holds } => *holds = !*holds,
         }
         self
     }
 
     /// Branches if it holds.
-    pub fn branch(self, masm: &mut impl MacroAssembler, to: Label) {
+    pub fn branch(self, masm: &mut impl Isa, to: Label) {
         match self {
             Self::Integer { cond, width, lhs, rhs } => masm.branch(cond, width, lhs, rhs, to),
             Self::Bits { cond, width, value, mask } => masm.branch_bits(cond, width, value, mask, to),
             Self::Float { cond, if_unordered, width, lhs, rhs } => {
                 masm.branch_float(cond, if_unordered, width, lhs, rhs, to);
             }
+            Self::Field { .. } | Self::Count { .. } => masm.branch_on_register(self, to),
             Self::Subtype { holds: false, sub, sup } => masm.check_subtype(sub, sup, to),
             Self::Subtype { holds: true, sub, sup } => {
                 let other = masm.label();
@@ -62,14 +76,7 @@ impl Test {
     }
 
     /// Copies one of two operands, by branching.
-    pub fn choose(
-        self,
-        masm: &mut impl MacroAssembler,
-        width: Width,
-        dst: Reg,
-        if_true: Operand,
-        if_false: Operand,
-    ) {
+    pub fn choose(self, masm: &mut impl Isa, width: Width, dst: Reg, if_true: Operand, if_false: Operand) {
         let (fails, done) = (masm.label(), masm.label());
         self.negated().branch(masm, fails);
         masm.copy(width, dst, if_true);

@@ -20,7 +20,7 @@ pub fn lower(l: &mut Lowering<Assembler>, node: ir::Value, body: VectorLoop) -> 
     let vectors: Vec<_> = (0..count).map(|_| l.write_early(Type::Double)).collect();
     let mut pointers = Vec::new();
     for stream in body.steps.iter().filter_map(|step| step.stream()).filter(|stream| stream.skew.is_some()) {
-        if !pointers.iter().any(|&(other, _)| shares_pointer(other, stream)) {
+        if !pointers.iter().any(|&(other, _)| stream.moves_with(other)) {
             pointers.push((stream, l.write_early(Type::Long)));
         }
     }
@@ -43,10 +43,6 @@ pub fn lower(l: &mut Lowering<Assembler>, node: ir::Value, body: VectorLoop) -> 
         writer.finish();
     });
     result.value
-}
-
-fn shares_pointer(a: Stream, b: Stream) -> bool {
-    (a.array, a.skew, a.storage.size_shift()) == (b.array, b.skew, b.storage.size_shift())
 }
 
 const fn packed(opcode: u32) -> Encoding {
@@ -166,7 +162,7 @@ impl Writer<'_> {
     }
 
     fn element(&self, stream: Stream, ahead: i32) -> Rm {
-        let pointer = self.pointers.iter().find(|&&(other, _)| shares_pointer(other, stream));
+        let pointer = self.pointers.iter().find(|&&(other, _)| stream.moves_with(other));
         let (base, shift) =
             (pointer.map_or(self.general(stream.array), |found| found.1), stream.storage.size_shift());
         Mem::at(base, stream.offset + (ahead << shift)).indexed(self.counter, shift.into()).into()

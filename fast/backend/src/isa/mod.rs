@@ -4,11 +4,11 @@ mod avx2;
 mod ppc64;
 mod x64;
 
-use ir::{Atomic, Unary};
+use ir::{Atomic, Op, Unary};
 use masm::{AnyReg, BinaryOp, FReg, Label, MacroAssembler, Operand, Order, Reg, Width};
 
 use crate::emit::Test;
-use crate::lower::{Address, Lowering};
+use crate::lower::{Address, Lowering, Source};
 use crate::regalloc::{Machine, Register, RegisterSet, Type, Value};
 
 /// The functions that take a [`Lowering`] choose their own operands. The others emit code, in which the
@@ -19,6 +19,35 @@ pub trait Isa: MacroAssembler + 'static {
     /// Whether every 32-bit operation leaves an int that is not negative with a zero upper half.
     const CLEARS_UPPER_HALF: bool;
     const LOOP_ALIGNMENT: u32;
+    /// The condition fields that keep a comparison until the next call, whatever else is emitted.
+    const CONDITION_FIELDS: &[u8] = &[];
+    /// Whether a register of its own can count a loop's iterations. Calls and jump tables lose it.
+    const HAS_COUNT_REGISTER: bool = false;
+
+    /// Whether a user may take over such a node, although the shared lowering never does.
+    fn also_folds(_op: Op) -> bool {
+        false
+    }
+
+    /// Whether a comparison with this constant is one instruction. Others are kept in registers.
+    fn compares_with(_constant: Source) -> bool {
+        true
+    }
+
+    /// Whether this long is better loaded than built.
+    fn pools(_bits: u64) -> bool {
+        false
+    }
+
+    /// The index of an address, with the shift that it still needs.
+    fn index(lowering: &mut Lowering<Self>, index: ir::Value, shift: u8) -> (Value, u8) {
+        (lowering.widened(index), shift)
+    }
+
+    /// Computes the parts of an address that no instruction could.
+    fn simplify_address(_lowering: &mut Lowering<Self>, address: Address<Value>) -> Address<Value> {
+        address
+    }
 
     /// Lowers a node if this processor has a better way than the shared one.
     fn improve(_lowering: &mut Lowering<Self>, _node: ir::Value) -> Option<Value> {
@@ -64,6 +93,20 @@ pub trait Isa: MacroAssembler + 'static {
     }
 
     fn spin_wait(&mut self);
+
+    /// Makes the comparison of a `Test::Integer` in one of the `CONDITION_FIELDS`.
+    fn compare_in_field(&mut self, _field: u8, _test: Test) {
+        unreachable!("there are no condition fields")
+    }
+
+    fn set_count_register(&mut self, _count: Reg) {
+        unreachable!("there is no count register")
+    }
+
+    /// Branches on a `Test::Field` or `Test::Count`.
+    fn branch_on_register(&mut self, test: Test, _to: Label) {
+        unreachable!("there is no register for {test:?}")
+    }
 }
 
 pub fn register(register: impl Into<AnyReg>) -> Register {

@@ -21,6 +21,8 @@ enum Form {
     },
     /// `Ne` if it is a subtype.
     Subtype(Use, Source),
+    /// An earlier instruction has made it in this condition field.
+    Field(u8),
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +50,7 @@ impl Comparison {
             Form::Float { if_unordered, width, lhs, rhs } => {
                 Test::Float { cond, if_unordered, width, lhs: e.freg(lhs), rhs: e.freg(rhs) }
             }
+            Form::Field(field) => Test::Field { cond, field },
             Form::Subtype(sub, sup) => {
                 let sup = match sup {
                     Source::Symbol(class) => Supertype::Known { class, display_offset: 0 },
@@ -76,6 +79,41 @@ const fn cond(condition: Condition, is_floating: bool) -> Cond {
 }
 
 impl<M: Isa> Lowering<'_, M> {
+    /// Like [`comparison`](Self::comparison), but a condition field serves the later tests of the same operands.
+    pub(super) fn shared_comparison(
+        &mut self,
+        condition: Condition,
+        a: ir::Value,
+        b: ir::Value,
+    ) -> Comparison {
+        if M::CONDITION_FIELDS.is_empty() || self.graph.kind(a).is_floating() {
+            return self.comparison(condition, a, b);
+        }
+        if self.graph[a].op.is_unplaced() && !self.graph[b].op.is_unplaced() {
+            return self.shared_comparison(condition.swapped(), b, a);
+        }
+        let in_field = |condition, field| Comparison {
+            cond: cond(condition, false),
+            form: Form::Field(field),
+            null_check: None,
+        };
+        if let Some((condition, field)) = self.recall_comparison(condition, a, b) {
+            return in_field(condition, field);
+        }
+        let may_recur = |node: ir::Value| self.usages[node].count > 1 || self.graph[node].op.is_unplaced();
+        if !may_recur(a) || !may_recur(b) {
+            return self.comparison(condition, a, b);
+        }
+        self.first(|this| {
+            let (comparison, field) = (this.comparison(condition, a, b), this.take_field(condition, a, b));
+            this.emit(move |e| {
+                let test = comparison.test(e);
+                e.masm.compare_in_field(field, test);
+            });
+            in_field(condition, field)
+        })
+    }
+
     /// Names the operands of a comparison. If it has a null check, that guard's exit state follows them.
     pub(super) fn comparison(&mut self, condition: Condition, a: ir::Value, b: ir::Value) -> Comparison {
         let graph = self.graph;
@@ -112,6 +150,9 @@ impl<M: Isa> Lowering<'_, M> {
             }
         }
         if let Some(constant) = self.constant_source(b) {
+            if !M::compares_with(constant) {
+                return plain(Form::Integer(width, Source::Use(self.read(a)), Source::Use(self.read(b))));
+            }
             if self.is_in_memory(a) {
                 let form = Form::Integer(width, self.memory_source(a, Timing::Early), constant);
                 return self.accessing(a, cond, form);
@@ -140,8 +181,10 @@ impl<M: Isa> Lowering<'_, M> {
     /// `Ne` holds for a subtype, and `Eq` for any other class.
     fn subtype(&mut self, cond: Cond, display_offset: Option<u8>, inputs: &[ir::Value]) -> Comparison {
         let sub = self.read_widened(inputs[0]);
-        let sup = match self.graph[inputs[1]].op {
-            Op::Symbol(class) if display_offset.is_some() => Source::Symbol(class),
+        let sup = match (self.graph[inputs[1]].op, display_offset) {
+            (Op::Symbol(class), Some(offset)) if offset == 0 || M::compares_with(Source::Symbol(class)) => {
+                Source::Symbol(class)
+            }
             _ => Source::Use(self.read_widened(inputs[1])),
         };
         let (cond, form) = match display_offset {
@@ -169,7 +212,7 @@ impl<M: Isa> Lowering<'_, M> {
     }
 
     pub(super) fn compare(&mut self, condition: Condition, inputs: &[ir::Value]) -> Value {
-        let comparison = self.comparison(condition, inputs[0], inputs[1]);
+        let comparison = self.shared_comparison(condition, inputs[0], inputs[1]);
         self.set_if(comparison)
     }
 
@@ -181,7 +224,8 @@ impl<M: Isa> Lowering<'_, M> {
     pub(super) fn select(&mut self, condition: Condition, inputs: &[ir::Value]) -> Value {
         let ty = Type::from(self.graph.kind(inputs[2]));
         let (if_true, if_false) = (self.read(inputs[2]), self.read(inputs[3]));
-        let (comparison, dst) = (self.comparison(condition, inputs[0], inputs[1]), self.write_tied(ty));
+        let (comparison, dst) =
+            (self.shared_comparison(condition, inputs[0], inputs[1]), self.write_tied(ty));
         self.emit(move |e| {
             let test = comparison.test(e);
             e.masm.select(test, width(ty), e.reg(dst), e.reg(if_true), e.reg(if_false));

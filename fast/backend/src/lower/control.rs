@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Lowering;
 use super::switch::{Plan, Run};
-use crate::emit::Emitter;
+use crate::emit::{Emitter, Test};
 use crate::isa::Isa;
 use crate::regalloc::{Constraint, Operand};
 
@@ -17,16 +17,22 @@ impl<M: Isa> Lowering<'_, M> {
         let target = &graph[graph[self.block].successors[0]];
         if !target.phis.is_empty() {
             let position = target.position_of(self.block);
+            self.start_count(position);
             for &phi in &target.phis {
-                let value = self.value(graph.inputs(phi)[position]);
-                self.operand(Operand::read(value).with(Constraint::Argument));
+                if !self.is_counted(phi) {
+                    let value = self.value(graph.inputs(phi)[position]);
+                    self.operand(Operand::read(value).with(Constraint::Argument));
+                }
             }
         }
         self.close(None);
     }
 
     pub(super) fn branch(&mut self, condition: Condition, inputs: &[ir::Value]) {
-        let comparison = self.comparison(condition, inputs[0], inputs[1]);
+        if self.is_counted(inputs[0]) {
+            return self.emit(move |e| e.branch(Test::Count { is_zero: condition == Condition::Eq }));
+        }
+        let comparison = self.shared_comparison(condition, inputs[0], inputs[1]);
         self.emit(move |e| {
             let test = comparison.test(e);
             e.branch(test);

@@ -13,7 +13,7 @@ use crate::regalloc::{Operand, Type, Value};
 /// How many nodes may stand between a null check and the access that makes it.
 const FAULT_REACH: usize = 8;
 
-const fn size(storage: Storage) -> Size {
+pub const fn size(storage: Storage) -> Size {
     match storage {
         Storage::I8 => Size::I8,
         Storage::U8 => Size::U8,
@@ -21,6 +21,12 @@ const fn size(storage: Storage) -> Size {
         Storage::U16 => Size::U16,
         Storage::I32 | Storage::F32 | Storage::Reference => Size::U32,
         Storage::I64 | Storage::F64 | Storage::Root => Size::U64,
+    }
+}
+
+impl From<Storage> for Type {
+    fn from(storage: Storage) -> Self {
+        if storage == Storage::Reference { Self::Compressed } else { storage.kind().into() }
     }
 }
 
@@ -35,7 +41,7 @@ const fn order(access: Access) -> Order {
 
 impl<M: Isa> Lowering<'_, M> {
     /// The location that a node accesses.
-    pub(super) fn address(&mut self, node: ir::Value) -> Address<Value> {
+    pub fn address(&mut self, node: ir::Value) -> Address<Value> {
         let (access, inputs) =
             (self.graph[node].op.access().expect("it is an access"), self.graph.inputs(node));
         let mut address = Address::absolute(access.offset);
@@ -58,7 +64,7 @@ impl<M: Isa> Lowering<'_, M> {
             }
             _ => address.base = Some(self.widened(inputs[0])),
         }
-        address
+        M::simplify_address(self, address)
     }
 
     fn add_index(&mut self, address: &mut Address<Value>, index: ir::Value, scale: u8) {
@@ -83,12 +89,12 @@ impl<M: Isa> Lowering<'_, M> {
             {
                 self.add_index(address, rest, scale + by as u8);
             }
-            _ => address.index = Some((self.widened(index), scale)),
+            _ => address.index = Some(M::index(self, index, scale)),
         }
     }
 
     /// A long, or an int that is not negative, with all 64 bits of its register right.
-    pub(super) fn widened(&mut self, node: ir::Value) -> Value {
+    pub fn widened(&mut self, node: ir::Value) -> Value {
         let value = self.value(node);
         let is_exact = M::CLEARS_UPPER_HALF
             || self.ty(value) != Type::Int
@@ -130,11 +136,7 @@ impl<M: Isa> Lowering<'_, M> {
     }
 
     pub(super) fn load(&mut self, node: ir::Value, access: Access) -> Value {
-        let ty = if access.storage == Storage::Reference {
-            Type::Compressed
-        } else {
-            access.storage.kind().into()
-        };
+        let ty = Type::from(access.storage);
         let (address, order, size) = (self.address(node), order(access), size(access.storage));
         let (address, dst, guard) = (self.read_address(address), self.write(ty), self.take_null_check(node));
         guard.into_iter().for_each(|guard| self.exit_state(guard));
@@ -148,8 +150,13 @@ impl<M: Isa> Lowering<'_, M> {
                 }
             });
         });
-        let is_better_whole = ty == Type::Compressed && self.usages[node].conversions > 1e-3;
-        if is_better_whole { self.decompress(dst.value) } else { dst.value }
+        self.best_form(node, dst.value)
+    }
+
+    /// Decompresses a loaded reference at once, if that spares its users the work.
+    pub(super) fn best_form(&mut self, load: ir::Value, loaded: Value) -> Value {
+        let is_better_whole = self.ty(loaded) == Type::Compressed && self.usages[load].conversions > 1e-3;
+        if is_better_whole { self.decompress(loaded) } else { loaded }
     }
 
     pub(super) fn store(&mut self, node: ir::Value, access: Access, barrier: bool) {

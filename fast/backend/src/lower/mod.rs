@@ -7,16 +7,22 @@ mod arithmetic;
 mod calls;
 mod conditions;
 mod control;
+mod counts;
 mod memory;
 mod objects;
 mod operands;
+mod recent;
 mod switch;
 mod usage;
 
 use abi::Target;
+use counts::Count;
 use ir::{BlockId, Cfg, Effects, Graph, Op, Table};
 use masm::Sequences;
+pub use memory::size;
 pub use operands::{Address, Constant, Source, Use};
+pub use recent::Part;
+use recent::Recent;
 use rustc_hash::FxHashMap;
 use usage::Usage;
 
@@ -64,15 +70,23 @@ pub struct Lowering<'a, M: Isa> {
     /// An access that is to fault in place of a guard, and that guard.
     null_check: Option<(ir::Value, ir::Value)>,
     block: BlockId,
+    /// The block's nodes from the one in hand on.
+    pending: &'a [ir::Value],
+    recent: Recent,
+    /// For the blocks that have one predecessor, what that left.
+    inherited: FxHashMap<BlockId, Recent>,
+    counts: Vec<Count>,
 }
 
 pub fn lower<M: Isa>(target: Target, graph: &Graph) -> Lowered<M> {
     let cfg = Cfg::of(graph);
     let nodes = graph.nodes.len();
+    let usages = usage::usages::<M>(graph, &cfg);
     let mut lowering = Lowering {
         target,
         graph,
-        usages: usage::usages(graph, &cfg, M::FOLDS_MEMORY),
+        counts: if M::HAS_COUNT_REGISTER { counts::find(graph, &cfg, &usages) } else { Vec::new() },
+        usages,
         output: Lowered {
             program: Program::default(),
             code: Vec::with_capacity(nodes),
@@ -87,6 +101,9 @@ pub fn lower<M: Isa>(target: Target, graph: &Graph) -> Lowered<M> {
         stated_in: Table::filled(nodes, 0),
         null_check: None,
         block: BlockId::ENTRY,
+        pending: &[],
+        recent: Recent::default(),
+        inherited: FxHashMap::default(),
     };
     for &block in &cfg.order {
         lowering.block(block, &cfg);
@@ -99,16 +116,24 @@ impl<M: Isa> Lowering<'_, M> {
         let (graph, start) = (self.graph, self.output.code.len() as u32);
         let block = &graph[id];
         self.block = id;
-        let parameters = block.phis.iter().map(|&phi| self.fresh(graph.kind(phi).into())).collect::<Vec<_>>();
-        for (&phi, &parameter) in block.phis.iter().zip(&parameters) {
-            self.output.values[phi] = Some(parameter);
+        self.recent = self.inherited.remove(&id).unwrap_or_default();
+        let mut parameters = Vec::with_capacity(block.phis.len());
+        for &phi in &block.phis {
+            if !self.is_counted(phi) {
+                let parameter = self.fresh(graph.kind(phi).into());
+                self.output.values[phi] = Some(parameter);
+                parameters.push(parameter);
+            }
         }
         if id == BlockId::ENTRY {
             self.parameters();
         }
-        for (index, &node) in block.nodes.iter().enumerate() {
-            let (op, usage, rest) = (graph[node].op, self.usages[node], &block.nodes[index + 1..]);
-            let is_wanted = if self.null_check.is_some_and(|(access, _)| access == node) {
+        self.pending = &block.nodes;
+        while let &[node, ref rest @ ..] = self.pending {
+            let (op, usage) = (graph[node].op, self.usages[node]);
+            let is_wanted = if self.is_counted(node) {
+                false
+            } else if self.null_check.is_some_and(|(access, _)| access == node) {
                 // Only a test can both fold an access and fault in time.
                 let is_tested = matches!(graph[rest[0]].op, Op::Guard(..) | Op::Branch(_))
                     && graph.inputs(rest[0]).contains(&node);
@@ -119,7 +144,9 @@ impl<M: Isa> Lowering<'_, M> {
             if is_wanted && self.output.values[node].is_none() && !self.leave_to_fault(node, rest) {
                 self.output.values[node] = self.node(node);
             }
+            self.pending = &self.pending[1..];
         }
+        self.bequeath();
         self.output.program.blocks.push(Block {
             instructions: start..self.output.code.len() as u32,
             parameters,
@@ -189,6 +216,18 @@ impl<M: Isa> Lowering<'_, M> {
         None
     }
 
+    /// The node after this one in its block, unless this one was deferred.
+    pub fn following(&self, node: ir::Value) -> Option<ir::Value> {
+        self.pending.get(1).copied().filter(|_| self.pending[0] == node)
+    }
+
+    /// Notes that the [following](Self::following) node has been lowered too, with this result.
+    pub fn take_following(&mut self, result: Option<Value>) {
+        self.pending = &self.pending[1..];
+        let next = self.pending[0];
+        self.output.values[next] = result.map(|result| self.best_form(next, result));
+    }
+
     /// What holds a node's result, which for a reference may be its heap form.
     fn held(&mut self, node: ir::Value) -> Value {
         self.output.values[node].unwrap_or_else(|| {
@@ -199,7 +238,7 @@ impl<M: Isa> Lowering<'_, M> {
     }
 
     /// Runs `lower`, whose instructions come before the one being built.
-    fn first<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn first<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         let open = std::mem::replace(&mut self.open, Open { start: self.operands.len(), ..Open::default() });
         let result = lower(self);
         self.open = open;
@@ -212,6 +251,9 @@ impl<M: Isa> Lowering<'_, M> {
     }
 
     fn close(&mut self, code: Option<Code<M>>) {
+        if self.open.effect != Effect::None || !self.open.clobbers.is_empty() {
+            self.recent = Recent::default();
+        }
         let program = &mut self.output.program;
         let start = program.operands.len() as u32;
         program.operands.extend(self.operands.drain(self.open.start..));

@@ -2,7 +2,7 @@
 
 use abi::runtime::RuntimeCall;
 use abi::{Symbol, class, object};
-use ir::Op;
+use ir::{Kind, Op};
 use masm::BinaryOp::{Add, And, Shl};
 use masm::Width::{W32, W64};
 use masm::{Cond, Fence, Mem, Sequences, Size};
@@ -19,8 +19,27 @@ impl<M: Isa> Lowering<'_, M> {
         Source::Use(self.read_widened(node))
     }
 
+    /// Whether the object now being allocated might be published before the next fence that orders stores.
+    /// A failed guard cannot do that, since every return from the runtime has such a fence.
+    fn needs_own_fence(&self) -> bool {
+        if M::FREE_FENCES.contains(&Fence::StoreStore) {
+            return false;
+        }
+        let (graph, object) = (self.graph, self.pending[0]);
+        let is_published = self.pending[1..].iter().find_map(|&node| match graph[node].op {
+            Op::Fence(ir::Fence::Acquire) | Op::Load(_) | Op::Guard(..) => None,
+            Op::Fence(_) | Op::New { .. } | Op::NewArray { .. } => Some(false),
+            Op::Store { access, .. } => {
+                (access.storage.kind() == Kind::Reference && graph.inputs(node)[0] != object).then_some(true)
+            }
+            op => (!op.is_pure()).then_some(true),
+        });
+        is_published.unwrap_or(true)
+    }
+
     pub(super) fn new_instance(&mut self, node: ir::Value, size: Option<u32>) -> Value {
         let (class, dst) = (self.class_word(self.graph.inputs(node)[0]), self.write_early(Type::Reference));
+        let needs_fence = self.needs_own_fence();
         self.safepoint(node, Effect::Safepoint);
         self.emit(move |e| {
             let (class_word, dst) = (e.source(class), e.reg(dst));
@@ -38,7 +57,9 @@ impl<M: Isa> Lowering<'_, M> {
             );
             e.masm.allocate(dst, class_word, size, paths.slow);
             e.masm.bind(paths.done);
-            e.masm.fence(Fence::StoreStore);
+            if needs_fence {
+                e.masm.fence(Fence::StoreStore);
+            }
         });
         dst.value
     }
@@ -53,6 +74,7 @@ impl<M: Isa> Lowering<'_, M> {
         let length =
             known_size.map_or_else(|| Source::Use(self.read(inputs[1])), |it| Source::Immediate(it.0));
         let dst = self.write_early(Type::Reference);
+        let needs_fence = self.needs_own_fence();
         self.safepoint(node, Effect::Safepoint);
         self.emit(move |e| {
             let (class_word, length, dst) = (e.source(class), e.source(length), e.reg(dst));
@@ -78,7 +100,9 @@ impl<M: Isa> Lowering<'_, M> {
                 e.masm.store(Size::U32, Mem::at(dst, object::ARRAY_LENGTH), length);
             }
             e.masm.bind(paths.done);
-            e.masm.fence(Fence::StoreStore);
+            if needs_fence {
+                e.masm.fence(Fence::StoreStore);
+            }
         });
         dst.value
     }

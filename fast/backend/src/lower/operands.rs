@@ -130,7 +130,7 @@ impl<M: Isa> Lowering<'_, M> {
     }
 
     /// A node's result, and a reference in its heap form.
-    pub(super) fn heap_value(&mut self, node: ir::Value) -> Value {
+    pub fn heap_value(&mut self, node: ir::Value) -> Value {
         if self.graph.constant(node) == Some(ir::Constant::Null) {
             return self.constant(Type::Compressed, Constant::Bits(0));
         }

@@ -2,6 +2,8 @@
 
 use ir::{Binary, Cfg, Constant, Effects, Graph, Kind, Op, Order, Storage, Table, Value};
 
+use crate::isa::Isa;
+
 /// A node is put off by at most this many places.
 const REACH: u32 = 12;
 
@@ -19,10 +21,10 @@ pub struct Usage {
     start: u32,
 }
 
-pub fn usages(graph: &Graph, cfg: &Cfg, folds_memory: bool) -> Table<Value, Usage> {
+pub fn usages<M: Isa>(graph: &Graph, cfg: &Cfg) -> Table<Value, Usage> {
     let mut usages = Table::filled(graph.nodes.len(), Usage::default());
-    count(graph, cfg, folds_memory, &mut usages);
-    defer(graph, cfg, &mut usages);
+    count(graph, cfg, M::FOLDS_MEMORY, &mut usages);
+    defer::<M>(graph, cfg, &mut usages);
     usages
 }
 
@@ -91,7 +93,7 @@ fn conversion(graph: &Graph, user: Value, position: usize, folds_memory: bool) -
     }
 }
 
-fn defer(graph: &Graph, cfg: &Cfg, usages: &mut Table<Value, Usage>) {
+fn defer<M: Isa>(graph: &Graph, cfg: &Cfg, usages: &mut Table<Value, Usage>) {
     let mut position = 0;
     for &block in &cfg.order {
         // Nothing moves past this place.
@@ -100,9 +102,9 @@ fn defer(graph: &Graph, cfg: &Cfg, usages: &mut Table<Value, Usage>) {
             position += 1;
             let mut start = position;
             for &input in graph.inputs(value) {
-                let usage = &mut usages[input];
+                let (op, usage) = (graph[input].op, &mut usages[input]);
                 let is_near = usage.start > barrier && position - usage.start <= REACH;
-                if usage.count == 1 && is_near && may_fold(graph[input].op) {
+                if usage.count == 1 && is_near && (may_fold(op) || M::also_folds(op)) {
                     usage.is_deferred = true;
                     start = start.min(usage.start);
                 }

@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 
 use abi::Kind::{self, *};
 use abi::object::{CARD_SHIFT, REFERENCE_SHIFT, array_size};
-use ir::{Access, Atomic, Binary, BlockId, Condition, Constant, Graph, Op, Storage, Table, Unary, Value};
+use ir::{
+    Access, Atomic, Binary, BlockId, Condition, Constant, Graph, Lanewise, Op, Step, Storage, Stream, Table,
+    Unary, Value, VectorLoop,
+};
 
 use crate::{OBJECT_SIZE, OBJECTS, Outcome, canonical, observable};
 
@@ -116,6 +119,32 @@ fn binary(op: Binary, kind: Kind, a: u64, b: u64) -> u64 {
     }
 }
 
+fn lanewise(op: Lanewise, body: &VectorLoop, a: u64, b: u64) -> u64 {
+    use Lanewise::*;
+    let (integer, floating, mask) =
+        if body.lane_shift == 3 { (Long, Double, u64::MAX) } else { (Int, Float, 0xffff_ffff) };
+    let (a, b) = (a & mask, b & mask);
+    let scalar = match op {
+        Min | Max => return if holds(Condition::Lt, integer, a, b) == (op == Min) { a } else { b },
+        Add | FloatAdd => Binary::Add,
+        Sub | FloatSub => Binary::Sub,
+        Mul | FloatMul => Binary::Mul,
+        FloatDiv => Binary::Div,
+        And => Binary::And,
+        Or => Binary::Or,
+        Xor => Binary::Xor,
+        Shl => Binary::Shl,
+        Shr => Binary::Shr,
+        Ushr => Binary::Ushr,
+    };
+    binary(
+        scalar,
+        if matches!(op, FloatAdd | FloatSub | FloatMul | FloatDiv) { floating } else { integer },
+        a,
+        b,
+    )
+}
+
 impl Evaluator<'_> {
     /// A 32-bit value is zero-extended.
     fn get(&self, value: Value) -> u64 {
@@ -156,6 +185,9 @@ impl Evaluator<'_> {
     fn access(&mut self, op: Op, access: Access, inputs: &[u64]) -> u64 {
         let index = access.scale.map_or(0, |scale| inputs[1] << scale);
         let address = (inputs[0] + index).wrapping_add_signed(access.offset.into());
+        if let Op::Address(_) = op {
+            return address;
+        }
         let (old, inputs) = (self.load(access.storage, address), &inputs[access.address_inputs()..]);
         let new = match op {
             Op::Load(_) => return old,
@@ -168,6 +200,41 @@ impl Evaluator<'_> {
         };
         self.store(access.storage, address, new);
         if matches!(op, Op::Atomic(Atomic::CompareAndSet, _)) { (old == inputs[0]).into() } else { old }
+    }
+
+    /// One element at a time.
+    fn vector_loop(&mut self, body: &VectorLoop, inputs: &[u64]) -> u64 {
+        let mut lanes = vec![0; body.steps.len()];
+        let mut reduced = body.steps.iter().find_map(|&step| match step {
+            Step::Reduce(_, _, start) if let Step::Splat(input) = body.steps[usize::from(start)] => {
+                Some(inputs[usize::from(input)])
+            }
+            _ => None,
+        });
+        for counter in inputs[0]..inputs[1] {
+            let address = |stream: Stream| {
+                let index = counter + stream.skew.map_or(0, |skew| inputs[usize::from(skew)]);
+                inputs[usize::from(stream.array)]
+                    + (index << stream.storage.size_shift())
+                    + stream.offset as u64
+            };
+            for (position, &step) in body.steps.iter().enumerate() {
+                let lane = |step: u8| lanes[usize::from(step)];
+                match step {
+                    Step::Splat(input) => lanes[position] = inputs[usize::from(input)],
+                    Step::Load(stream) => {
+                        let bits = self.load(stream.storage, address(stream));
+                        lanes[position] = signed(stream.storage.kind(), bits) as u64;
+                    }
+                    Step::Store(stream, value) => self.store(stream.storage, address(stream), lane(value)),
+                    Step::Combine(op, a, b) => lanes[position] = lanewise(op, body, lane(a), lane(b)),
+                    Step::Reduce(op, value, _) => {
+                        reduced = reduced.map(|so_far| lanewise(op, body, so_far, lane(value)))
+                    }
+                }
+            }
+        }
+        reduced.unwrap_or(0)
     }
 
     fn show_state(&mut self, node: Value) {
@@ -206,6 +273,7 @@ impl Evaluator<'_> {
                     self.store(Storage::I32, array + 8, inputs[1]);
                     array
                 }
+                Op::VectorLoop(body) => self.vector_loop(&graph.vector_loops[body], &inputs),
                 Op::Leaf(_) => (real(Double, inputs[0]) % real(Double, inputs[1])).to_bits(),
                 Op::Call(_) | Op::Poll(_) => {
                     self.show_state(node);

@@ -62,24 +62,25 @@ pub fn inputs(seed: u64, heap_address: u64) -> (Vec<u8>, Vec<u64>) {
     (heap, arguments.into())
 }
 
-struct Generator {
+pub struct Generator {
     random: TestRng,
-    has_fma: bool,
+    /// Whether the target has fused multiplication and vectors.
+    is_recent: bool,
     text: String,
     /// Those that dominate the current place. No reference among them is null.
-    values: Vec<(String, Kind)>,
+    pub values: Vec<(String, Kind)>,
     names: u32,
     blocks: u32,
     block: u32,
-    frequency: f32,
+    pub frequency: f32,
 }
 
-pub fn program(seed: u64, has_fma: bool) -> String {
+pub fn program(seed: u64, is_recent: bool) -> String {
     let kinds = PARAMETERS.map(|kind| format!("{kind:?}")).join(" ");
     let text = format!("call ({kinds}) Long\nb0 1:\n");
     let mut this = Generator {
         random: seeded(seed),
-        has_fma,
+        is_recent,
         text,
         values: Vec::new(),
         names: 0,
@@ -104,43 +105,43 @@ pub fn program(seed: u64, has_fma: bool) -> String {
 }
 
 impl Generator {
-    fn below(&mut self, bound: usize) -> usize {
+    pub fn below(&mut self, bound: usize) -> usize {
         self.random.next_u32() as usize % bound
     }
 
-    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
         items[self.below(items.len())]
     }
 
-    fn line(&mut self, line: String) {
+    pub fn line(&mut self, line: String) {
         writeln!(self.text, "  {line}").unwrap();
     }
 
-    fn name(&mut self) -> String {
+    pub fn name(&mut self) -> String {
         self.names += 1;
         format!("v{}", self.names - 1)
     }
 
     /// A value for one user, which may therefore fold it.
-    fn temporary(&mut self, kind: Kind, node: String) -> String {
+    pub fn temporary(&mut self, kind: Kind, node: String) -> String {
         let name = self.name();
         self.line(format!("{name} {kind:?} = {node}"));
         name
     }
 
-    fn define(&mut self, kind: Kind, node: String) {
+    pub fn define(&mut self, kind: Kind, node: String) {
         let name = self.temporary(kind, node);
         self.values.push((name, kind));
     }
 
-    fn variable(&mut self, kind: Kind) -> String {
+    pub fn variable(&mut self, kind: Kind) -> String {
         let count = self.values.iter().filter(|it| it.1 == kind).count();
         let reach = self.pick(&[2, 6, count]).min(count);
         let skipped = self.below(reach);
         self.values.iter().rev().filter(|it| it.1 == kind).nth(skipped).unwrap().0.clone()
     }
 
-    fn constant(&mut self, kind: Kind) -> String {
+    pub fn constant(&mut self, kind: Kind) -> String {
         match kind {
             Int => (self.pick(&INTEGERS) as i32).to_string(),
             Long => format!("{}L", self.pick(&INTEGERS)),
@@ -150,7 +151,7 @@ impl Generator {
         }
     }
 
-    fn operand(&mut self, kind: Kind) -> String {
+    pub fn operand(&mut self, kind: Kind) -> String {
         match self.below(10) {
             0 | 1 => self.constant(kind),
             2..=4 => {
@@ -162,7 +163,7 @@ impl Generator {
     }
 
     /// An access up to its order, and the inputs of its address.
-    fn location(&mut self, kind: Kind, is_whole: bool) -> (String, String) {
+    pub fn location(&mut self, kind: Kind, is_whole: bool) -> (String, String) {
         let base = self.operand(Reference);
         let (storage, start, shift, count) = match kind {
             Reference => ("Reference", 16, 2, 4),
@@ -209,7 +210,8 @@ impl Generator {
     }
 
     fn expression(&mut self, kind: Kind) -> String {
-        match (self.below(12), kind) {
+        match (self.below(14), kind) {
+            (12 | 13, Int | Long) => self.idiom(kind),
             (0, Int | Long | Reference) => {
                 let (x, y, (condition, inputs)) = (self.operand(kind), self.operand(kind), self.comparison());
                 format!("Select {condition:?} ({inputs} {x} {y})")
@@ -259,7 +261,7 @@ impl Generator {
                 self.operand(kind)
             ),
             (6, _) => format!("Reinterpret ({})", self.operand(if kind == Float { Int } else { Long })),
-            (7, _) if self.has_fma => {
+            (7, _) if self.is_recent => {
                 format!(
                     "FusedMultiplyAdd ({} {} {})",
                     self.operand(kind),
@@ -319,6 +321,9 @@ impl Generator {
                     let (condition, inputs) = self.comparison();
                     self.line(format!("Guard {condition:?} Unreached ({inputs}) {site}"));
                 }
+                17 => self.repeated_tests(),
+                18 if self.below(2) == 0 => self.stepping_loop(),
+                19 if self.is_recent && self.below(2) == 0 => self.vector_loop(),
                 14 => self.nullable(&site),
                 15 => {
                     let (object, outer, inner) = (self.variable(Reference), self.site(), self.site());
@@ -374,12 +379,12 @@ impl Generator {
         self.values.push((object, Reference));
     }
 
-    fn new_block(&mut self) -> u32 {
+    pub fn new_block(&mut self) -> u32 {
         self.blocks += 1;
         self.blocks
     }
 
-    fn enter(&mut self, block: u32, frequency: f32) {
+    pub fn enter(&mut self, block: u32, frequency: f32) {
         (self.block, self.frequency) = (block, frequency);
         writeln!(self.text, "b{block} {frequency}:").unwrap();
     }

@@ -2,6 +2,7 @@
 
 mod evaluate;
 mod generate;
+mod idioms;
 mod machine;
 
 use abi::{Kind, Target, X64Features};
@@ -43,11 +44,16 @@ fn observable(heap: &[u8]) -> Vec<u8> {
 #[test]
 fn compiled_code_does_what_its_graph_says() {
     let host = Target::host();
-    let base = if matches!(host, Target::X64(_)) { Target::X64(X64Features::default()) } else { host };
     let mut machine = machine::Machine::new();
     let (mut returns, mut exits, mut faults) = (0, 0, 0);
     for seed in 0..1500 {
-        let target = if seed % 4 == 0 { base } else { host };
+        let target = match host {
+            Target::X64(_) if seed % 4 == 0 => Target::X64(X64Features::default()),
+            Target::X64(_) => host,
+            Target::Ppc64le { generation } => {
+                Target::Ppc64le { generation: generation.min(8 + (seed % 4) as u8) }
+            }
+        };
         let registers = (seed % 3 == 0).then_some(0);
         let text = generate::program(seed, target != Target::X64(X64Features::default()));
         let graph = ir::parse(&text).unwrap_or_else(|error| panic!("{error}"));

@@ -67,7 +67,8 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         if permissions == field::PUT_FIELD && self.method.is_constructor() {
             permissions |= field::PUT_FINAL_FIELD;
         }
-        let link = self.emitter.link_field(self.link_entry(index), (permissions as i32).into());
+        let link =
+            self.emitter.link_field(self.link_entry(index), access.is_static, (permissions as i32).into());
         self.emitter.linked_field(access, descriptor::field_type(self.descriptor_at(index)), link);
     }
 

@@ -229,7 +229,7 @@ impl<M: MacroAssembler> Interpreter<M> {
         self.masm().branch(Cond::Ne, W64, M::frame(frame::LOCKED), 0, locked);
         self.masm().bind(unlocked);
         match result {
-            None => self.masm().fence(Fence::StoreStore),
+            None => self.freeze_final_fields(),
             Some(Kind::Int) => self.narrow_result(),
             Some(kind) => self.emitter.pop_result(kind),
         }
@@ -239,6 +239,17 @@ impl<M: MacroAssembler> Interpreter<M> {
         self.masm().bind(locked);
         self.emitter.unlock_method();
         self.masm().jump(unlocked);
+    }
+
+    fn freeze_final_fields(&mut self) {
+        if !M::FREE_FENCES.contains(&Fence::StoreStore) {
+            let (mask, done, masm) = (Self::WORK, self.masm().label(), self.masm());
+            masm.load(Size::U32, mask, M::frame(frame::METHOD));
+            masm.load(Size::U8, mask, Mem::at(mask, method::PUT_FIELD_MASK));
+            masm.branch_bits(Cond::Eq, W32, mask, link::field::PUT_FINAL_FIELD as i32, done);
+            masm.fence(Fence::StoreStore);
+            masm.bind(done);
+        }
     }
 
     fn narrow_result(&mut self) {

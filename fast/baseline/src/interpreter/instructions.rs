@@ -154,7 +154,7 @@ impl<M: MacroAssembler> Interpreter<M> {
             self.masm().load(Size::U8, mask, Mem::at(mask, method::PUT_FIELD_MASK));
             permissions = mask.into();
         }
-        let (link, ty) = (self.emitter.link_field(entry, permissions), M::SCRATCH);
+        let (link, ty) = (self.emitter.link_field(entry, access.is_static, permissions), M::SCRATCH);
         let access_as = |this: &mut Self, ty| {
             this.emitter.linked_field(access, ty, link);
             this.dispatch(3);

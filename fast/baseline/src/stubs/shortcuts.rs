@@ -201,8 +201,6 @@ fn compare_and_set<M: MacroAssembler>(masm: &mut M, ty: BasicType, general: Labe
             masm.mark_card(mem);
         }
     });
-    // A failed one is still a volatile read.
-    masm.fence(Fence::Acquire);
 }
 
 fn array_copy<M: MacroAssembler>(masm: &mut M, general: Label) {

@@ -5,7 +5,7 @@ use abi::frame::{STACK_ARGUMENTS, baseline as frame};
 use abi::link::{self, Dispatch};
 use abi::runtime::{LeafCall, RuntimeCall};
 use abi::{Kind, Symbol, method, thread};
-use classfile::bytecode::opcode::INVOKESPECIAL;
+use classfile::bytecode::opcode::{INVOKEINTERFACE, INVOKESPECIAL};
 use masm::BinaryOp::Sub;
 use masm::Width::{W32, W64};
 use masm::{Cond, Label, MacroAssembler, Mem, Reg, Sequences, Size, Supertype, Width};
@@ -46,9 +46,17 @@ pub fn select_method<M: MacroAssembler>(masm: &mut M, incompatible: Label, done:
 impl<M: MacroAssembler> Emitter<M> {
     /// Loads the `CallLink` of an invoke from its link entry.
     pub fn link_call(&mut self, dst: Reg, opcode: u8, entry: Mem) {
+        // An `invokevirtual` of a method handle links to a static adapter.
+        let may_be_static = !matches!(opcode, INVOKESPECIAL | INVOKEINTERFACE);
         self.save_all();
         self.or_link(dst, |masm, unlinked| {
-            load_link(masm, Size::U32, dst, entry.plus(if opcode == INVOKESPECIAL { 4 } else { 0 }));
+            load_link(
+                masm,
+                Size::U32,
+                dst,
+                entry.plus(if opcode == INVOKESPECIAL { 4 } else { 0 }),
+                may_be_static,
+            );
             masm.branch(Cond::Eq, W32, dst, 0, unlinked);
             if opcode != INVOKESPECIAL {
                 masm.load(Size::U8, M::SCRATCH, Mem::at(dst, link::CALL_OPCODE));
@@ -62,7 +70,7 @@ impl<M: MacroAssembler> Emitter<M> {
         self.save_all();
         self.or_link(dst, |masm, unlinked| match cell {
             Some(cell) => {
-                load_link(masm, Size::U32, dst, cell);
+                load_link(masm, Size::U32, dst, cell, true);
                 masm.branch(Cond::Eq, W32, dst, 0, unlinked);
             }
             None => masm.jump(unlinked),

@@ -30,11 +30,11 @@ impl FieldAccess {
 
 impl<M: MacroAssembler> Emitter<M> {
     /// Loads a field's link entry, which must have a bit of `permissions`.
-    pub fn link_field(&mut self, entry: Mem, permissions: Operand) -> Reg {
+    pub fn link_field(&mut self, entry: Mem, is_static: bool, permissions: Operand) -> Reg {
         self.save_all();
         let link = self.temp();
         self.or_link(link, |masm, unlinked| {
-            load_link(masm, Size::U64, link, entry);
+            load_link(masm, Size::U64, link, entry, is_static);
             masm.branch_bits(Cond::Eq, W32, link, permissions, unlinked);
         });
         link

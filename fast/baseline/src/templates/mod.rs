@@ -24,9 +24,12 @@ pub use objects::ClassOperand;
 use crate::emitter::Emitter;
 use crate::stack::Value;
 
-/// Loads a link entry, or a half of one.
-fn load_link<M: MacroAssembler>(masm: &mut M, size: Size, dst: Reg, entry: Mem) {
-    masm.ordered_load(Order::Acquire, |masm| masm.load(size, dst, entry));
+/// Loads a link entry, or a half of one. What is reached through its address needs no fence on either ISA. An
+/// entry that `shows_initialization` of a class stands for all that the initializer did.
+fn load_link<M: MacroAssembler>(masm: &mut M, size: Size, dst: Reg, entry: Mem, shows_initialization: bool) {
+    masm.ordered_load(if shows_initialization { Order::Acquire } else { Order::Plain }, |masm| {
+        masm.load(size, dst, entry)
+    });
 }
 
 impl<M: MacroAssembler> Emitter<M> {
@@ -69,7 +72,7 @@ impl<M: MacroAssembler> Emitter<M> {
         self.save_all();
         let cell = self.temp();
         self.or_link(cell, |masm, unlinked| {
-            load_link(masm, Size::U32, cell, entry);
+            load_link(masm, Size::U32, cell, entry, false);
             masm.branch(Cond::Eq, W32, cell, 0, unlinked);
         });
         self.masm.load(Size::U64, cell, Mem::at(cell, 0));

@@ -34,7 +34,7 @@ impl<M: MacroAssembler> Emitter<M> {
         self.save_all();
         let class = self.temp();
         self.or_link(class, |masm, unlinked| {
-            load_link(masm, Size::U32, class, class_word(entry));
+            load_link(masm, Size::U32, class, class_word(entry), false);
             masm.branch(Cond::Eq, W32, class, 0, unlinked);
         });
         class
@@ -46,7 +46,7 @@ impl<M: MacroAssembler> Emitter<M> {
         let class = self.temp();
         self.or_link(class, |masm, unlinked| {
             for word in [class_word(entry), Mem::at(class, class::ARRAY_CLASS)] {
-                load_link(masm, Size::U32, class, word);
+                load_link(masm, Size::U32, class, word, false);
                 masm.branch(Cond::Eq, W32, class, 0, unlinked);
             }
         });
@@ -71,7 +71,13 @@ impl<M: MacroAssembler> Emitter<M> {
                 let size = size.map_or_else(
                     || {
                         masm.copy(W32, M::SCRATCH, class);
-                        load_link(masm, Size::U32, M::SCRATCH, Mem::at(M::SCRATCH, class::ALLOCATION_SIZE));
+                        load_link(
+                            masm,
+                            Size::U32,
+                            M::SCRATCH,
+                            Mem::at(M::SCRATCH, class::ALLOCATION_SIZE),
+                            true,
+                        );
                         M::SCRATCH.into()
                     },
                     |size| Operand::Imm(size as i32),

@@ -53,11 +53,6 @@ impl Cc {
     pub const fn negated(self) -> Self {
         Self { is_set: !self.is_set, ..self }
     }
-
-    fn encode(self, distance: i32) -> u32 {
-        let options = if self.is_set { 0b01100 } else { 0b00100 };
-        16 << 26 | options << 21 | u32::from(self.bit.0) << 16 | distance as u32 & 0xfffc
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +61,14 @@ pub enum Jump {
     Call,
     /// Its far form skips an unconditional branch.
     If(Cc),
+    /// Lowers the count register, and tests whether it is then zero. Its far form is like that of `If`.
+    Count {
+        is_zero: bool,
+    },
+}
+
+fn conditional(options: u32, bit: Bit, distance: i32) -> u32 {
+    16 << 26 | options << 21 | u32::from(bit.0) << 16 | distance as u32 & 0xfffc
 }
 
 fn unconditional(distance: i32) -> u32 {
@@ -79,17 +82,22 @@ impl Branch for Jump {
     }
 
     fn near_form_reaches(self, distance: i32) -> bool {
-        !matches!(self, Self::If(_)) || i16::try_from(distance).is_ok()
+        matches!(self, Self::Always | Self::Call) || i16::try_from(distance).is_ok()
     }
 
     fn encode(self, is_far: bool, distance: i32, code: &mut Vec<u8>) {
-        let words: &[u32] = match self {
-            Self::Always => &[unconditional(distance)],
-            Self::Call => &[unconditional(distance) | 1],
-            Self::If(cc) if is_far => &[cc.negated().encode(8), unconditional(distance - 4)],
-            Self::If(cc) => &[cc.encode(distance)],
+        let mut emit = |word: u32| code.extend(word.to_le_bytes());
+        // The far form makes the opposite test.
+        let (options, bit) = match self {
+            Self::Always => return emit(unconditional(distance)),
+            Self::Call => return emit(unconditional(distance) | 1),
+            Self::If(cc) => (if cc.is_set != is_far { 0b01100 } else { 0b00100 }, cc.bit),
+            Self::Count { is_zero } => (if is_zero != is_far { 0b10010 } else { 0b10000 }, Bit(0)),
         };
-        code.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        emit(conditional(options, bit, if is_far { 8 } else { distance }));
+        if is_far {
+            emit(unconditional(distance - 4));
+        }
     }
 
     fn pad(bytes: u32, code: &mut Vec<u8>) {
@@ -105,6 +113,11 @@ impl Assembler {
 
     pub fn bl(&mut self, to: Label) {
         self.buffer.branch(Jump::Call, to);
+    }
+
+    /// `bdz` or `bdnz`.
+    pub fn branch_on_count(&mut self, is_zero: bool, to: Label) {
+        self.buffer.branch(Jump::Count { is_zero }, to);
     }
 
     pub fn bc(&mut self, cc: Cc, to: Label) {

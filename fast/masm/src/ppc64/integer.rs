@@ -7,7 +7,7 @@ use crate::{BinaryOp, Cond, FReg, Label, MacroAssembler, Mem, Operand, Order, Re
 const CR: Cr = Cr::RECORD;
 
 /// The first and last bit, counted from the top, of a run of ones that may wrap around.
-fn run_of_ones(mask: u32) -> Option<(u8, u8)> {
+pub fn run_of_ones(mask: u32) -> Option<(u8, u8)> {
     let (starts, ends) = (mask & !mask.rotate_right(1), mask & !mask.rotate_left(1));
     starts.is_power_of_two().then(|| (starts.leading_zeros() as u8, ends.leading_zeros() as u8))
 }
@@ -31,9 +31,15 @@ impl Assembler {
         let zeros = value.trailing_zeros();
         if let Ok(value) = i16::try_from(value) {
             self.li(dst, value);
+        } else if self.generation >= 10 && (-1 << 33..1 << 33).contains(&value) {
+            self.place_prefix();
+            self.pla(dst, value, ZERO);
         } else if i32::try_from(value).is_ok() {
             self.addis(dst, ZERO, (value >> 16) as i16);
             or_low(self);
+        } else if value.leading_zeros() + value.count_ones() + zeros == 64 {
+            self.li(dst, -1);
+            self.rldic(dst, dst, zeros as u8, value.leading_zeros() as u8);
         } else if i32::try_from(value >> zeros).is_ok() {
             self.materialize(dst, value >> zeros);
             self.sldi(dst, dst, zeros as u8);
@@ -85,6 +91,7 @@ impl Assembler {
             }
             (And, _) if high == 0 => self.andi_dot(dst, lhs, low),
             (And, _) if is_word && low == 0 => self.andis_dot(dst, lhs, high),
+            (Xor, _) if value == -1 => self.nor(dst, lhs, lhs),
             (Or | Xor, _) if is_word => {
                 let [with_low, with_high] =
                     if op == Or { [Self::ori, Self::oris] } else { [Self::xori, Self::xoris] };
@@ -113,11 +120,7 @@ impl Assembler {
             (Mul, W32) => self.mullw(dst, lhs, rhs),
             (Mul, W64) => self.mulld(dst, lhs, rhs),
             (Div, _) => self.divide(width, dst, lhs, rhs),
-            (Rem, _) => {
-                self.divide(width, VALUE, lhs, rhs);
-                self.binary_registers(Mul, width, VALUE, VALUE, rhs);
-                self.subf(dst, VALUE, lhs);
-            }
+            (Rem, _) => self.remainder(width, dst, lhs, rhs),
             (And, _) => self.and(dst, lhs, rhs),
             (Or, _) => self.or(dst, lhs, rhs),
             (Xor, _) => self.xor(dst, lhs, rhs),
@@ -142,28 +145,50 @@ impl Assembler {
         self.select(is_negation, dst, ADDRESS, VALUE);
     }
 
+    /// The remainder of the least value and -1 is undefined too, so that divisor gives 0 at once.
+    fn remainder(&mut self, width: Width, dst: Reg, lhs: Reg, rhs: Reg) {
+        let is_zero = self.compare(Cond::Eq, width, rhs.into(), Operand::Imm(-1));
+        let [modulo, divide, multiply] = match width {
+            W32 => [Self::modsw, Self::divw, Self::mullw],
+            W64 => [Self::modsd, Self::divd, Self::mulld],
+        };
+        if self.generation >= 9 {
+            modulo(self, VALUE, lhs, rhs);
+        } else {
+            divide(self, VALUE, lhs, rhs);
+            multiply(self, VALUE, VALUE, rhs);
+            self.subf(VALUE, VALUE, lhs);
+        }
+        self.select(is_zero, dst, ZERO, VALUE);
+    }
+
     /// Compares, and answers the test for `cond`. With two registers, or a small constant, it loses none.
     pub fn compare(&mut self, cond: Cond, width: Width, lhs: Operand, rhs: Operand) -> Cc {
+        self.compare_into(CR, cond, width, lhs, rhs)
+    }
+
+    /// For an equality, the comparison may be signed or not.
+    pub fn compare_into(&mut self, field: Cr, cond: Cond, width: Width, lhs: Operand, rhs: Operand) -> Cc {
         let lhs = self.in_register(width, lhs, VALUE);
         let is_unsigned = matches!(cond, Cond::Below | Cond::AboveEq | Cond::Above | Cond::BelowEq);
         let constant = if let Operand::Imm(value) = rhs { Some(value) } else { None };
         let is_equality = matches!(cond, Cond::Eq | Cond::Ne);
         if !is_unsigned && let Some(Ok(value)) = constant.map(i16::try_from) {
-            if width == W32 { self.cmpwi(CR, lhs, value) } else { self.cmpdi(CR, lhs, value) }
+            if width == W32 { self.cmpwi(field, lhs, value) } else { self.cmpdi(field, lhs, value) }
         } else if (is_unsigned || is_equality)
             && let Some(Ok(value)) = constant.map(u16::try_from)
         {
-            if width == W32 { self.cmplwi(CR, lhs, value) } else { self.cmpldi(CR, lhs, value) }
+            if width == W32 { self.cmplwi(field, lhs, value) } else { self.cmpldi(field, lhs, value) }
         } else {
             let rhs = self.in_register(width, rhs, SPARE);
             match (is_unsigned, width) {
-                (false, W32) => self.cmpw(CR, lhs, rhs),
-                (false, W64) => self.cmpd(CR, lhs, rhs),
-                (true, W32) => self.cmplw(CR, lhs, rhs),
-                (true, W64) => self.cmpld(CR, lhs, rhs),
+                (false, W32) => self.cmpw(field, lhs, rhs),
+                (false, W64) => self.cmpd(field, lhs, rhs),
+                (true, W32) => self.cmplw(field, lhs, rhs),
+                (true, W64) => self.cmpld(field, lhs, rhs),
             }
         }
-        CR.holds(cond)
+        field.holds(cond)
     }
 
     /// Compares ints and traps if `cond` holds, in one instruction. Answers where that is.
@@ -235,6 +260,9 @@ impl Assembler {
 
     /// 1 if the test holds, else 0.
     pub fn set_if(&mut self, cc: Cc, dst: Reg) {
+        if self.generation >= 10 {
+            return if cc.is_set { self.setbc(dst, cc.bit) } else { self.setbcr(dst, cc.bit) };
+        }
         self.li(VALUE, 1);
         if cc.is_set {
             self.li(SPARE, 0);

@@ -2,7 +2,7 @@
 
 use abi::{Isa, Target};
 
-use super::address::Offsets;
+use super::address::Forms;
 use super::{ADDRESS, Assembler, Cr, FLOAT_VALUE, Jump, SPARE, VALUE, ZERO};
 use crate::Width::{W32, W64};
 use crate::{
@@ -85,14 +85,7 @@ impl MacroAssembler for Assembler {
     }
 
     fn load(&mut self, size: Size, dst: Reg, mem: Mem) {
-        match size {
-            Size::I8 | Size::U8 => self.access((Self::lbz, Self::lbzx, Offsets::Any), dst, mem),
-            Size::I16 => self.access((Self::lha, Self::lhax, Offsets::Any), dst, mem),
-            Size::U16 => self.access((Self::lhz, Self::lhzx, Offsets::Any), dst, mem),
-            Size::I32 => self.access((Self::lwa, Self::lwax, Offsets::Unrelocatable), dst, mem),
-            Size::U32 => self.access((Self::lwz, Self::lwzx, Offsets::Any), dst, mem),
-            Size::U64 => self.access((Self::ld, Self::ldx, Offsets::Aligned), dst, mem),
-        }
+        self.access(Forms::load(size), dst, mem);
         if size == Size::I8 {
             self.extsb(dst, dst);
         }
@@ -118,12 +111,7 @@ impl MacroAssembler for Assembler {
             }
             src => self.in_register(W64, src, VALUE),
         };
-        match size {
-            Size::I8 | Size::U8 => self.access((Self::stb, Self::stbx, Offsets::Any), src, mem),
-            Size::I16 | Size::U16 => self.access((Self::sth, Self::sthx, Offsets::Any), src, mem),
-            Size::I32 | Size::U32 => self.access((Self::stw, Self::stwx, Offsets::Any), src, mem),
-            Size::U64 => self.access((Self::std, Self::stdx, Offsets::Aligned), src, mem),
-        }
+        self.access(Forms::store(size), src, mem);
     }
 
     fn extend(&mut self, size: Size, dst: Reg, src: Reg) {
@@ -179,15 +167,14 @@ impl MacroAssembler for Assembler {
 
     fn compare_longs(&mut self, dst: Reg, lhs: Reg, rhs: impl Into<Operand>) {
         self.compare(Cond::Lt, W64, lhs.into(), rhs.into());
-        self.three_way(dst, 1);
+        if self.generation >= 9 { self.setb(dst, Cr::RECORD) } else { self.three_way(dst, 1) }
     }
 
     fn float_copy(&mut self, width: Width, dst: FReg, src: impl Into<FloatOperand>) {
-        match (src.into(), width) {
-            (FloatOperand::Reg(src), _) if src == dst => {}
-            (FloatOperand::Reg(src), _) => self.fmr(dst, src),
-            (FloatOperand::Mem(mem), W32) => self.access((Self::lfs, Self::lfsx, Offsets::Any), dst, mem),
-            (FloatOperand::Mem(mem), W64) => self.access((Self::lfd, Self::lfdx, Offsets::Any), dst, mem),
+        match src.into() {
+            FloatOperand::Reg(src) if src == dst => {}
+            FloatOperand::Reg(src) => self.fmr(dst, src),
+            FloatOperand::Mem(mem) => self.access(Forms::float_load(width), dst, mem),
         }
     }
 
@@ -204,10 +191,7 @@ impl MacroAssembler for Assembler {
     }
 
     fn float_store(&mut self, width: Width, mem: Mem, src: FReg) {
-        match width {
-            W32 => self.access((Self::stfs, Self::stfsx, Offsets::Any), src, mem),
-            W64 => self.access((Self::stfd, Self::stfdx, Offsets::Any), src, mem),
-        }
+        self.access(Forms::float_store(width), src, mem);
     }
 
     fn float_from_bits(&mut self, width: Width, dst: FReg, src: Reg) {
@@ -283,7 +267,12 @@ impl MacroAssembler for Assembler {
 
     fn compare_floats(&mut self, _: Width, unordered: Unordered, dst: Reg, lhs: FReg, rhs: FReg) {
         self.fcmpu(Cr::RECORD, lhs, rhs);
-        self.three_way(dst, if unordered == Unordered::Less { -1 } else { 1 });
+        if self.generation < 9 {
+            return self.three_way(dst, if unordered == Unordered::Less { -1 } else { 1 });
+        }
+        let bit = if unordered == Unordered::Less { Cr::RECORD.less() } else { Cr::RECORD.greater() };
+        self.cror(bit, bit, Cr::RECORD.unordered());
+        self.setb(dst, Cr::RECORD);
     }
 
     fn branch(

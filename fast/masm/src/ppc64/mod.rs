@@ -11,7 +11,8 @@
 //! | r29 | Java's result and the callee's method |
 //!
 //! Generated code needs no table of contents: a C function that is entered through r12 finds its own, and
-//! a C caller restores r2 after a call through a pointer. Condition fields 2 to 4 are never written.
+//! a C caller restores r2 after a call through a pointer. The macro-assembler writes condition field 0 only.
+//! Optimized code also uses fields 1 and 5 to 7, and vector registers up to v19, all of which C may lose.
 //!
 //! A float in a register is in double format, so it must be stored and loaded with its own width.
 
@@ -22,6 +23,8 @@ mod integer;
 mod macros;
 
 pub use branch::{Bit, Cc, Cr, Jump};
+pub use instructions::{Vr, Vsr};
+pub use integer::run_of_ones;
 
 use crate::{Buffer, FReg, Reg};
 

@@ -9,6 +9,7 @@ mod escape;
 mod hoist;
 mod loops;
 mod peel;
+mod pointers;
 mod polls;
 mod predicate;
 mod select;
@@ -37,6 +38,8 @@ pub struct Options {
     pub may_speculate: bool,
     /// The back end can lower `Op::VectorLoop`.
     pub has_vectors: bool,
+    /// Addresses have no scaled index, so a loop is better with stepping pointers and a count.
+    pub prefers_pointers: bool,
     /// Verify the graph at the start and after each pass.
     pub check: bool,
 }

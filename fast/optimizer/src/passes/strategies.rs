@@ -60,6 +60,7 @@ const POLLS: Pass = Pass::new("pollRemoval", polls::run).declaring(0, LOOP_POLLS
 const VECTORS: Pass = Pass::new("vectorization", vectorize::run);
 const UNROLLING: Pass = Pass::new("loopUnrolling", unroll::run);
 const LOWERING: Pass = Pass::new("lowering", sweep::run_last);
+const POINTERS: Pass = Pass::new("strengthReduction", pointers::run);
 const BARRIERS: Pass = Pass::new("barrierRemoval", barriers::run).declaring(ELIDED_BARRIERS, 0, 0);
 
 /// What the back end declares.
@@ -80,6 +81,7 @@ pub const PASSES: &[Pass] = &[
     UNROLLING,
     POLLS,
     LOWERING,
+    POINTERS,
     BARRIERS,
 ];
 
@@ -116,6 +118,7 @@ static FINISH: Group<Pass> = Group {
         pass(LOWERING).last_run(),
         pass(DEAD_CODE),
         pass(CONTROL).when(&[IfMoreThanOneBlock]),
+        pass(POINTERS).when(&[IfMoreThanOneBlock]).last_run(),
         pass(BARRIERS).last_run(),
     ],
 };

@@ -111,8 +111,10 @@ fn nearer_limit(folder: &mut Folder, preheader: BlockId, counter: Counter, dista
     let (is_beyond, end) = if distance > 0 { (Lt, ints.low) } else { (Gt, ints.high) };
     folder.enter_unknown(preheader);
     folder.before_end_of(preheader, |folder| {
-        let nearer = folder.binary_with(Binary::Add, counter.limit, -distance);
-        let [edge, end] = [end + distance, end].map(|bound| folder.int(bound as i32));
-        folder.add(Op::Select(is_beyond), Kind::Int, &[counter.limit, edge, end, nearer])
+        // In this form its range shows that the counter never wraps around.
+        let edge = folder.int((end + distance) as i32);
+        let clamped =
+            folder.add(Op::Select(is_beyond), Kind::Int, &[counter.limit, edge, edge, counter.limit]);
+        folder.binary_with(Binary::Add, clamped, -distance)
     })
 }

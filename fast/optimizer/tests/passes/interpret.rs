@@ -58,6 +58,14 @@ pub fn run(graph: &Graph, arguments: &[i64]) -> Trace {
     Trace { ran_too_long: true, ..trace }
 }
 
+/// An interior address is this times one more than its object's number, plus an offset of either sign.
+const INTERIOR: i64 = 1 << 40;
+
+fn split(interior: i64) -> (i64, i64) {
+    let multiple = (interior + INTERIOR / 2) / INTERIOR;
+    (multiple - 1, interior - multiple * INTERIOR)
+}
+
 fn holds(condition: Condition, a: i64, b: i64) -> bool {
     condition.accepts(Some(if condition.is_unsigned() { (a as u64).cmp(&(b as u64)) } else { a.cmp(&b) }))
 }
@@ -101,12 +109,15 @@ impl Machine<'_> {
     }
 
     fn cell(&mut self, access: ir::Access, inputs: &[i64]) -> &mut (i64, bool) {
+        let is_interior = inputs[0] >= INTERIOR / 2;
+        let (address, inside) = if is_interior { split(inputs[0]) } else { (inputs[0], 0) };
         let scaled = access.scale.map_or(0, |scale| {
             assert!(inputs[1] >= 0, "an index is negative");
             inputs[1] << scale
         });
-        let (object, offset) = (self.object(inputs[0]), scaled + i64::from(access.offset));
-        let is_outside = access.scale.is_some() && !(16..16 + 4 * object.length).contains(&offset);
+        let (object, offset) = (self.object(address), inside + scaled + i64::from(access.offset));
+        let is_outside =
+            (is_interior || access.scale.is_some()) && !(16..16 + 4 * object.length).contains(&offset);
         let is_missing = access.alias == Alias::Field(DERIVED) && object.class != i64::from(DERIVED.0);
         assert!(!is_outside && !is_missing, "an access is outside its object");
         object.fields.entry(offset).or_insert((0, access.storage == Storage::Reference))
@@ -127,6 +138,11 @@ impl Machine<'_> {
                 Op::Select(condition) => inputs[if holds(condition, inputs[0], inputs[1]) { 2 } else { 3 }],
                 Op::IsSubtype(_) => {
                     World.is_subtype(ClassId(inputs[0] as u32), ClassId(inputs[1] as u32)).into()
+                }
+                Op::Address(access) => {
+                    (inputs[0] + 1) * INTERIOR
+                        + (inputs[1] << access.scale.unwrap())
+                        + i64::from(access.offset)
                 }
                 Op::Load(access) if access.alias == Alias::ClassWord => self.object(inputs[0]).class,
                 Op::Load(access) if access.alias == Alias::Length => self.object(inputs[0]).length,

@@ -15,8 +15,8 @@ use scorch_optimizer::fold::Folder;
 use scorch_optimizer::passes::{self, Options, Pass};
 use world::World;
 
-fn optimize(graph: Graph, has_vectors: bool, strategy: &[Entry<Pass>]) -> Graph {
-    let options = Options { may_speculate: true, check: true, has_vectors, ..Options::default() };
+fn optimize(graph: Graph, target: Options, strategy: &[Entry<Pass>]) -> Graph {
+    let options = Options { may_speculate: true, check: true, ..target };
     let optimized =
         passes::run_strategy(Folder::new(graph, &mut World), &Policy::default(), "", options, strategy);
     optimized.unwrap_or_else(|broken| panic!("{broken}"))
@@ -39,7 +39,8 @@ fn each_case_gives_its_expected_graph() {
         let (before, rest) = text.split_once("=> ").unwrap();
         let (names, expected) = rest.split_once('\n').unwrap();
         let strategy: Vec<_> = names.split(' ').map(named).collect();
-        let after = optimize(ir::parse(before).unwrap(), true, &strategy).to_string();
+        let target = Options { has_vectors: true, prefers_pointers: true, ..Options::default() };
+        let after = optimize(ir::parse(before).unwrap(), target, &strategy).to_string();
         assert!(after == expected, "{} gives:\n{after}", path.display());
     }
 }
@@ -59,7 +60,8 @@ fn division_by_a_constant_is_exact_without_dividing() {
                 let text = format!(
                     "loop\nb0:\n v0 {kind} = Parameter 0\n v1 {kind} = {operation} (v0 {divisor}{suffix})\n Return (v1)"
                 );
-                let graph = optimize(ir::parse(&text).unwrap(), false, passes::strategy(Level::Warm));
+                let graph =
+                    optimize(ir::parse(&text).unwrap(), Options::default(), passes::strategy(Level::Warm));
                 assert!(!graph.to_string().contains(operation), "{graph}");
                 for dividend in dividends.clone() {
                     assert_eq!(
@@ -82,7 +84,8 @@ fn random_programs_behave_the_same_when_optimized() {
         let original = generate::program(seed);
         assert_eq!(ir::verify(&original), Ok(()));
         let level = if seed % 3 == 0 { Level::Warm } else { Level::Hot };
-        let optimized = optimize(original.clone(), false, passes::strategy(level));
+        let target = Options { prefers_pointers: seed % 2 == 0, ..Options::default() };
+        let optimized = optimize(original.clone(), target, passes::strategy(level));
         let mut random = Random(!seed);
         for _ in 0..8 {
             let arguments = generate::arguments(&mut random);

@@ -1,13 +1,18 @@
 //! Instruction selection for POWER.
 
+mod arithmetic;
+mod memory;
+mod rotations;
+mod vsx;
+
 use ir::{Atomic, Binary, Op, Unary};
 use masm::Width::{W32, W64};
-use masm::ppc64::{Assembler, Cc, SPARE, VALUE};
-use masm::{AnyReg, BinaryOp, FReg, Label, Operand, Order, Reg, Size, Width};
+use masm::ppc64::{Assembler, Cc, Cr, SPARE, VALUE};
+use masm::{AnyReg, BinaryOp, Cond, FReg, Label, Operand, Order, Reg, Width};
 
 use super::{Isa, width};
 use crate::emit::Test;
-use crate::lower::{Address, Lowering};
+use crate::lower::{Address, Lowering, Source};
 use crate::regalloc::{self, Type, Value};
 
 type Selection<'a> = Lowering<'a, Assembler>;
@@ -16,18 +21,39 @@ impl Isa for Assembler {
     const FOLDS_MEMORY: bool = false;
     const CLEARS_UPPER_HALF: bool = false;
     const LOOP_ALIGNMENT: u32 = 32;
+    const CONDITION_FIELDS: &[u8] = &[7, 6, 5, 1];
+    const HAS_COUNT_REGISTER: bool = true;
+
+    fn also_folds(op: Op) -> bool {
+        use Binary::*;
+        matches!(op, Op::Binary(Shr | Ushr | RotateLeft | Mul | Or) | Op::Unary(Unary::Convert))
+    }
+
+    fn compares_with(constant: Source) -> bool {
+        matches!(constant, Source::Immediate(-0x8000..=0xffff))
+    }
+
+    fn pools(bits: u64) -> bool {
+        let zeros = bits.trailing_zeros() % 64;
+        i32::try_from(bits as i64 >> zeros).is_err() && bits.leading_zeros() + bits.count_ones() + zeros != 64
+    }
+
+    fn index(l: &mut Selection, index: ir::Value, shift: u8) -> (Value, u8) {
+        (memory::scaled_index(l, index, shift), 0)
+    }
+
+    fn simplify_address(l: &mut Selection, address: Address<Value>) -> Address<Value> {
+        memory::simplify(l, address)
+    }
 
     fn improve(l: &mut Selection, node: ir::Value) -> Option<Value> {
-        let (Op::Binary(binary), &[a, b]) = (l.graph[node].op, l.graph.inputs(node)) else { return None };
-        let ty = Type::from(l.graph.kind(node));
-        match binary {
-            Binary::And => [(a, b), (b, a)].into_iter().find_map(|(a, b)| mask(l, ty, a, b)),
-            Binary::Sub if !l.graph.kind(node).is_floating() => {
-                let minuend = i16::try_from(l.immediate(a)?).ok()?;
-                let (src, dst) = (l.read(b), l.write(ty));
-                l.emit(move |e| e.masm.subfic(e.reg(dst), e.reg(src), minuend));
-                Some(dst.value)
-            }
+        match (l.graph[node].op, l.graph.inputs(node)) {
+            (Op::VectorLoop(body), _) => Some(vsx::lower(l, node, l.graph.vector_loops[body].clone())),
+            (Op::Binary(_) | Op::Unary(_), _) if l.graph.kind(node).is_floating() => None,
+            (Op::Binary(binary), &[a, b]) => memory::step(l, node)
+                .or_else(|| rotations::lower(l, node))
+                .or_else(|| arithmetic::binary(l, node, binary, a, b)),
+            (Op::Unary(unary), &[input]) => arithmetic::unary(l, node, unary, input),
             _ => None,
         }
     }
@@ -136,6 +162,25 @@ impl Isa for Assembler {
     fn spin_wait(&mut self) {
         [Reg(1), Reg(2)].into_iter().for_each(|hint| self.mr(hint, hint));
     }
+
+    fn compare_in_field(&mut self, field: u8, test: Test) {
+        let Test::Integer { cond, width, lhs, rhs } = test else { unreachable!("{test:?} needs no field") };
+        // A later test of order relies on an equality's being signed.
+        let cond = if matches!(cond, Cond::Eq | Cond::Ne) { Cond::Lt } else { cond };
+        self.compare_into(Cr(field), cond, width, lhs, rhs);
+    }
+
+    fn set_count_register(&mut self, count: Reg) {
+        self.mtctr(count);
+    }
+
+    fn branch_on_register(&mut self, test: Test, to: Label) {
+        match test {
+            Test::Field { cond, field } => self.bc(Cr(field).holds(cond), to),
+            Test::Count { is_zero } => self.branch_on_count(is_zero, to),
+            _ => unreachable!("{test:?} is in no register"),
+        }
+    }
 }
 
 /// Emits the test if one bit of the condition register can tell its outcome.
@@ -146,7 +191,8 @@ fn set_condition(masm: &mut Assembler, test: Test) -> Option<Cc> {
         Test::Float { cond, if_unordered, lhs, rhs, .. } => {
             Some(masm.compare_float(cond, if_unordered, lhs, rhs))
         }
-        Test::Subtype { .. } => None,
+        Test::Field { cond, field } => Some(Cr(field).holds(cond)),
+        Test::Subtype { .. } | Test::Count { .. } => None,
     }
 }
 
@@ -183,44 +229,4 @@ fn reverse_word(masm: &mut Assembler, dst: Reg, src: Reg) {
     masm.rlwinm(dst, src, 8, 0, 31);
     masm.rlwimi(dst, src, 24, 0, 7);
     masm.rlwimi(dst, src, 24, 16, 23);
-}
-
-/// `a & !x`, and a run of ones taken from `a` or from a shift of it, as one instruction.
-fn mask(l: &mut Selection, ty: Type, a: ir::Value, b: ir::Value) -> Option<Value> {
-    if let Some((Binary::Xor, inverted, ones)) = l.deferred_binary(b)
-        && l.immediate(ones) == Some(-1)
-    {
-        let (other, inverted, dst) = (l.read(a), l.read(inverted), l.write(ty));
-        l.emit(move |e| e.masm.andc(e.reg(dst), e.reg(other), e.reg(inverted)));
-        return Some(dst.value);
-    }
-    let bits = width(ty).bits() as u32;
-    let all = u64::MAX >> (64 - bits);
-    let mask = l.graph.integer(b)? as u64 & all;
-    let shift =
-        l.deferred_binary(a).and_then(|(op, x, count)| Some((op, x, l.immediate(count)? as u32 % bits)));
-    let (src, rotation, mask) = match shift {
-        Some((Binary::Shl, x, count)) => (x, count, mask & all << count),
-        Some((Binary::Ushr, x, count)) => (x, (bits - count) % bits, mask & all >> count),
-        Some((Binary::Shr, x, count)) if mask <= all >> count => (x, (bits - count) % bits, mask),
-        _ if mask == 0xff => return Some(l.extend_node(Size::U8, ty, a)),
-        _ if mask == 0xffff => return Some(l.extend_node(Size::U16, ty, a)),
-        _ if mask == 0xffff_ffff => return Some(l.extend_node(Size::U32, ty, a)),
-        _ => (a, 0, mask),
-    };
-    let (above, below) = (mask.leading_zeros(), mask.trailing_zeros());
-    let is_run = above + mask.count_ones() + below == 64;
-    // A doubleword's run must reach one of its ends, or start where the rotation does.
-    if !is_run || (bits == 64 && above != 0 && below != 0 && below != rotation) {
-        return None;
-    }
-    let (src, dst, [rotation, above, below]) =
-        (l.read(src), l.write(ty), [rotation, above, below].map(|it| it as u8));
-    l.emit(move |e| match (e.reg(dst), e.reg(src)) {
-        (dst, src) if bits == 32 => e.masm.rlwinm(dst, src, rotation, above - 32, 31 - below),
-        (dst, src) if below == 0 => e.masm.rldicl(dst, src, rotation, above),
-        (dst, src) if above == 0 => e.masm.rldicr(dst, src, rotation, 63 - below),
-        (dst, src) => e.masm.rldic(dst, src, rotation, above),
-    });
-    Some(dst.value)
 }
