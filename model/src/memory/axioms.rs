@@ -1,5 +1,9 @@
 //! Which executions exist. x86-64 is total store order. POWER is the model of Alglave, Maranget and
 //! Tautschnig, "Herding Cats" (2014), whose names for the relations are given in parentheses.
+//!
+//! The axioms agree with their authors' own statement of them in herdtools7 (github.com/herd/herdtools7, commit
+//! 5feffe4): `x86tso.cat`, `ppc.cat`, `ppo.cat` and `ppc-checks.cat` in `herd/libdir`, and for `propagation` the
+//! paper's form in `catalogue/herding-cats/ppc/cats/ppc.cat`. `eieio` is left out, since Scorch never emits it.
 
 use super::execution::{Event, Execution};
 use super::relation::Relation;
@@ -95,7 +99,12 @@ impl Orders<'_> {
 
         let no_thin_air = happens_before.is_acyclic();
         let observation = ((self.overwritten & self.external) * propagation * later).is_irreflexive();
-        no_thin_air && observation && (self.coherence | propagation).is_acyclic()
+        // A thread's reservations take effect in order (scXX).
+        let reservations = self.program & self.execution.relation(|a, b| a.is_atomic && b.is_atomic);
+        no_thin_air
+            && observation
+            && (self.coherence | propagation).is_acyclic()
+            && (self.coherence | reservations).is_acyclic()
     }
 
     /// What a thread keeps in order without a fence (ppo). An access is first initiated (`i`) and then

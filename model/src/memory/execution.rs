@@ -61,10 +61,7 @@ impl Trace {
         match instruction {
             Instruction::Load(register, location) => self.load(register, location, loaded, false),
             Instruction::Store(location, value) => self.access(true, location, value, false),
-            Instruction::StoreRegister(location, register) => {
-                self.next.data.extend(self.loads.get(&register));
-                self.access(true, location, self.registers().get(&register).copied().unwrap_or(0), false);
-            }
+            Instruction::ValueFrom(register) => self.next.data.extend(self.loads.get(&register)),
             Instruction::AddressFrom(register) => self.next.address.extend(self.loads.get(&register)),
             Instruction::BranchOn(register) => self.next.control.extend(self.loads.get(&register)),
             Instruction::Fence(Fence::Instruction) => self.next.control_fenced = self.next.control.clone(),

@@ -1,4 +1,8 @@
 //! The classic litmus tests, under their usual names. Each asks whether one outcome can be observed.
+//!
+//! The verdicts are those published with herdtools7 (github.com/herd/herdtools7, commit 5feffe4). For POWER they are
+//! the model's column of `catalogue/herding-cats/ppc/tests/ppc.allowed`, whose other column shows that no machine was
+//! seen to do what is forbidden here. For x86-64 they are in `catalogue/x86_64/tests/kinds.txt`.
 
 use super::Architecture::{Power, X64};
 use super::Instruction::*;
@@ -17,7 +21,7 @@ fn pair(first: Instruction, link: &str, second: Instruction) -> Vec<Instruction>
         ("addr", _) => vec![first, AddressFrom(0), second],
         ("ctrl", _) => vec![first, BranchOn(0), second],
         ("ctrlisync", _) => vec![first, BranchOn(0), Fence(super::Fence::Instruction), second],
-        ("data", Store(location, 1)) => vec![first, StoreRegister(location, 0)],
+        ("data", Store(..)) => vec![first, ValueFrom(0), second],
         _ => panic!("no link is named {link}"),
     }
 }
@@ -44,6 +48,9 @@ fn is_observable(architecture: Architecture, name: &str) -> bool {
             &[],
             &[(X, 2), (Y, 2)],
         ),
+        "RWC" => {
+            (vec![vec![Store(X, 1)], reader(X, a, Y), pair(Store(Y, 1), b, Load(0, X))], &[1, 0, 0], &[])
+        }
         "CoRR" => (vec![vec![Store(X, 1)], reader(X, a, X)], &[1, 0], &[]),
         _ => panic!("no shape is named {shape}"),
     };
@@ -68,9 +75,11 @@ fn check(architecture: Architecture, allowed: &str, forbidden: &str) {
 fn x64_lets_only_a_load_pass_a_store() {
     check(
         X64,
-        "SB+po+po SB+mfence+po R+po+po R+mfence+po",
-        "SB+mfence+mfence R+po+mfence MP+po+po LB+po+po WRC+po+po IRIW+po+po S+po+po 2W2W+po+po CoRR+po+po",
+        "SB+po+po SB+mfence+po R+po+po RWC+po+po",
+        "SB+mfence+mfence R+po+mfence RWC+po+mfence MP+po+po LB+po+po WRC+po+po S+po+po 2W2W+po+po",
     );
+    // These are not in that list, and follow from `x86tso.cat`.
+    check(X64, "R+mfence+po", "IRIW+po+po CoRR+po+po");
 }
 
 #[test]
@@ -84,17 +93,20 @@ fn power_needs_fences_or_dependencies_on_both_sides() {
          IRIW+po+po IRIW+addr+addr IRIW+lwsync+lwsync IRIW+sync+addr
          R+po+po R+lwsync+lwsync R+lwsync+sync R+sync+lwsync
          S+po+po S+sync+po S+po+addr
-         2W2W+po+po 2W2W+sync+po",
+         2W2W+po+po 2W2W+sync+po
+         RWC+po+po RWC+addr+sync RWC+lwsync+lwsync",
         "SB+sync+sync
          MP+sync+sync MP+lwsync+lwsync MP+lwsync+addr MP+lwsync+ctrlisync
          LB+addr+addr LB+data+ctrl LB+ctrl+ctrl LB+lwsync+lwsync
          WRC+lwsync+addr WRC+sync+addr WRC+lwsync+ctrlisync
          IRIW+sync+sync
          R+sync+sync
-         S+lwsync+addr S+lwsync+data S+lwsync+ctrl S+lwsync+lwsync
+         S+lwsync+data S+lwsync+lwsync
          2W2W+lwsync+lwsync 2W2W+sync+sync
-         CoRR+po+po",
+         RWC+sync+sync",
     );
+    // These are not in that list by these names, and follow from `ppc.cat`.
+    check(Power, "", "S+lwsync+addr S+lwsync+ctrl CoRR+po+po");
 }
 
 /// A store may be forwarded to a load past a branch (PPOCA), but not before its address is known (PPOAA).
@@ -115,6 +127,14 @@ fn exactly_one_of_two_compare_and_exchanges_stores() {
             Vec::from_iter(outcomes(architecture, &threads).iter().map(|it| (loads(it), it.memory[&X])));
         assert_eq!(all, [(vec![0, 1], 1), (vec![2, 0], 2)]);
     }
+}
+
+/// Without (scXX) this would be 2+2W, which POWER allows.
+#[test]
+fn power_keeps_the_reservations_of_a_thread_in_order() {
+    let thread = |a, b| vec![Exchange { old: 0, at: a, new: 2 }, Exchange { old: 1, at: b, new: 1 }];
+    let all = outcomes(Power, &[thread(X, Y), thread(Y, X)]);
+    assert!(all.iter().all(|outcome| outcome.memory.values().any(|&last| last != 2)));
 }
 
 #[test]

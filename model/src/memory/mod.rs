@@ -24,7 +24,7 @@ pub enum Architecture {
     Power,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fence {
     /// `mfence`, or a locked instruction on a private location; `sync`.
     Full,
@@ -34,12 +34,12 @@ pub enum Fence {
     Instruction,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Instruction {
     Load(Register, Location),
     Store(Location, u64),
-    /// Stores a register, which makes a data dependency.
-    StoreRegister(Location, Register),
+    /// Makes the value of the next store depend on a register.
+    ValueFrom(Register),
     /// Makes the address of the next access depend on a register.
     AddressFrom(Register),
     /// A conditional branch on a register, which leads to the next instruction either way.
