@@ -1,6 +1,8 @@
 //! Links generated POWER code into a static executable and runs it under qemu. `ci/setup` installs the tools.
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::ops::Range;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -31,12 +33,28 @@ impl Image {
         Target::Ppc64le { generation: self.generation }
     }
 
-    /// Answers the address. Each piece has pages of its own, since qemu is slow to write near code.
+    /// Where the next piece goes. Each has pages of its own, since qemu is slow to write near code.
+    pub fn next_address(&self) -> u32 {
+        BASE + self.bytes.len().next_multiple_of(4096) as u32
+    }
+
+    /// Answers the address.
     pub fn data(&mut self, bytes: &[u8]) -> u32 {
-        let start = self.bytes.len().next_multiple_of(4096);
-        self.bytes.resize(start, 0);
+        let address = self.next_address();
+        self.bytes.resize((address - BASE) as usize, 0);
         self.bytes.extend(bytes);
-        BASE + start as u32
+        address
+    }
+
+    pub fn write(&mut self, address: u32, bytes: &[u8]) {
+        self.bytes[(address - BASE) as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// The instructions in these ranges of addresses, by address.
+    pub fn listing(&self, ranges: &[Range<u32>]) -> BTreeMap<u32, String> {
+        let addresses = Vec::from_iter(ranges.iter().cloned().flatten());
+        let bytes = Vec::from_iter(addresses.iter().map(|address| self.bytes[(address - BASE) as usize]));
+        instructions(&bytes).into_iter().map(|(offset, text)| (addresses[offset], text)).collect()
     }
 
     /// Relocates `code`, and answers its address.
@@ -50,7 +68,25 @@ impl Image {
     }
 
     /// Calls `main`, and answers what the `size` bytes at `output` hold when that has returned.
-    pub fn run(mut self, main: u32, output: u32, size: usize) -> Vec<u8> {
+    pub fn run(self, main: u32, output: u32, size: usize) -> Vec<u8> {
+        self.execute(main, output, size, &[])
+    }
+
+    /// Calls `main`, and answers the address of each instruction that ran, with the general registers before it.
+    pub fn trace(self, main: u32) -> Vec<(u32, [u64; 32])> {
+        let log = Scratch::with(&[]);
+        self.execute(main, 0, 0, &["-singlestep", "-d", "cpu,nochain", "-D", log.0.to_str().unwrap()]);
+        let log = fs::read_to_string(&log.0).unwrap();
+        let number = |digits: &str| u64::from_str_radix(digits, 16).unwrap();
+        let state = |text: &str| {
+            let rows = text.lines().filter(|line| line.starts_with("GPR"));
+            let registers = Vec::from_iter(rows.flat_map(|row| row.split(' ').skip(1)).map(number));
+            (number(&text[..16]) as u32, registers.try_into().unwrap())
+        };
+        log.split("NIP ").skip(1).map(state).collect()
+    }
+
+    fn execute(mut self, main: u32, output: u32, size: usize, options: &[&str]) -> Vec<u8> {
         const WRITE: i64 = 4;
         const EXIT_GROUP: i64 = 234;
         let mut masm = Assembler::new(self.target());
@@ -65,8 +101,12 @@ impl Image {
         let file = Scratch::with(&self.bytes);
         fs::set_permissions(&file.0, fs::Permissions::from_mode(0o700)).unwrap();
         let cpu = format!("power{}", self.generation);
-        let printed =
-            output_of(Command::new("timeout").args(["60", "qemu-ppc64le-static", "-cpu", &cpu]).arg(&file.0));
+        let printed = output_of(
+            Command::new("timeout")
+                .args(["60", "qemu-ppc64le-static", "-cpu", &cpu])
+                .args(options)
+                .arg(&file.0),
+        );
         assert_eq!(printed.len(), size);
         printed
     }
@@ -117,13 +157,20 @@ pub fn assemble(text: &str) -> Vec<u8> {
 
 /// The instructions of `code`, each as its mnemonic, a space and its operands.
 pub fn disassemble(code: &[u8]) -> Vec<String> {
+    instructions(code).into_iter().map(|(_, text)| text).collect()
+}
+
+/// Each with its offset.
+pub fn instructions(code: &[u8]) -> Vec<(usize, String)> {
     let file = Scratch::with(code);
     let options =
         ["-D", "-b", "binary", "-m", "powerpc:common64", "-EL", "-M", "power10", "--no-show-raw-insn"];
     let listing = output_of(Command::new("powerpc64le-linux-gnu-objdump").args(options).arg(&file.0));
     let listing = String::from_utf8(listing).unwrap();
-    let instructions = listing.lines().filter_map(|line| line.split_once(":\t"));
-    instructions.map(|(_, text)| Vec::from_iter(text.split_whitespace()).join(" ")).collect()
+    let instruction = |(offset, text): (&str, &str)| {
+        (usize::from_str_radix(offset.trim(), 16).unwrap(), Vec::from_iter(text.split_whitespace()).join(" "))
+    };
+    listing.lines().filter_map(|line| line.split_once(":\t")).map(instruction).collect()
 }
 
 fn output_of(command: &mut Command) -> Vec<u8> {

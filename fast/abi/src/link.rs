@@ -7,7 +7,8 @@ use std::sync::atomic::AtomicU64;
 
 use serde::{Deserialize, Serialize};
 
-/// One per constant-pool index, 0 at first. Load it with acquire order. Its halves are:
+/// One per constant-pool index, 0 at first. Load it with acquire order, or use it only as an address.
+/// Its halves are:
 ///
 /// | Constant | Low `u32` | High `u32` |
 /// |---|---|---|

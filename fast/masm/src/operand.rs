@@ -254,6 +254,8 @@ pub enum Fence {
     /// Earlier accesses before later stores.
     Release,
     StoreStore,
+    /// `StoreStore` for the new object, and `Acquire` for its class's size, which shows that to be initialized.
+    AfterAllocation,
     Full,
     /// An ISA makes either this and the next full fences, or the last.
     BeforeVolatileLoad,

@@ -168,7 +168,7 @@ pub trait Sequences: MacroAssembler {
 
     /// Takes `size` zeroed bytes from the thread's buffer and gives them their class word. `size` is a
     /// constant or a register, which may be `SCRATCH`; `dst` is no operand. The object is safe to
-    /// publish only after a `StoreStore` fence.
+    /// publish only after an `AfterAllocation` fence.
     fn allocate(&mut self, dst: Reg, class: Operand, size: Operand, slow: Label) {
         let end = Self::SCRATCH;
         self.load(Size::U64, dst, Self::thread(thread::ALLOCATION_TOP));

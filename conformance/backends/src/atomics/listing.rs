@@ -28,11 +28,18 @@ fn disassemble_x64(code: &[u8]) -> Result<Vec<String>, String> {
     Ok(lines.map(|(_, line)| Vec::from_iter(line.split_whitespace()).join(" ")).collect())
 }
 
+/// A line for each word, so a prefixed instruction is followed by an empty one.
+fn disassemble_power(code: &[u8]) -> Vec<String> {
+    let mut lines = vec![String::new(); code.len() / 4];
+    power::instructions(code).into_iter().for_each(|(offset, line)| lines[offset / 4] = line);
+    lines
+}
+
 impl Listing {
     /// For bodies without data, each of which ends with a trap.
     pub fn of_each(isa: Isa, codes: &[MachineCode]) -> Result<Vec<Self>, String> {
         let bytes: Vec<u8> = codes.iter().flat_map(|code| &code.bytes).copied().collect();
-        let lines = if isa == Isa::X64 { disassemble_x64(&bytes)? } else { power::disassemble(&bytes) };
+        let lines = if isa == Isa::X64 { disassemble_x64(&bytes)? } else { disassemble_power(&bytes) };
         let mut start = 0;
         let listings = lines.split_inclusive(|line| line == "ud2" || line == "trap").map(|lines| {
             start += 4 * lines.len();
@@ -101,10 +108,10 @@ fn power_step(line: &str) -> Option<&str> {
     match mnemonic {
         "hwsync" => Some("sync"),
         "sync" | "lwsync" | "isync" | "eieio" | "lwarx" | "ldarx" | "stwcx." | "stdcx." => Some(mnemonic),
-        "stb" | "stbx" => Some(BARRIER),
-        "li" | "lis" => None,
+        "stb" | "stbx" | "pstb" => Some(BARRIER),
+        "li" | "lis" | "pli" | "pla" => None,
         _ if mnemonic.starts_with("st") || mnemonic.starts_with("pst") => Some("store"),
-        _ if mnemonic.starts_with('l') || mnemonic.starts_with("pl") && mnemonic != "pli" => Some("load"),
+        _ if mnemonic.starts_with('l') || mnemonic.starts_with("pl") => Some("load"),
         _ => mnemonic.starts_with('b').then_some("branch"),
     }
 }

@@ -3,3 +3,5 @@
 mod encoding;
 mod macros;
 mod optimized;
+mod ordering;
+mod world;

@@ -1,31 +1,22 @@
 //! One method, from its bytecode through the optimizer to POWER code that several threads run at once.
 
-use std::sync::Arc;
-
 use abi::body::OptimizedBody;
-use abi::call::Shape;
-use abi::class::Layout;
-use abi::link::Dispatch;
-use abi::question::{CallFacts, ClassFacts, Constant, FieldFacts, MethodFacts, Oracle};
 use abi::thread::ThreadHeader;
-use abi::{ClassId, Kind, MethodId, ObjectId, Target};
+use abi::{Kind, Target};
+use classfile::AccessFlags;
 use classfile::builder::ClassBuilder;
 use classfile::bytecode::opcode::*;
-use classfile::bytecode::{Instruction, decode};
-use classfile::{AccessFlags, ClassImage, descriptor};
 use masm::BinaryOp::Add;
 use masm::Width::W64;
 use masm::ppc64::{Assembler, SPARE};
 use masm::{Cond, MacroAssembler, Mem, Order, Reg, Size};
-use policy::{Level, Policy};
 use scorch_power::{Image, disassemble, system_call};
 
-const UNSAFE: &str = "jdk/internal/misc/Unsafe";
+use crate::world::{Knowledge, UNSAFE, World};
+
 const GET: (&str, &str) = ("getLongVolatile", "(Ljava/lang/Object;J)J");
 const SET: (&str, &str) = ("compareAndSetLong", "(Ljava/lang/Object;JJJ)Z");
 
-/// A world of one class, which stands in for `Unsafe` and also has the method to compile:
-///
 /// ```java
 /// int addAll(Object base, long offset, int limit) {
 ///     int i = 0;
@@ -36,138 +27,30 @@ const SET: (&str, &str) = ("compareAndSetLong", "(Ljava/lang/Object;JJJ)Z");
 ///     return i;
 /// }
 /// ```
-struct World(ClassImage);
-
-impl World {
-    fn new() -> Self {
-        let mut class = ClassBuilder::new(UNSAFE);
-        class.method(AccessFlags::PUBLIC, "addAll", "(Ljava/lang/Object;JI)I", |code| {
-            let (limit, i, old) = (4, 5, 6);
-            let (head, exit) = (code.int(0).store(Kind::Int, i).here(), code.label());
-            code.load(Kind::Int, i).load(Kind::Int, limit).branch(IF_ICMPGE, exit);
-            code.ops(&[ALOAD_0, ALOAD_1, LLOAD_2])
-                .invoke(INVOKEVIRTUAL, UNSAFE, GET.0, GET.1)
-                .store(Kind::Long, old);
-            code.ops(&[ALOAD_0, ALOAD_1, LLOAD_2])
-                .load(Kind::Long, old)
-                .op(DUP2)
-                .load(Kind::Int, i)
-                .ops(&[I2L, LADD]);
-            code.invoke(INVOKEVIRTUAL, UNSAFE, SET.0, SET.1)
-                .branch(IFEQ, head)
-                .increment(i, 1)
-                .branch(GOTO, head);
-            code.bind(exit).load(Kind::Int, i).op(IRETURN);
-        });
-        for (name, descriptor) in [GET, SET] {
-            class.method_with(AccessFlags::PUBLIC | AccessFlags::NATIVE, name, descriptor, &[]);
-        }
-        Self(class.image())
-    }
-}
-
-/// Questions to which the answer is "not known".
-macro_rules! unknown {
-    ($($name:ident($($argument:ty),*) -> $answer:ty;)*) => {
-        $(fn $name(&mut self, $(_: $argument),*) -> $answer { Default::default() })*
-    };
-}
-
-impl Oracle for World {
-    fn method(&mut self, MethodId(index): MethodId) -> Arc<MethodFacts> {
-        let signature = self.0.method(index as u16).descriptor();
-        let parameters = descriptor::parameters(signature).map(|parameter| parameter.basic_type.kind());
-        let parameters = [Kind::Reference].into_iter().chain(parameters).collect();
-        Arc::new(MethodFacts {
-            class: ClassId(0),
-            image: self.0.clone(),
-            index: index as u16,
-            shape: Shape { parameters, result: descriptor::result(signature).map(|ty| ty.kind()) },
-            is_privileged: true,
-            primitive: None,
-            dispatch: Dispatch::Direct,
-            table_offset: 0,
-        })
-    }
-
-    fn class(&mut self, _: ClassId) -> Arc<ClassFacts> {
-        Arc::new(ClassFacts {
-            name: UNSAFE.as_bytes().into(),
-            layout: Layout::Instance,
-            access_flags: 0,
-            superclass: None,
-            component: None,
-            instance_size: 8,
-            display_offset: 0,
-            is_exact: true,
-            is_primitive: false,
-            has_finalizer: false,
-            is_boot: true,
-        })
-    }
-
-    fn resolve_call(&mut self, _: MethodId, bytecode_index: u32) -> Option<CallFacts> {
-        let code = self.0.method(0).code()?;
-        let Instruction::Invoke(_, index) = decode(code.bytes(), bytecode_index).0 else { return None };
-        let name = self.0.member_ref(index)?.name;
-        let method = MethodId(self.0.methods().position(|method| method.name() == name)? as u32);
-        let (named_class, dispatch) = (ClassId(0), Dispatch::Direct);
-        Some(CallFacts {
-            method,
-            named_class,
-            dispatch,
-            table_offset: 0,
-            receiver_bound: None,
-            appendix: None,
-        })
-    }
-
-    fn is_subtype(&mut self, _: ClassId, _: ClassId) -> bool {
-        true
-    }
-
-    fn is_initialized(&mut self, _: ClassId) -> bool {
-        true
-    }
-
-    fn mirror(&mut self, _: ClassId) -> ObjectId {
-        ObjectId(0)
-    }
-
-    fn object_class(&mut self, _: ObjectId) -> ClassId {
-        unreachable!("the method names no object")
-    }
-
-    unknown! {
-        boot_class(Box<[u8]>) -> Option<ClassId>;
-        array_class(ClassId) -> Option<ClassId>;
-        resolve_class(ClassId, u16) -> Option<ClassId>;
-        field_class(FieldFacts) -> Option<ClassId>;
-        signature_class(MethodId, Option<u8>) -> Option<ClassId>;
-        resolve_field(MethodId, u32) -> Option<FieldFacts>;
-        resolve_constant(ClassId, u16) -> Option<Constant>;
-        select(ClassId, MethodId) -> Option<MethodId>;
-        field_named(ClassId, Box<[u8]>) -> Option<FieldFacts>;
-        field_at(ClassId, i32, bool) -> Option<FieldFacts>;
-        mirrored(ObjectId) -> Option<ClassId>;
-        array_length(ObjectId) -> Option<i32>;
-        field_value(ObjectId, FieldFacts) -> Option<Constant>;
-        stable_element(ObjectId, i32) -> Option<Constant>;
-        handle_target(ObjectId) -> Option<MethodId>;
-        member_target(ObjectId) -> Option<MethodId>;
-        unique_target(ClassId, MethodId) -> Option<MethodId>;
-        unique_concrete(ClassId) -> Option<ClassId>;
-        call_site_target(ObjectId) -> Option<ObjectId>;
-        profile(MethodId) -> Option<Arc<abi::profile::MethodProfile>>;
-        failures(MethodId) -> Arc<[abi::profile::Failure]>;
-        optimized_size(MethodId) -> Option<u32>;
-    }
-}
-
 fn compile(target: Target) -> OptimizedBody {
-    let request =
-        optimizer::Request { level: Level::Hot, check: true, may_speculate: true, ..Default::default() };
-    optimizer::compile(target, &mut World::new(), &Policy::default(), &request).unwrap().body
+    let mut class = ClassBuilder::new(UNSAFE);
+    class.method(AccessFlags::PUBLIC, "addAll", "(Ljava/lang/Object;JI)I", |code| {
+        let (limit, i, old) = (4, 5, 6);
+        let (head, exit) = (code.int(0).store(Kind::Int, i).here(), code.label());
+        code.load(Kind::Int, i).load(Kind::Int, limit).branch(IF_ICMPGE, exit);
+        code.ops(&[ALOAD_0, ALOAD_1, LLOAD_2])
+            .invoke(INVOKEVIRTUAL, UNSAFE, GET.0, GET.1)
+            .store(Kind::Long, old);
+        code.ops(&[ALOAD_0, ALOAD_1, LLOAD_2])
+            .load(Kind::Long, old)
+            .op(DUP2)
+            .load(Kind::Int, i)
+            .ops(&[I2L, LADD]);
+        code.invoke(INVOKEVIRTUAL, UNSAFE, SET.0, SET.1)
+            .branch(IFEQ, head)
+            .increment(i, 1)
+            .branch(GOTO, head);
+        code.bind(exit).load(Kind::Int, i).op(IRETURN);
+    });
+    for (name, descriptor) in [GET, SET] {
+        class.method_with(AccessFlags::PUBLIC | AccessFlags::NATIVE, name, descriptor, &[]);
+    }
+    World::new(&class, Knowledge::All).optimize(target)
 }
 
 #[test]

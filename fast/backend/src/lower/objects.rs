@@ -22,7 +22,7 @@ impl<M: Isa> Lowering<'_, M> {
     /// Whether the object now being allocated might be published before the next fence that orders stores.
     /// A failed guard cannot do that, since every return from the runtime has such a fence.
     fn needs_own_fence(&self) -> bool {
-        if M::FREE_FENCES.contains(&Fence::StoreStore) {
+        if M::FREE_FENCES.contains(&Fence::AfterAllocation) {
             return false;
         }
         let (graph, object) = (self.graph, self.pending[0]);
@@ -39,7 +39,7 @@ impl<M: Isa> Lowering<'_, M> {
 
     pub(super) fn new_instance(&mut self, node: ir::Value, size: Option<u32>) -> Value {
         let (class, dst) = (self.class_word(self.graph.inputs(node)[0]), self.write_early(Type::Reference));
-        let needs_fence = self.needs_own_fence();
+        let needs_fence = size.is_none() || self.needs_own_fence();
         self.safepoint(node, Effect::Safepoint);
         self.emit(move |e| {
             let (class_word, dst) = (e.source(class), e.reg(dst));
@@ -50,7 +50,7 @@ impl<M: Isa> Lowering<'_, M> {
             let size = size.map_or_else(
                 || {
                     let field = e.field_of(class, class::ALLOCATION_SIZE);
-                    e.masm.ordered_load(masm::Order::Acquire, |masm| masm.load(Size::U32, M::SCRATCH, field));
+                    e.masm.load(Size::U32, M::SCRATCH, field);
                     M::SCRATCH.into()
                 },
                 |size| (size as i32).into(),
@@ -58,7 +58,7 @@ impl<M: Isa> Lowering<'_, M> {
             e.masm.allocate(dst, class_word, size, paths.slow);
             e.masm.bind(paths.done);
             if needs_fence {
-                e.masm.fence(Fence::StoreStore);
+                e.masm.fence(Fence::AfterAllocation);
             }
         });
         dst.value
@@ -101,7 +101,7 @@ impl<M: Isa> Lowering<'_, M> {
             }
             e.masm.bind(paths.done);
             if needs_fence {
-                e.masm.fence(Fence::StoreStore);
+                e.masm.fence(Fence::AfterAllocation);
             }
         });
         dst.value

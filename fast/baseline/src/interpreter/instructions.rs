@@ -162,13 +162,16 @@ impl<M: MacroAssembler> Interpreter<M> {
         self.masm().binary(Ushr, W32, ty, link, field::TYPE_SHIFT as i32);
         self.masm().binary(And, W32, ty, ty, field::TYPE_MASK as i32);
         // Most fields are of these types, and a branch costs less than a jump through a table.
-        for common in [BasicType::Reference, BasicType::Int] {
+        let commonest = [BasicType::Reference, BasicType::Int];
+        for common in commonest {
             let (other, before) = (self.masm().label(), self.emitter.stack.clone());
             self.masm().branch(Cond::Ne, W32, ty, common as i32, other);
             access_as(self, common);
             self.masm().bind(other);
             self.emitter.stack = before;
         }
-        self.cases(ty, BasicType::ALL, access_as);
+        self.cases(ty, BasicType::ALL, |this, ty| {
+            if commonest.contains(&ty) { this.masm().trap() } else { access_as(this, ty) }
+        });
     }
 }

@@ -54,7 +54,7 @@ impl<M: MacroAssembler> Emitter<M> {
     }
 
     fn push_allocated(&mut self, popped: usize, object: Reg) {
-        self.masm.fence(Fence::StoreStore);
+        self.masm.fence(Fence::AfterAllocation);
         self.stack.discard(popped);
         self.stack.push_register(Kind::Reference, object);
     }
@@ -71,13 +71,7 @@ impl<M: MacroAssembler> Emitter<M> {
                 let size = size.map_or_else(
                     || {
                         masm.copy(W32, M::SCRATCH, class);
-                        load_link(
-                            masm,
-                            Size::U32,
-                            M::SCRATCH,
-                            Mem::at(M::SCRATCH, class::ALLOCATION_SIZE),
-                            true,
-                        );
+                        masm.load(Size::U32, M::SCRATCH, Mem::at(M::SCRATCH, class::ALLOCATION_SIZE));
                         M::SCRATCH.into()
                     },
                     |size| Operand::Imm(size as i32),

@@ -12,7 +12,8 @@ struct World {
     is_initialized: bool,
 }
 
-const COMPILER: World = World { shift: 0, pool: [Some(1), Some(2)], digests: [0, 1, 2, 3], is_initialized: true };
+const COMPILER: World =
+    World { shift: 0, pool: [Some(1), Some(2)], digests: [0, 1, 2, 3], is_initialized: true };
 const LATER: World = World { shift: 5, ..COMPILER };
 
 impl Witness for World {
@@ -20,14 +21,18 @@ impl Witness for World {
         let id = |class: u32| ClassId(class + self.shift);
         match *question {
             Question::SignatureClass { .. } => Answer::SignatureClass(Some(id(0))),
-            Question::ResolveClass { index, .. } => Answer::ResolveClass(self.pool[usize::from(index)].map(id)),
+            Question::ResolveClass { index, .. } => {
+                Answer::ResolveClass(self.pool[usize::from(index)].map(id))
+            }
             Question::IsInitialized { .. } => Answer::IsInitialized(self.is_initialized),
             Question::IsSubtype { sub, sup } => Answer::IsSubtype(sub > sup),
             Question::UniqueConcrete { class } => Answer::UniqueConcrete(Some(class)),
             Question::Mirror { class } => Answer::Mirror(ObjectId(class.0)),
             Question::Profile { .. } => {
                 let observed = Observed::Types { classes: vec![(id(3), 9), (id(2), 1)], others: 0, nulls: 0 };
-                Answer::Profile(Some(MethodProfile { sites: vec![(0, observed)], ..MethodProfile::default() }.into()))
+                Answer::Profile(Some(
+                    MethodProfile { sites: vec![(0, observed)], ..MethodProfile::default() }.into(),
+                ))
             }
             _ => unreachable!("{question:?}"),
         }
@@ -74,14 +79,19 @@ fn another_process_finds_each_thing_under_its_own_id() {
     assert_eq!(proof.ids(IdKind::Class)[5..], [0, 1, 2, 3].map(Some));
     assert_eq!(proof.ids(IdKind::Object)[7], Some(2));
     let class = ClassId(1);
-    assert_eq!(proof.assumptions, [(Question::UniqueConcrete { class }, Answer::UniqueConcrete(Some(class)))]);
+    assert_eq!(
+        proof.assumptions,
+        [(Question::UniqueConcrete { class }, Answer::UniqueConcrete(Some(class)))]
+    );
 }
 
 #[test]
 fn the_needs_are_the_classes_that_the_checks_come_upon() {
     let gathered = gathered(&[]).unwrap();
     let needs = gathered.evidence().needs().iter().map(|need| (need.digest(), need.is_initialized()));
-    assert!(needs.eq([(0u32, false), (1, false), (2, true)].map(|(class, state)| (Digest::of(&class), state))));
+    assert!(
+        needs.eq([(0u32, false), (1, false), (2, true)].map(|(class, state)| (Digest::of(&class), state)))
+    );
 }
 
 #[test]

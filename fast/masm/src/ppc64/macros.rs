@@ -134,7 +134,7 @@ impl MacroAssembler for Assembler {
 
     fn fence(&mut self, fence: Fence) {
         match fence {
-            Fence::Acquire | Fence::Release | Fence::StoreStore => self.lwsync(),
+            Fence::Acquire | Fence::Release | Fence::StoreStore | Fence::AfterAllocation => self.lwsync(),
             Fence::Full | Fence::BeforeVolatileLoad | Fence::BeforeVolatileStore => self.sync(),
             Fence::AfterVolatileStore => {}
         }

@@ -154,6 +154,7 @@ impl MacroAssembler for Assembler {
         Fence::Acquire,
         Fence::Release,
         Fence::StoreStore,
+        Fence::AfterAllocation,
         Fence::BeforeVolatileLoad,
         Fence::BeforeVolatileStore,
     ];

@@ -12,9 +12,10 @@ use super::frame::Values;
 use super::merges::RARELY;
 use super::{Parser, Step};
 
-/// The access to data that the VM publishes while the code runs.
+/// The access to data that the VM publishes while the code runs. What is reached through an address in it needs
+/// no fence on either ISA.
 const fn published(storage: Storage, offset: i32) -> Access {
-    Access::at(storage, offset, Alias::Vm).ordered(Order::Acquire)
+    Access::at(storage, offset, Alias::Vm).ordered(Order::Opaque)
 }
 
 impl Parser<'_, '_, '_> {
@@ -86,7 +87,8 @@ impl Parser<'_, '_, '_> {
         self.linked_if(array, array)
     }
 
-    /// The access to a field and its address. It is volatile, since the field may turn out to be.
+    /// The access to a field and its address. It is volatile, since the field may turn out to be. Its fence also
+    /// makes a static's initialization visible.
     pub(super) fn unlinked_field(
         &mut self,
         index: u16,
@@ -132,15 +134,17 @@ impl Parser<'_, '_, '_> {
     ) -> Step<Value> {
         self.bet_on_unreached()?;
         let (unit, pc) = (self.unit(), self.frame().pc);
-        let link = match kind {
+        let (table, offset) = match kind {
             Some(kind) => {
-                self.link_entry(index, Storage::I32, if kind == InvokeKind::Special { 4 } else { 0 })
+                let half = if kind == InvokeKind::Special { 4 } else { 0 };
+                (Symbol::Links(unit.facts.class), 8 * i32::from(index) + half)
             }
-            None => {
-                let site = self.folder.symbol(Symbol::CallSite(unit.id, pc));
-                self.load(published(Storage::I32, 0), &[site])
-            }
+            None => (Symbol::CallSite(unit.id, pc), 0),
         };
+        // The link of a static method, or of an adapter, stands for all that its class's initializer did.
+        let may_be_static = !matches!(kind, Some(InvokeKind::Special | InvokeKind::Interface));
+        let (access, table) = (published(Storage::I32, offset), self.folder.symbol(table));
+        let link = self.load(if may_be_static { access.ordered(Order::Acquire) } else { access }, &[table]);
         let suits = self.read_if_set(link, |parser| {
             let opcode = parser.load_fixed(Storage::U8, link, link::CALL_OPCODE);
             let expected = parser.folder.int(unit.code().bytes()[pc as usize].into());

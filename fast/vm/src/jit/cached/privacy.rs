@@ -17,7 +17,8 @@ fn is_plumbing(class: ClassRef) -> bool {
 
 /// Code names an object by the way to it, and keeps nothing that is in it.
 pub(in crate::jit) fn may_fold_field(field: Field, value: Value<'_>) -> bool {
-    let is_the_librarys = if field.is_static() { field.holder.loader().is_privileged() } else { is_plumbing(field.holder) };
+    let is_the_librarys =
+        if field.is_static() { field.holder.loader().is_privileged() } else { is_plumbing(field.holder) };
     let is_impersonal = match value {
         Value::Reference(_) => return true,
         Value::Int(value) => is_commonplace(i64::from(value) as u64),
