@@ -9,6 +9,7 @@ use std::{env, path::PathBuf, process::ExitCode, time::Duration};
 const USAGE: &str = "usage:
   conformance all|decisions|SUITE [--seed N] [--cases N]
   conformance code [--vm COMMAND] [--seed N] [--cases N]
+  conformance rewrites
   conformance replay LOG
   conformance programs DIR [--vm COMMAND] [--cross-cc COMMAND] [--only NAME,...] [--tier NAME,...]
                            [--jobs N] [--timeout SECONDS]";
@@ -33,6 +34,8 @@ fn run(mut arguments: Arguments) -> Result<bool> {
             finish(arguments)?;
             Ok(report(&log.display().to_string(), decisions::replay_file(&log)))
         }
+        Some("rewrites") => finish(arguments).map(|()| prove_rewrites()),
+        Some("all") => Ok(run_suites("all", arguments)? & prove_rewrites()),
         Some(name) => run_suites(name, arguments),
         None => bail!(USAGE),
     }
@@ -66,8 +69,7 @@ fn run_suites(name: &str, mut arguments: Arguments) -> Result<bool> {
     };
     let vm: Option<String> = if name == "code" { arguments.opt_value_from_str("--vm")? } else { None };
     finish(arguments)?;
-    let all =
-        || SUITES.iter().chain(backends::SUITES).chain([&encoders::SUITE, &code::SUITE, &rewrites::SUITE]);
+    let all = || SUITES.iter().chain(backends::SUITES).chain([&encoders::SUITE, &code::SUITE]);
     let chosen: Vec<_> = match name {
         "decisions" => SUITES.iter().collect(),
         _ => all().filter(|suite| ["all", suite.name].contains(&name)).collect(),
@@ -79,6 +81,11 @@ fn run_suites(name: &str, mut arguments: Arguments) -> Result<bool> {
     let title = |name| format!("{name}, seed {}, {} cases", round.seed, round.cases);
     let run = |suite: &Suite| vm.as_ref().map_or_else(|| (suite.run)(round), |vm| code::run(vm, round));
     Ok(chosen.iter().filter(|suite| !report(&title(suite.name), run(suite))).count() == 0)
+}
+
+/// A proof covers all operands, so it has neither a seed nor a number of cases.
+fn prove_rewrites() -> bool {
+    report("rewrites, for all operands", rewrites::prove(optimizer::fold::rules::TEXT))
 }
 
 /// Prints the outcomes reached or the first difference, and returns whether there was no difference.

@@ -8,11 +8,9 @@ use std::fmt::Write as _;
 use std::io::{Seek, Write as _};
 use std::process::Command;
 
-use decisions::{Round, Suite, Tally};
+use decisions::Tally;
 use ir::{Binary, Condition, Kind, Unary};
 use optimizer::fold::rules::{self, CONSTANTS, EXPONENT, Number, Operator, Rule, Term, VALUES};
-
-pub const SUITE: Suite = Suite { name: "rewrites", run: |_: Round| prove(rules::TEXT) };
 
 /// Far more than any rule needs, even on a busy machine.
 const MILLISECONDS_PER_QUERY: u32 = 120_000;

@@ -133,8 +133,13 @@ fn the_optimizers_reports_change_the_collectors_copy_order() {
         let jit = format!("-Xjit:count=0,optLevel=hot,limit={{Placement.length*}},{options}");
         scorch(&format!("-Xshareclasses:none {jit} -cp ~/placement Placement"))
     };
-    assert_eq!(with("disableMarkingOfHotFields").stdout, "N0 V0 N1 V1 N2 V2 N3 V3 N4 V4 N5 V5\n");
-    for options in ["vlog=~/placement.log", "trace={Placement.length*}"] {
+    for options in ["disableMarkingOfHotFields", "lastOptTransformationIndex=0", "dbfDepthCopyMax=0"] {
+        assert_eq!(with(options).stdout, "N0 V0 N1 V1 N2 V2 N3 V3 N4 V4 N5 V5\n", "{options}");
+    }
+    assert_eq!(with("dbfDepthCopyMax=1").stdout, "N0 N1 V0 V1 N2 N3 V2 V3 N4 N5 V4 V5\n");
+    for options in
+        ["vlog=~/placement.log", "trace={Placement.length*}", "stats -Xgc:dynamicBreadthFirstScanOrdering"]
+    {
         let outcome = with(options);
         assert_eq!(outcome.stdout, "N0 N1 N2 N3 V0 V1 V2 V3 N4 N5 V4 V5\n");
         let is_traced =
@@ -142,5 +147,5 @@ fn the_optimizers_reports_change_the_collectors_copy_order() {
         assert_eq!(is_traced, options.starts_with("trace"), "{outcome:?}");
     }
     let agreed = decisions::replay_file(&Path::new(&*FIXTURE).join("placement.log")).unwrap();
-    assert_eq!((agreed["hotField: Hot"], agreed["hotFieldRanking"]), (1, 1));
+    assert_eq!((agreed["hotField: Hot (H11 to H14)"], agreed["hotFieldRanking (H17, H18)"]), (1, 1));
 }

@@ -32,8 +32,7 @@ pub enum Treatment {
 }
 
 /// **A5, A7, A10** Six methods of the internal `Unsafe` are native. Every other variant, and all of
-/// `sun.misc.Unsafe`, is Java code that ends in one of them. **A8, A9** JDK 8 and 11 give the natives other
-/// names, and are not supported.
+/// `sun.misc.Unsafe`, is Java code that ends in one of them.
 const NATIVES: [(&str, Operation, Width); 6] = [
     ("compareAndSetInt", Operation::CompareAndSet, Width::Int),
     ("compareAndSetLong", Operation::CompareAndSet, Width::Long),
@@ -60,6 +59,37 @@ pub fn treatment(settings: &Settings, method: &Method) -> Treatment {
         }
     }
     Treatment::Other
+}
+
+/// **A8, A9** The natives of JDK 8 and 11, which Scorch does not run, have other names. JDK 8 has no CAE.
+pub fn native_name(jdk: u32, operation: Operation, width: Width) -> Option<String> {
+    let verb = match (operation, jdk) {
+        (Operation::CompareAndSet, 8) => "Swap",
+        (Operation::CompareAndSet, _) => "Set",
+        (Operation::CompareAndExchange, 8) => return None,
+        (Operation::CompareAndExchange, _) => "Exchange",
+    };
+    let noun =
+        if width == Width::Reference && jdk <= 11 { "Object".to_owned() } else { format!("{width:?}") };
+    Some(format!("compareAnd{verb}{noun}"))
+}
+
+/// Who compresses the operands of a reference operation.
+#[derive(Debug, PartialEq)]
+pub enum Compressor {
+    Lowering,
+    BackEnd,
+    Callee,
+}
+
+/// **A21** OpenJ9 has a switch for an older path, which Scorch lacks: lowering compresses the operands before the
+/// back end sees them. **A22** An off switch beats that one, so a call always gets uncompressed references.
+pub fn compressor(treatment: &Treatment, uses_old_path: bool) -> Compressor {
+    match treatment {
+        Treatment::Inline(..) if uses_old_path => Compressor::Lowering,
+        Treatment::Inline(..) => Compressor::BackEnd,
+        Treatment::Call | Treatment::Other => Compressor::Callee,
+    }
 }
 
 /// **A2** Values compare by all their bits, floats and doubles too, and references by identity.

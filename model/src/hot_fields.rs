@@ -4,6 +4,8 @@
 //! **H2** Every qualifying field is reported. **H3** A trace line gives a prefix, the class, the field, its
 //! signature and its score, and changes no result. **H19** An object uses its exact class's selection.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Level;
@@ -61,23 +63,30 @@ pub fn verdict(settings: &Settings, field: &FieldUse) -> Verdict {
         Level::Hot => 10,
         Level::VeryHot | Level::Scorching => 100,
     };
-    // **H1** The switch turns marking off, not on. **H13** A slot counts references of 4 bytes from the
-    // object's start, and must fit a byte with 255 to spare.
-    let slot = field.offset / 4;
+    // **H1** The switch turns marking off, not on. Either ordering (H20) follows hot fields.
+    let slot = slot(field.offset, 4);
     let reason = if settings.disable_marking_of_hot_fields {
         "Disabled"
     } else if field.in_hidden_class {
         "HiddenClass"
     } else if !field.is_strong {
         "NotStrong"
-    } else if slot >= 255 {
+    } else if slot.is_none() {
         "SlotTooLarge"
     } else if score < settings.hot_field_threshold {
         "BelowThreshold"
     } else {
         "Hot"
     };
-    Verdict { report: (reason == "Hot").then_some(Report { slot, score, utilization }), reason }
+    let report = slot.filter(|_| reason == "Hot").map(|slot| Report { slot, score, utilization });
+    Verdict { report, reason }
+}
+
+/// **H13** A slot counts references from the object's start, and must fit a byte with 255 to spare. Scorch's
+/// references have 4 bytes. A field is reported only if it has a slot, reaches `hotFieldThreshold`, is in no
+/// hidden class, and the gate (S9) agrees. The gate is asked first, once for each field, after the last pass.
+pub fn slot(offset: i64, reference_size: i64) -> Option<i64> {
+    Some(offset / reference_size).filter(|&slot| slot < 255)
 }
 
 /// What a class knows of one of its fields.
@@ -156,30 +165,51 @@ pub struct Object {
     pub hot: Vec<usize>,
 }
 
-/// The order in which one thread copies what `root` reaches.
-///
-/// **H20** The ordinary scan is depth first, and takes an object's fields in order. **H23** Hot fields change
-/// only the order: the same objects are copied under any selection.
-pub fn copy_order(objects: &[Object], root: usize) -> Vec<usize> {
-    let (mut order, mut unscanned) = (Vec::new(), vec![root]);
-    while let Some(object) = unscanned.pop() {
-        copy(objects, object, 0, &mut order, &mut unscanned);
-    }
-    order
+/// **H20** The ordinary scan takes an object's fields in order. It is depth first, or breadth first under
+/// `dynamicBreadthFirstScanOrdering`: objects are then scanned in the order in which they were copied.
+#[derive(Clone, Copy, Debug)]
+pub struct Ordering {
+    pub is_breadth_first: bool,
+    /// `dbfDepthCopyMax`.
+    pub max_depth: u32,
 }
 
-/// **H21** Right after an object, the referents of its selected fields are copied, hottest first and in the
-/// same way, to a depth of 3. **H22** A referent that is null, stays, or has been copied is skipped.
-fn copy(objects: &[Object], object: usize, depth: u32, order: &mut Vec<usize>, unscanned: &mut Vec<usize>) {
-    if order.contains(&object) {
-        return;
+impl Ordering {
+    /// The order in which one thread copies what `root` reaches. **H23** Hot fields change only the order: the
+    /// same objects are copied under any selection.
+    pub fn copy_order(self, objects: &[Object], root: usize) -> Vec<usize> {
+        let (mut order, mut unscanned) = (Vec::new(), VecDeque::from([root]));
+        while let Some(object) = unscanned.pop_front() {
+            self.copy(objects, object, 0, &mut order, &mut unscanned);
+        }
+        order
     }
-    order.push(object);
-    let Object { fields, hot } = &objects[object];
-    if depth < 3 {
-        for referent in hot.iter().filter_map(|&index| fields[index]) {
-            copy(objects, referent, depth + 1, order, unscanned);
+
+    /// **H21** Right after an object, the referents of its selected fields are copied, hottest first and in the
+    /// same way, to a depth of `max_depth`. **H22** A referent that is null, stays, or has been copied is skipped.
+    fn copy(
+        self,
+        objects: &[Object],
+        object: usize,
+        depth: u32,
+        order: &mut Vec<usize>,
+        unscanned: &mut VecDeque<usize>,
+    ) {
+        if order.contains(&object) {
+            return;
+        }
+        order.push(object);
+        let Object { fields, hot } = &objects[object];
+        if self.is_breadth_first {
+            unscanned.extend(fields.iter().flatten());
+        }
+        if depth < self.max_depth {
+            for referent in hot.iter().filter_map(|&index| fields[index]) {
+                self.copy(objects, referent, depth + 1, order, unscanned);
+            }
+        }
+        if !self.is_breadth_first {
+            fields.iter().rev().flatten().for_each(|&referent| unscanned.push_front(referent));
         }
     }
-    unscanned.extend(fields.iter().rev().flatten());
 }

@@ -22,6 +22,7 @@ pub mod hot_fields;
 pub mod inlining;
 pub mod memory;
 pub mod profiles;
+pub mod reach;
 pub mod recompilation;
 pub mod replay;
 pub mod settings;

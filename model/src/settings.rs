@@ -21,6 +21,7 @@ pub struct Tiers {
     pub first_level: Level,
     pub opt_level: Option<Level>,
     pub no_recompile: bool,
+    pub sample_interpreter: bool,
     pub warm_count: i64,
     pub hot_count: i64,
     pub hot_loop_count: i64,
@@ -50,6 +51,7 @@ pub struct Profiles {
 #[serde(rename_all = "camelCase")]
 pub struct Sampling {
     pub sampling_period: i128,
+    pub mimic_interpreter_frame_shape: bool,
     pub sample_interval: i128,
     pub hot_span: i128,
     pub scorching_span: i128,
@@ -78,6 +80,14 @@ pub struct Inlining {
     pub second_best_share: f32,
     pub max_targets: usize,
     pub disable_guard_deoptimization: bool,
+    pub conclusive_calls: u64,
+    #[serde(rename = "disableEDO")]
+    pub disable_edo: bool,
+    pub catch_threshold: u64,
+    pub prefer_profiles: bool,
+    pub narrow_profiles: bool,
+    #[serde(rename = "disableOSRCallSiteRemat")]
+    pub disable_osr_call_site_remat: bool,
     pub scaled_sizes: bool,
     pub server_mode: bool,
     pub inliner_border_frequency: Option<i64>,

@@ -7,6 +7,7 @@ mod settings;
 mod suites;
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fmt::Debug;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -51,12 +52,22 @@ impl LogSink for MemoryLog {
     }
 }
 
+impl MemoryLog {
+    /// A policy that is made from the `-Xjit:` text `options`, and writes here.
+    fn policy(&self, options: &str) -> Policy {
+        let settings = Settings::parse(options).unwrap_or_else(|error| panic!("{error}"));
+        Policy::logging(settings, Box::new(self.clone()))
+    }
+
+    fn take(&self) -> Vec<String> {
+        std::mem::take(&mut *self.0.lock().expect("no writer panics"))
+    }
+}
+
 /// Runs `body` with a policy made from the `-Xjit:` text `options`, and returns its result and its log.
 pub fn logged<T>(options: &str, body: impl FnOnce(&Policy) -> T) -> (T, Vec<String>) {
-    let settings = Settings::parse(options).unwrap_or_else(|error| panic!("{error}"));
     let log = MemoryLog::default();
-    let result = body(&Policy::logging(settings, Box::new(log.clone())));
-    (result, std::mem::take(&mut *log.0.lock().expect("no writer panics")))
+    (body(&log.policy(options)), log.take())
 }
 
 impl Round {
@@ -85,8 +96,18 @@ impl Round {
         cases: impl Strategy<Value = T>,
         decide: impl Fn(&Policy, T),
     ) -> Result<Tally, String> {
+        // Reading settings costs far more than a decision, so each combination is read once.
+        let (log, known) = (MemoryLog::default(), RefCell::new(HashMap::new()));
         self.each((settings::drawn_from(options), cases), |(options, case)| {
-            model::replay::replay(logged(&options, |policy| decide(policy, case)).1.into_iter())
+            let mut known = known.borrow_mut();
+            let (policy, settings) = known.entry(options).or_insert_with_key(|options| {
+                let policy = log.policy(options);
+                (policy, model::replay::settings(&log.take().pop().expect("the settings are logged")))
+            });
+            // A case that panicked has left its records behind.
+            log.take();
+            decide(policy, case);
+            model::replay::replay_records(settings.as_ref().map_err(String::clone)?, log.take().into_iter())
         })
     }
 }

@@ -2,6 +2,7 @@
 //! `SCORCH=$PWD/target/release/scorch cargo test -p conformance --test jit -- --ignored`
 
 use conformance::programs::{Invocation, Outcome};
+use serde_json::Value;
 use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -14,7 +15,8 @@ const JIT_PROFILING: &str = "disableJProfilingInProfilingCompilations";
 
 static CLASSES: LazyLock<String> = LazyLock::new(|| {
     let classes = format!("{}/jit", env!("CARGO_TARGET_TMPDIR"));
-    let sources = ["Cached", "Climb", "Slots", "Unload"].map(|name| format!("{SOURCES}/{name}.java"));
+    let sources =
+        ["Cached", "Climb", "Sites", "Slots", "Unload"].map(|name| format!("{SOURCES}/{name}.java"));
     succeed("javac", &format!("-d {classes} {}", sources.join(" ")));
     classes
 });
@@ -46,10 +48,24 @@ fn report(options: &str, program: &str) -> String {
 
 /// Likewise with these `-Xjit` settings, once the model has agreed with every decision.
 fn replayed(settings: &str, program: &str) -> String {
+    logged(settings, program).0
+}
+
+/// Also gives the records of the log.
+fn logged(settings: &str, program: &str) -> (String, Vec<Value>) {
     let log = tempfile::NamedTempFile::new().unwrap();
     let report = report(&format!("-Xjit:{settings},vlog={}", log.path().display()), program);
     decisions::replay_file(log.path()).unwrap_or_else(|difference| panic!("{settings}: {difference}"));
-    report
+    let records =
+        fs::read_to_string(log.path()).unwrap().lines().skip(1).map(|line| line.parse().unwrap()).collect();
+    (report, records)
+}
+
+/// The last record of a decision whose subject starts like this.
+fn last<'a>(records: &'a [Value], decision: &str, subject: &str) -> &'a Value {
+    let is_about = |record: &Value| record["subject"].as_str().unwrap().starts_with(subject);
+    let found = records.iter().rfind(|record| record["decision"] == decision && is_about(record));
+    found.unwrap_or_else(|| panic!("no {decision} is about {subject}"))
 }
 
 #[track_caller]
@@ -79,7 +95,10 @@ fn a_hot_method_climbs_all_five_levels_and_the_model_agrees() {
     for level in ["cold", "warm", "hot", "veryHot profiling", "scorching"] {
         assert_reports(&report, &[&format!("+ ({level}) Climb.walk(")]);
     }
-    assert_reports(&report, &["promotions: ByCount", "promotions: Scorching"]);
+    assert_reports(
+        &report,
+        &["promotions: ByCount", "promotions: Scorching", "; interpreted, first compiled at"],
+    );
 }
 
 #[test]
@@ -90,6 +109,42 @@ fn the_model_agrees_under_the_preset_and_under_stress() {
     }
     let stressed = report("-Xjit:stress=4,verbose,samplingPeriod=200,limit={Climb.*}", "Climb 300000");
     assert_reports(&stressed, &[": stress", "invalid code at Climb."]);
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn the_preset_applies_the_rules_that_the_defaults_replace() {
+    let run = |more: &str| {
+        logged(&format!("disableAsyncCompilation,limit={{Sites*}},exclude={{*.main*}},{more}"), "Sites").1
+    };
+    let found = |records: &[Value], method: &str| {
+        let outcome = &last(records, "inlineTargets", &format!("Sites.{method}("))["outcome"];
+        let guard = &outcome["targets"][0]["guard"];
+        format!("{} {}", outcome["reason"].as_str().unwrap(), guard.as_str().unwrap_or("-"))
+    };
+    let records = run("preset=openj9,firstLevel=hot,samplingPeriod=200,disableLoopEntry");
+    assert_eq!(found(&records, "neverOverridden"), "NeverOverridden Hierarchy");
+    assert_eq!(found(&records, "oneCompiled"), "OnlyCompiled MethodTest");
+    assert_eq!(found(&records, "oneImplementer"), "SingleImplementer MethodTest");
+    assert_eq!(last(&records, "interpretedSample", "Sites.spin")["input"]["has_loops"], true);
+
+    let records = run("samplingPeriod=0");
+    assert_eq!(found(&records, "oneImplementer"), "ProfiledClasses -");
+    let reasons =
+        |records: &[Value]| records.iter().any(|record| record["outcome"]["reason"] == "ExceptionDirected");
+    assert!(!reasons(&records) && reasons(&run("samplingPeriod=0,disableEDO=false")));
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_restarted_compile_runs_the_passes_of_one_that_profiled_from_the_start() {
+    let [restarted, direct] = ["serverMode=false", "profileAll"].map(|way| {
+        let settings = format!("{REPEATABLE},firstLevel=hot,limit={{Cached.lookUp*}},{way}");
+        let records = logged(&settings, "Cached 1").1;
+        Vec::from_iter(records.into_iter().filter(|record| record["decision"] == "passes"))
+    });
+    assert_eq!((restarted.len(), &restarted[1..]), (2, &direct[..]));
+    assert_eq!(direct[0]["input"]["start"]["mode"], "JProfiling");
 }
 
 #[test]

@@ -68,6 +68,8 @@ impl ProfileLayout {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MethodProfile {
     pub entries: u32,
+    /// An optimized body has counted too, not only the cold one.
+    pub from_optimized: bool,
     /// Ascending by bytecode index.
     pub sites: Vec<(u32, Observed)>,
 }

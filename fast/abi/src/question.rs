@@ -219,6 +219,12 @@ questions! {
     Hint Failures failures(method: MethodId) -> Arc<[Failure]>;
     /// The bytes of the method's own optimized code, if it has some.
     Hint OptimizedSize optimized_size(method: MethodId) -> Option<u32>;
+    /// Whether some concrete subtype of the method's class may select another.
+    Hint IsOverridden is_overridden(method: MethodId) -> bool;
+    /// If just one of the methods that subtypes of `receiver` select has been compiled: a class that selects it.
+    Hint OnlyCompiled only_compiled(receiver: ClassId, method: MethodId) -> Option<ClassId>;
+    Hint HasSubtypes has_subtypes(class: ClassId) -> bool;
+    Hint IsStartingUp is_starting_up() -> bool;
 }
 
 /// An oracle made of one function, whose answers must [suit](Answer::suits) their questions.

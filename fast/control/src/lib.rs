@@ -3,6 +3,7 @@
 //! `loom-tests` compiles `dependents.rs`, `profile.rs` and `queue.rs` against loom, so they take every
 //! primitive from `crate::sync`.
 
+mod career;
 pub mod dependents;
 mod method;
 pub mod profile;
@@ -12,6 +13,7 @@ pub mod stats;
 mod ticker;
 mod vlog;
 
+pub use career::Career;
 pub use method::{Asker, Entry, Loss, MethodInfo, Request};
 use os::sync;
 pub use sampler::{SampleClock, SampleContext};

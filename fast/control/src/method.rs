@@ -4,13 +4,14 @@
 //! event that makes it until its compile has ended, so a method has at most one of each [`Entry`] kind.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use policy::recompilation::{
     BodyPlan, Freedom, Judgement, NewBody, Plan, Sample, Speculation, Trigger, Waiting, Window,
 };
 use policy::{Decision, Level, Policy};
 
-use crate::SampleContext;
+use crate::{Career, SampleContext};
 
 /// The method on whose behalf decisions are taken.
 #[derive(Clone, Copy)]
@@ -85,6 +86,7 @@ pub struct MethodInfo {
     given_up: [bool; 2],
     losses: Speculation,
     exhausted: bool,
+    career: Option<Career>,
 }
 
 impl Entry {
@@ -129,6 +131,7 @@ impl MethodInfo {
         context: SampleContext,
         profiled: impl FnOnce() -> u64,
     ) -> Option<(Request, Judgement)> {
+        self.career.iter_mut().for_each(|career| career.samples = career.samples.saturating_add(1));
         let queued = self.pending[0].map(|pending| pending.plan.level);
         let body = self.optimized.as_mut().filter(|_| !self.given_up[0])?;
         let next_level = body.next_level?;
@@ -190,6 +193,13 @@ impl MethodInfo {
         is_free
     }
 
+    /// R5: a compile starts, `elapsed` after the VM did. Gives the method's career, unless this is its first.
+    pub fn note_compile(&mut self, asker: Asker, elapsed: Duration) -> Option<Career> {
+        let so_far = self.career;
+        self.career.get_or_insert(Career::new(asker.policy.settings.tiers.count == 0, elapsed));
+        so_far
+    }
+
     /// What the requested compile is to do. It must end in `installed`, `failed` or `abandoned`.
     pub fn begin(&self, asker: Asker, entry: Entry) -> (Plan, Freedom) {
         let pending = self.pending[entry.kind()].expect("a compile begins only while it is pending");
@@ -206,6 +216,9 @@ impl MethodInfo {
         now: u64,
     ) -> BodyPlan {
         self.pending[entry.kind()] = None;
+        if let Some(career) = self.career.as_mut().filter(|_| new.uses_assumptions) {
+            career.assuming_bodies = career.assuming_bodies.saturating_add(1);
+        }
         let body = asker.decide(new);
         if entry == Entry::Call {
             let window = body.sampled.then(|| Window::new(body.counter, now));

@@ -25,6 +25,7 @@ pub struct Collector {
     gang: Gang,
     marks: Marks,
     threads: Option<usize>,
+    order: crate::CopyOrder,
     /// When the program last went on.
     resumed: Instant,
     young_since_full: usize,
@@ -37,6 +38,7 @@ impl Collector {
             gang: Gang::default(),
             marks: Marks::new(space.range())?,
             threads: config.threads,
+            order: config.order,
             resumed: Instant::now(),
             young_since_full: 0,
         })
@@ -157,6 +159,7 @@ impl Pause<'_> {
         let started = Instant::now();
         let plan = young::Plan {
             threads: self.thread_count().min(1 + free / REGION_SIZE / FREE_REGIONS_PER_THREAD),
+            order: self.collector.order,
             tenure: self.collector.sizing.tenure(),
             survivor_regions: self.collector.sizing.survivor_limit().min(free / 2) / REGION_SIZE,
             discovery: self.discovery(),

@@ -21,6 +21,22 @@ pub struct Config {
     pub check_interval: Option<usize>,
     /// The most threads that one collection uses: by default, as many as there are processors.
     pub threads: Option<usize>,
+    pub order: CopyOrder,
+}
+
+/// H20, H21: the order in which a young collection copies.
+#[derive(Clone, Copy, Debug)]
+pub struct CopyOrder {
+    /// The ordinary scan is breadth first, not depth first.
+    pub is_breadth_first: bool,
+    /// A chain of hot fields puts at most this many objects behind its first.
+    pub hot_depth: u8,
+}
+
+impl Default for CopyOrder {
+    fn default() -> Self {
+        Self { is_breadth_first: false, hot_depth: 3 }
+    }
 }
 
 impl Config {

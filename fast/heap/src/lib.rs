@@ -32,7 +32,7 @@ use abi::thread::ThreadHeader;
 use parking_lot::Mutex;
 
 use collector::Collector;
-pub use config::{Config, Error};
+pub use config::{Config, CopyOrder, Error};
 use eden::Eden;
 pub use idleness::Idleness;
 use roots::RootTable;

@@ -48,23 +48,37 @@ impl Item {
 }
 
 #[derive(Default)]
-pub struct Stack(Vec<Item>);
+pub struct Stack {
+    items: Vec<Item>,
+    /// In a breadth-first trace: the next level's, from the oldest.
+    later: Vec<Item>,
+}
 
 impl Stack {
     #[inline]
+    pub fn height(&self) -> usize {
+        self.items.len()
+    }
+
+    /// Moves `count` items from `height` to the top.
+    pub fn raise(&mut self, height: usize, count: usize) {
+        self.items[height..].rotate_left(count);
+    }
+
+    #[inline]
     pub fn push(&mut self, address: usize) {
-        self.0.push(Item(address));
+        self.items.push(Item(address));
     }
 
     pub fn push_cards(&mut self, range: Range<usize>) {
-        self.0.push(Item(range.start + 1 + range.len() * HEAP_LIMIT));
+        self.items.push(Item(range.start + 1 + range.len() * HEAP_LIMIT));
     }
 
     pub fn push_run(&mut self, mut run: Run) {
         while run.count > 0 {
             let piece;
             (piece, run) = run.split_at(run.count.min(Item::LARGEST_COUNT));
-            self.0.push(Item(piece.start.address() + piece.count * HEAP_LIMIT));
+            self.items.push(Item(piece.start.address() + piece.count * HEAP_LIMIT));
         }
     }
 
@@ -82,16 +96,20 @@ impl Stack {
     /// Every other item, since the older an item is, the more work it tends to lead to.
     fn split(&mut self) -> Self {
         let mut leaves = false;
-        let half = self.0.extract_if(.., |_| {
+        let half = self.items.extract_if(.., |_| {
             leaves = !leaves;
             leaves
         });
-        Self(half.collect())
+        Self { items: half.collect(), later: Vec::new() }
     }
 }
 
 pub trait Worker: Send {
     fn stack(&mut self) -> &mut Stack;
+
+    fn is_breadth_first(&self) -> bool {
+        false
+    }
 
     /// Unless `PARALLEL`, no other worker is running.
     fn process<const PARALLEL: bool>(&mut self, task: Task);
@@ -100,11 +118,30 @@ pub trait Worker: Send {
 /// Handles up to `limit` items, and answers whether any are left.
 #[inline(never)]
 fn work<const PARALLEL: bool>(worker: &mut impl Worker, limit: usize) -> bool {
+    if worker.is_breadth_first() {
+        return work_by_levels::<PARALLEL>(worker, limit);
+    }
     for _ in 0..limit {
-        let Some(item) = worker.stack().0.pop() else { return false };
+        let Some(item) = worker.stack().items.pop() else { return false };
         worker.process::<PARALLEL>(item.task());
     }
-    !worker.stack().0.is_empty()
+    !worker.stack().items.is_empty()
+}
+
+/// Like [`work`], but what an item leads to waits until all older items have been handled.
+#[inline(never)]
+fn work_by_levels<const PARALLEL: bool>(worker: &mut impl Worker, limit: usize) -> bool {
+    for _ in 0..limit {
+        let Some(item) = worker.stack().items.pop() else { return false };
+        let height = worker.stack().height();
+        worker.process::<PARALLEL>(item.task());
+        let Stack { items, later } = worker.stack();
+        later.extend(items.drain(height..).rev());
+        if items.is_empty() {
+            items.extend(later.drain(..).rev());
+        }
+    }
+    !worker.stack().items.is_empty()
 }
 
 /// Works until nothing is left. The first worker's stack holds the work, and the others' are empty.
@@ -122,7 +159,7 @@ pub fn drain<W: Worker>(gang: &mut Gang, workers: &mut [W]) {
         while let Some(stack) = exchange.take(was_busy) {
             (*worker.stack(), was_busy) = (stack, true);
             while work::<true>(worker, BATCH) {
-                if exchange.hungry.load(Relaxed) && worker.stack().0.len() > 1 {
+                if exchange.hungry.load(Relaxed) && worker.stack().height() > 1 {
                     exchange.offer(worker.stack().split());
                 }
             }

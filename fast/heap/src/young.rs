@@ -1,4 +1,4 @@
-//! The young collection: copies what is reachable from the roots and the dirty cards, depth first.
+//! The young collection: copies what is reachable from the roots and the dirty cards, by default depth first.
 //!
 //! An object that cannot move (it is large, its region is pinned, or there is no room) is *retained*: a
 //! bit in its header marks it, and its region stays young with the dead objects zeroed. So running out
@@ -11,13 +11,13 @@ use abi::class::Layout;
 use abi::object::reference::REFERENT;
 use parking_lot::Mutex;
 
-use crate::Heap;
 use crate::gang::Gang;
 use crate::object::{self, Header, Object, Run, Slot, Visitor, WORD};
 use crate::references::{self, Discovery, Trace};
 use crate::roots::{Strength, ThreadRoots};
 use crate::space::{Kind, Kinds, REGION_SIZE, Region, Space};
 use crate::work::{self, Stack, Task, Worker};
+use crate::{CopyOrder, Heap};
 
 /// Survivors of each age leave by the lane of that number.
 pub const AGES: usize = 4;
@@ -26,13 +26,12 @@ const IN_PLACE: usize = Kind::LANES - 1;
 /// A large array of primitives costs nothing to keep young, and is then freed as soon as it dies. Its age is
 /// limited only because the cards of the old objects that refer to it stay dirty.
 const LARGE_PRIMITIVE_TENURE: u8 = 32;
-/// H21: a chain of hot fields puts at most this many objects behind its first.
-const HOT_DEPTH: u8 = 3;
 /// An old region with less room is not worth promoting into.
 const USEFUL_ROOM: usize = REGION_SIZE / 32;
 
 pub struct Plan {
     pub threads: usize,
+    pub order: CopyOrder,
     /// Objects of this age, which is below [`AGES`], are promoted.
     pub tenure: u8,
     /// Once survivors fill this many regions, the rest are promoted.
@@ -189,6 +188,7 @@ struct Copier<'a> {
     /// Its single items are slots that refer to condemned objects.
     stack: Stack,
     lanes: [Lane; Kind::LANES],
+    order: CopyOrder,
     discovery: Discovery,
     discovered: Vec<Object>,
     out_of_room: bool,
@@ -202,6 +202,7 @@ impl<'a> Copier<'a> {
             kinds: shared.space.kinds(),
             stack: Stack::default(),
             lanes: Default::default(),
+            order: shared.plan.order,
             discovery: shared.plan.discovery,
             discovered: Vec::new(),
             out_of_room: false,
@@ -238,11 +239,12 @@ impl<'a> Copier<'a> {
         if promotes {
             self.space.cards.record_object(top..top + size);
         }
-        if depth < HOT_DEPTH {
+        if depth < self.order.hot_depth {
+            let height = self.stack.height();
             for offset in class.hot_offsets() {
                 let referent = copy.slot(offset).load();
                 if self.kinds.of(referent).is_condemned() {
-                    self.evacuate_hot::<PARALLEL>(copy.slot(offset), referent, depth + 1);
+                    self.evacuate_hot::<PARALLEL>(copy.slot(offset), referent, depth + 1, height);
                 }
             }
         }
@@ -251,10 +253,16 @@ impl<'a> Copier<'a> {
     }
 
     /// H21, H22. The slot is in a copy that only this worker has seen. Updating it now saves stacking it.
+    /// The stack had `height` when that copy was made.
     #[inline(never)]
-    fn evacuate_hot<const PARALLEL: bool>(&mut self, slot: Slot, referent: Object, depth: u8) {
+    fn evacuate_hot<const PARALLEL: bool>(&mut self, slot: Slot, referent: Object, depth: u8, height: usize) {
+        let older = self.stack.height() - height;
         let survivor = self.evacuate::<PARALLEL>(referent, depth);
         self.space.store(self.kinds, slot, survivor);
+        if self.order.is_breadth_first {
+            // H20: the hot referents that were copied before this one are scanned before it.
+            self.stack.raise(height, older);
+        }
     }
 
     #[cold]
@@ -367,6 +375,10 @@ impl Worker for Copier<'_> {
     #[inline]
     fn stack(&mut self) -> &mut Stack {
         &mut self.stack
+    }
+
+    fn is_breadth_first(&self) -> bool {
+        self.order.is_breadth_first
     }
 
     #[inline(always)]

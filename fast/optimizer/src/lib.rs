@@ -36,6 +36,8 @@ pub struct Request {
     pub may_speculate: bool,
     /// Whether the body may rely on the classes loaded so far, and on the targets of call sites.
     pub may_assume: bool,
+    /// Whether the body is for the cache or made by a server, which `restrictCachedCode` restricts.
+    pub relocatable: bool,
 }
 
 /// The outcome of a compilation, whose `body` is a graph or machine code.
@@ -122,9 +124,13 @@ pub fn build_graph(
     loop {
         if let Some(Compiled { body: folder, profile, inlined, .. }) = context.parse(oracle) {
             trace("parsed", &folder.graph);
-            let body = passes::optimize(folder, policy, &subject, options).map_err(Error::Graph)?;
+            let gate = &mut context.gate;
+            let body = passes::optimize(folder, policy, &subject, options, gate).map_err(Error::Graph)?;
             trace("optimized", &body);
-            return Ok(Compiled { field_uses: field_uses::field_uses(&body), body, profile, inlined });
+            let mut field_uses = field_uses::field_uses(&body);
+            // H13: a report changes where objects lie, so bisecting must be able to leave it out.
+            field_uses.retain(|_| gate.allows());
+            return Ok(Compiled { field_uses, body, profile, inlined });
         }
     }
 }

@@ -1,4 +1,5 @@
 //! Which targets a call site has, under which guard, and whether each of them fits.
 
+pub mod pushes;
 pub mod size;
 pub mod targets;

@@ -38,7 +38,7 @@ pub struct SiteClass {
     pub is_storable: bool,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Implementation {
     pub method: Id,
     pub holder: Id,
@@ -46,7 +46,7 @@ pub struct Implementation {
     pub holder_implements: bool,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Receiver {
     pub class: Id,
     pub count: u64,
@@ -57,8 +57,10 @@ pub struct Receiver {
     pub implementation: Option<Implementation>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Profile {
+    /// An optimized body has counted too. If not, it is the cold tier's, which profiles for the interpreter.
+    pub from_optimized: bool,
     pub total: u64,
     pub rows: Vec<Receiver>,
 }
@@ -75,6 +77,9 @@ pub struct Site {
     pub single: Option<Implementation>,
     pub only_compiled: Option<Implementation>,
     pub profile: Option<Profile>,
+    pub in_callee: bool,
+    pub catches: u64,
+    pub starting_up: bool,
     pub method_tests: bool,
     pub may_deoptimize: bool,
     pub relocatable: bool,
@@ -99,6 +104,7 @@ pub struct Target {
     pub method: Id,
     pub guard: Guard,
     pub probability: f32,
+    pub high_probability: bool,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -121,6 +127,7 @@ pub enum Reason {
     SingleImplementer,
     OnlyCompiled,
     NoProfile,
+    ExceptionDirected,
     ProfiledClasses,
     ProfiledMethod,
     Megamorphic,
@@ -138,7 +145,7 @@ fn nothing(reason: Reason) -> Outcome {
 }
 
 fn only(method: &Id, guard: Guard, reason: Reason) -> Outcome {
-    let target = Target { method: method.clone(), guard, probability: 1.0 };
+    let target = Target { method: method.clone(), guard, probability: 1.0, high_probability: false };
     Outcome { targets: vec![target], miss: Miss::Call, reason }
 }
 
@@ -231,8 +238,8 @@ fn virtual_site(settings: &Settings, site: &Site, callee: &Id) -> Outcome {
             return only(&single.method, Guard::Hierarchy, Reason::SingleImplementer);
         }
     }
-    if let (true, Some(class), Some(compiled)) = (site.level >= Level::Hot, &site.class, &site.only_compiled)
-    {
+    let may_guess = site.level >= Level::Hot && !profile_is_preferred(s, site);
+    if let (true, Some(class), Some(compiled)) = (may_guess, &site.class, &site.only_compiled) {
         if class.is_leaf {
             return only(&compiled.method, Guard::ClassTest(class.class.clone()), Reason::OnlyCompiled);
         }
@@ -260,7 +267,8 @@ fn interface_site(settings: &Settings, site: &Site) -> Outcome {
         if site.may_assume && matches!(site.class, Some(SiteClass { is_interface: false, .. })) {
             return only(&single.method, Guard::Hierarchy, Reason::SingleImplementer);
         }
-        if single.holder_implements && (single.holder_is_leaf || site.method_tests) {
+        let can_test = single.holder_implements && (single.holder_is_leaf || site.method_tests);
+        if can_test && !profile_is_preferred(s, site) {
             let guard = if single.holder_is_leaf {
                 Guard::ClassTest(single.holder.clone())
             } else {
@@ -275,7 +283,8 @@ fn interface_site(settings: &Settings, site: &Site) -> Outcome {
 }
 
 /// **I45** When the tests fail, the original call is made. But if the targets cover every receiver known, and
-/// the site may still speculate (R41), the code deoptimizes instead.
+/// the site may still speculate (R41), the code deoptimizes instead. A profile of fewer than `conclusiveCalls`
+/// does not count as knowing them.
 fn miss(s: &Inlining, site: &Site, covers_all: bool) -> Miss {
     if covers_all && site.may_deoptimize && !s.disable_guard_deoptimization {
         Miss::Deoptimize
@@ -284,13 +293,45 @@ fn miss(s: &Inlining, site: &Site, covers_all: bool) -> Miss {
     }
 }
 
-/// **I23** Without a profile there is no target. Classes are tried first, then, at a virtual site, methods.
+/// The site's profile, unless it has seen no call.
+///
+/// **I48** All callers of a method share its profile. Under `narrowProfiles`, the calls on classes that are no
+/// subtypes of the site class are taken out of it, since they came from other callers.
+fn profile(s: &Inlining, site: &Site) -> Option<Profile> {
+    let mut profile = site.profile.clone()?;
+    if s.narrow_profiles {
+        let foreign: u64 = profile.rows.iter().filter(|row| !row.is_subtype).map(|row| row.count).sum();
+        profile.total = profile.total.saturating_sub(foreign);
+        profile.rows.retain(|row| row.is_subtype);
+    }
+    if profile.total == 0 { None } else { Some(profile) }
+}
+
+/// **I47** Under `preferProfiles`, a site with a profile skips the tests of I15 and I18. Its own receivers say
+/// more than they do, and allow cheaper guards.
+fn profile_is_preferred(s: &Inlining, site: &Site) -> bool {
+    s.prefer_profiles && profile(s, site).is_some()
+}
+
+/// **I24** A compile is *exception-directed* once exceptions have reached the method's handlers
+/// `catchThreshold` times, unless `disableEDO` is set. No callee is favoured for it: the `NoException` bet (R41)
+/// turns a throw in any inlined callee into a jump.
+fn exception_directed(s: &Inlining, site: &Site) -> bool {
+    !s.disable_edo && site.catches >= s.catch_threshold
+}
+
+/// **I23** Without a profile there is no target. Nor is there in an exception-directed compile, if the site is
+/// inside an inlined callee and its profile is not from optimized code. Otherwise classes are tried first, then,
+/// at a virtual site, methods.
 fn profiled(settings: &Settings, site: &Site) -> Outcome {
     let s = &settings.inlining;
     if s.disable_profiled_inlining {
         return nothing(Reason::SwitchedOff);
     }
-    let Some(profile @ Profile { total: 1.., .. }) = &site.profile else { return nothing(Reason::NoProfile) };
+    let Some(profile) = &profile(s, site) else { return nothing(Reason::NoProfile) };
+    if exception_directed(s, site) && site.in_callee && !profile.from_optimized {
+        return nothing(Reason::ExceptionDirected);
+    }
     let mut reason = Reason::ProfiledClasses;
     let mut found = by_class(settings, site, profile);
     if found.is_empty() && site.kind == Kind::Virtual {
@@ -301,7 +342,8 @@ fn profiled(settings: &Settings, site: &Site) -> Outcome {
         return nothing(Reason::Megamorphic);
     }
     let (targets, counts): (Vec<Target>, Vec<u64>) = found.into_iter().unzip();
-    Outcome { targets, miss: miss(s, site, counts.iter().sum::<u64>() >= profile.total), reason }
+    let covers_all = counts.iter().sum::<u64>() >= profile.total && profile.total >= s.conclusive_calls;
+    Outcome { targets, miss: miss(s, site, covers_all), reason }
 }
 
 /// **I26** A class *fails* if it is no subtype of the site class. Every class fails if the site class is
@@ -318,14 +360,19 @@ fn fails(site: &Site, receiver: &Receiver) -> bool {
 /// failed. The first that does not pass, or is obsolete, ends the scan.
 ///
 /// **I26, I27** A class that fails, or in which the method does not resolve, is skipped. Each other is a target,
-/// under a class test; a `ThreadLocal` at a virtual site gets a method test. **I44** There are at most
-/// `maxTargets`, and one under `disableMultiTargetInlining`.
+/// under a class test. A `ThreadLocal` at a virtual site gets a method test, and so does any class at hot or
+/// above during start-up; but (**I28**) at an interface site only if the method's class implements the interface.
+/// The guard is *high-probability* if the top class has a share of exactly 1 in a profile from optimized code.
+/// **I44** There are at most `maxTargets`, and one under `disableMultiTargetInlining`.
 fn by_class(settings: &Settings, site: &Site, profile: &Profile) -> Vec<(Target, u64)> {
     let s = &settings.inlining;
     let usual = if s.disable_multi_target_inlining { s.min_single_share } else { s.min_receiver_share };
     let minimum = s.min_profiled_call_frequency.unwrap_or(usual);
     let mut rows: Vec<&Receiver> = profile.rows.iter().collect();
     rows.sort_by_key(|row| u64::MAX - row.count);
+
+    let top_share = rows.first().map_or(0.0, |top| top.count as f32 / profile.total as f32);
+    let high_probability = top_share == 1.0 && profile.from_optimized;
 
     let mut found = vec![];
     let mut one_failed = false;
@@ -338,9 +385,16 @@ fn by_class(settings: &Settings, site: &Site, profile: &Profile) -> Vec<(Target,
         if fails(site, row) {
             one_failed = true;
         } else if let (Some(implementation), false) = (&row.implementation, unstorable(settings, site, row)) {
-            let method_test = row.is_thread_local && site.kind == Kind::Virtual && site.method_tests;
+            let early_and_hot = site.starting_up && site.level >= Level::Hot;
+            let method_test = site.method_tests
+                && if site.kind == Kind::Virtual {
+                    row.is_thread_local || early_and_hot
+                } else {
+                    early_and_hot && implementation.holder_implements
+                };
             let guard = if method_test { Guard::MethodTest } else { Guard::ClassTest(row.class.clone()) };
-            found.push((Target { method: implementation.method.clone(), guard, probability: p }, row.count));
+            let method = implementation.method.clone();
+            found.push((Target { method, guard, probability: p, high_probability }, row.count));
         }
     }
     found.truncate(s.max_targets);
@@ -370,5 +424,5 @@ fn by_method(settings: &Settings, site: &Site, profile: &Profile) -> Option<(Tar
     if probability < s.min_profiled_call_frequency.unwrap_or(s.min_single_share) {
         return None;
     }
-    Some((Target { method, guard: Guard::MethodTest, probability }, largest))
+    Some((Target { method, guard: Guard::MethodTest, probability, high_probability: false }, largest))
 }

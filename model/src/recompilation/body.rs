@@ -60,13 +60,18 @@ pub fn new_body(settings: &Settings, compile: &Compile) -> Body {
     }
 }
 
-/// **R7** A body counts, rather than being sampled, if the sampler is off. A cold body always counts.
+fn uses_sampling(settings: &Settings) -> bool {
+    settings.sampling.sampling_period != 0 && !settings.sampling.mimic_interpreter_frame_shape
+}
+
+/// **R7** A body counts, rather than being sampled, if the sampler is off or `mimicInterpreterFrameShape` is set.
+/// A cold body always counts.
 /// **R11** A profiling body counts exactly under JitProfiling.
 fn counts(settings: &Settings, level: Level, mode: Mode) -> bool {
     if mode != Mode::None {
         return mode == Mode::JitProfiling;
     }
-    settings.sampling.sampling_period == 0 || level == Level::Cold
+    !uses_sampling(settings) || level == Level::Cold
 }
 
 /// **R13** The first case that matches names the profiler.
@@ -85,13 +90,13 @@ fn profiler(level: Level, mode: Mode, counting: bool) -> Profiler {
 }
 
 /// **R18** A profiling body below scorching is followed by the level just above, with a counter of 1. Any
-/// other is followed by the lowest higher level that has a count. With the sampler off only warm has one.
+/// other is followed by the lowest higher level that has a count. Without sampling only warm has one.
 fn successor(settings: &Settings, compile: &Compile, mode: Mode) -> Option<(Level, i64)> {
     let tiers = &settings.tiers;
     let mut table = vec![(Level::Warm, tiers.warm_count)];
     if mode != Mode::None {
         table = vec![(Level::Warm, 1), (Level::Hot, 1), (Level::VeryHot, 1), (Level::Scorching, 1)];
-    } else if settings.sampling.sampling_period != 0 {
+    } else if uses_sampling(settings) {
         table.push((Level::Hot, if compile.has_loops { tiers.hot_loop_count } else { tiers.hot_count }));
         table.push((Level::Scorching, tiers.scorching_count));
     }

@@ -23,6 +23,25 @@ pub struct Plan {
     pub may_switch_to_profiling: bool,
 }
 
+/// **R2** Besides its next level, its losses (R34) and its profile slots (P1), a method's info holds this.
+#[derive(Debug, PartialEq)]
+pub struct Career {
+    pub never_interpreted: bool,
+    pub timestamp: u64,
+    pub samples: u64,
+    pub assuming_bodies: u64,
+}
+
+/// **R5** The first compile makes it. The method cannot have run yet if its `count` is 0.
+pub fn career(count: u64, elapsed_milliseconds: u64) -> Career {
+    Career {
+        never_interpreted: count == 0,
+        timestamp: elapsed_milliseconds.min(65535),
+        samples: 1,
+        assuming_bodies: 0,
+    }
+}
+
 /// The plan that rules mean when they give only a level.
 fn ordinary(level: Level) -> Plan {
     Plan { level, profile: false, allow_sampling: true, may_switch_to_profiling: true }

@@ -22,7 +22,8 @@ pub struct Method {
     pub losses: Losses,
 }
 
-/// **R3** What each compile makes anew. **P6** A copy has no profile.
+/// **R3** What each compile makes anew. The stack maps of interpreted and cold frames are worked out on demand, and
+/// cached unless `dontUseFastStackwalk` is set. **P6** A copy has no profile.
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Body {
     pub level: Level,

@@ -9,8 +9,8 @@ use crate::settings::Settings;
 #[derive(Debug, Deserialize)]
 pub enum Event {
     /// **R22** An interpreted method that has used up `count` is compiled at `optLevel`, else `firstLevel`.
-    /// **R5** That is its first compile, which makes its info. **R6** Later ones use the same info. **R23**
-    /// Samples do not lower the count; back edges do, `backEdgesPerCall` of them as much as one call.
+    /// **R5** That is its first compile, which makes its info. **R6** Later ones use the same info.
+    /// Back edges lower the count too, `backEdgesPerCall` of them as much as one call.
     First,
     /// **R33** A counting body that has used up its counter asks for its next level, and so does a profiling
     /// body after `profilingCount`. Back edges count as well as calls, so one long loop is enough.
@@ -56,6 +56,28 @@ pub fn plan(settings: &Settings, event: &Event) -> Option<Plan> {
                 None
             }
         }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub struct InterpretedSample {
+    pub count: u64,
+    pub has_loops: bool,
+    pub starting_up: bool,
+}
+
+/// **R23** Under `sampleInterpreter`, a sample in a method that has no code divides a count of at most 300 by 16,
+/// or during start-up one of at most 3000 by 64. A larger count is divided by 16 only if the method has loops. A
+/// count that is then 0 has run out. *Start-up* lasts for the first `startupSamples` samples.
+pub fn sampled_count(settings: &Settings, sample: &InterpretedSample) -> u64 {
+    if !settings.tiers.sample_interpreter {
+        sample.count
+    } else if sample.starting_up && sample.count <= 3000 {
+        sample.count / 64
+    } else if sample.count <= 300 || sample.has_loops {
+        sample.count / 16
+    } else {
+        sample.count
     }
 }
 

@@ -103,14 +103,13 @@ pub enum Condition {
 
 /// **S5 to S8** An entry's conditions are a conjunction. `IfProfiling` and `IfNotJitProfiling` look exclusive,
 /// but both hold under JProfiling (**S11**).
-fn holds(entry: &Entry, state: &State, requested: bool) -> bool {
+fn holds(entry: &Entry, mode: Mode, has: impl Fn(Fact) -> bool, requested: bool) -> bool {
     use Condition::*;
-    let has = |fact| state.facts.contains(&fact);
     entry.conditions.iter().all(|condition| match condition {
-        IfProfiling => matches!(state.mode, Mode::JitProfiling | Mode::JProfiling),
-        IfNotProfiling => matches!(state.mode, Mode::None),
-        IfJitProfiling => matches!(state.mode, Mode::JitProfiling),
-        IfNotJitProfiling => matches!(state.mode, Mode::None | Mode::JProfiling),
+        IfProfiling => matches!(mode, Mode::JitProfiling | Mode::JProfiling),
+        IfNotProfiling => matches!(mode, Mode::None),
+        IfJitProfiling => matches!(mode, Mode::JitProfiling),
+        IfNotJitProfiling => matches!(mode, Mode::None | Mode::JProfiling),
         IfEnabled => requested,
         IfLoops => has(Fact::Loops),
         IfNoLoops => !has(Fact::Loops),
@@ -157,7 +156,8 @@ struct Run<'a> {
     trace: Vec<(u32, String)>,
 }
 
-/// **S22** The index and name of each pass that the compile runs.
+/// **S22** The index and name of each pass that the compile runs. Under `-Xcheck:jit` the optimizer also tracks
+/// the states of S17, and recomputes each analysis that a pass declares preserved.
 pub fn passes_run(settings: &Settings, script: &Script) -> Vec<(u32, String)> {
     let (requested, had_last_run) = Default::default();
     let mut run =
@@ -178,7 +178,8 @@ impl<'a> Run<'a> {
     /// as its last has run a pass, no other does.
     fn reach(&mut self, entry: &'a Entry) {
         let name = entry.name();
-        let wanted = holds(entry, self.state, self.requested.contains(name));
+        let has = |fact| self.state.facts.contains(&fact);
+        let wanted = holds(entry, self.state.mode, has, self.requested.contains(name));
         match &entry.step {
             Step::Pass(pass) => {
                 if wanted && !self.skipped_by_options(entry, pass) && !self.had_last_run.contains(name) {

@@ -40,8 +40,8 @@ struct History {
 }
 
 /// **S19** Every starting mode is tried, with every combination of the facts about the VM.
-pub fn violations(pipeline: &Pipeline) -> BTreeSet<Violation> {
-    let mut found = BTreeSet::new();
+pub fn configurations() -> Vec<State> {
+    let mut configurations = vec![];
     let vm_facts =
         [Fact::VoluntaryOsr, Fact::InvoluntaryOsr, Fact::Server, Fact::QuickStart, Fact::ClassLoadPhase];
     for facts in subsets(&vm_facts) {
@@ -49,20 +49,21 @@ pub fn violations(pipeline: &Pipeline) -> BTreeSet<Violation> {
             continue;
         }
         for mode in [Mode::None, Mode::JitProfiling, Mode::JProfiling] {
-            let start = History { mode, analyses: BTreeMap::new(), had_last_run: BTreeSet::new() };
-            let mut problems = BTreeSet::new();
-            for history in after_entries(&pipeline.strategy, &facts, BTreeSet::from([start]), &mut problems) {
-                after_pass(&pipeline.code_generation, false, &history, &mut problems);
-            }
-            let configuration = State { mode, facts: facts.clone() };
-            found.extend(
-                problems
-                    .into_iter()
-                    .map(|problem| Violation { configuration: configuration.clone(), problem }),
-            );
+            configurations.push(State { mode, facts: facts.clone() });
         }
     }
-    found
+    configurations
+}
+
+/// **S21** A strategy is sound if it has no violation in any configuration. A custom one is checked before use.
+pub fn violations(pipeline: &Pipeline, configuration: &State) -> Vec<Violation> {
+    let State { mode, facts } = configuration;
+    let start = History { mode: *mode, analyses: BTreeMap::new(), had_last_run: BTreeSet::new() };
+    let mut problems = BTreeSet::new();
+    for history in after_entries(&pipeline.strategy, facts, BTreeSet::from([start]), &mut problems) {
+        after_pass(&pipeline.code_generation, false, &history, &mut problems);
+    }
+    problems.into_iter().map(|problem| Violation { configuration: configuration.clone(), problem }).collect()
 }
 
 fn subsets(facts: &[Fact]) -> Vec<BTreeSet<Fact>> {
@@ -74,11 +75,14 @@ fn subsets(facts: &[Fact]) -> Vec<BTreeSet<Fact>> {
 /// Returns the values that its conditions can take.
 fn possible_answers(entry: &Entry, mode: Mode, vm_facts: &BTreeSet<Fact>) -> BTreeSet<bool> {
     use Fact::*;
+    let method_facts = [Loops, ManyBlocks, News, Monitors, Handlers, MethodHandleInvokes, EaOpportunities];
     let mut answers = BTreeSet::new();
-    for facts in subsets(&[Loops, ManyBlocks, News, Monitors, Handlers, MethodHandleInvokes, EaOpportunities])
-    {
-        let state = State { mode, facts: &facts | vm_facts };
-        answers.extend([holds(entry, &state, false), holds(entry, &state, true)]);
+    for chosen in 0..1 << method_facts.len() {
+        let has = |fact| match method_facts.iter().position(|&other| other == fact) {
+            Some(bit) => chosen >> bit & 1 == 1,
+            None => vm_facts.contains(&fact),
+        };
+        answers.extend([holds(entry, mode, has, false), holds(entry, mode, has, true)]);
     }
     answers
 }

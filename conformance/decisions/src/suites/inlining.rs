@@ -2,7 +2,7 @@
 
 use policy::atomics::AtomicCall;
 use policy::inlining::{
-    Callee, Candidate, Implementation, Receiver, ReceiverProfile, Site, SiteClass, SiteKind,
+    Callee, Candidate, Implementation, PendingPushes, Receiver, ReceiverProfile, Site, SiteClass, SiteKind,
 };
 use proptest::collection::vec;
 use proptest::option::weighted;
@@ -26,7 +26,7 @@ fn implementation() -> impl Strategy<Value = Implementation<u8, u8>> {
 prop_compose! {
     fn receiver()(
         class in 0..6u8,
-        count in select(&[0, 9, 10, 22, 23, 25, 35, 40, 64, 65, u32::MAX]),
+        count in select(&[0, 9, 10, 15, 16, 22, 23, 25, 35, 40, 64, 65, u32::MAX]),
         is_subtype in usually(),
         obsolete in proptest::bool::weighted(0.03),
         (is_thread_local, is_storable) in (rarely(), usually()),
@@ -37,9 +37,9 @@ prop_compose! {
 }
 
 fn profile() -> impl Strategy<Value = ReceiverProfile<u8, u8>> {
-    (vec(receiver(), 0..6), any::<bool>()).prop_map(|(rows, complete)| {
+    (vec(receiver(), 0..6), any::<[bool; 2]>()).prop_map(|(rows, [complete, from_optimized])| {
         let sum = rows.iter().fold(0u32, |sum, row| sum.saturating_add(row.count));
-        ReceiverProfile { total: if complete { sum } else { sum.max(100) }, rows }
+        ReceiverProfile { total: if complete { sum } else { sum.max(100) }, rows, from_optimized }
     })
 }
 
@@ -67,12 +67,12 @@ prop_compose! {
         (may_assume, never_overridden, method_tests, may_deoptimize) in (usually(), rarely(), usually(), usually()),
         single in weighted(0.25, implementation()),
         only_compiled in weighted(0.15, implementation()),
-        profile in weighted(0.95, profile()),
-        [relocatable, redefinable, debuggable] in any::<[bool; 3]>(),
+        (profile, catches) in (weighted(0.9, profile()), near(&[0, 50])),
+        [relocatable, redefinable, debuggable, in_callee, starting_up] in any::<[bool; 5]>(),
     ) -> Site<u8, u8> {
         Site {
             kind, level, callee, class, exact, may_assume, never_overridden, single, only_compiled, profile,
-            method_tests, may_deoptimize, relocatable, redefinable, debuggable,
+            in_callee, catches, starting_up, method_tests, may_deoptimize, relocatable, redefinable, debuggable,
         }
     }
 }
@@ -96,6 +96,9 @@ pub fn targets(round: Round) -> Result<Tally, String> {
         "optLevel=hot",
         "maxTargets=0",
         "maxTargets=2",
+        "disableEDO=false",
+        "preferProfiles=false",
+        "narrowProfiles=false",
     ];
     round.replaying(OPTIONS, site(), |policy, site| drop(policy.decide("case", &site)))
 }
@@ -137,6 +140,16 @@ pub fn sizes(round: Round) -> Result<Tally, String> {
     ];
     round.replaying(OPTIONS, candidate(), |policy, candidate| {
         policy.decide("case", &candidate);
+    })
+}
+
+/// Frames of so few distinct values that most occur twice.
+pub fn pending_pushes(round: Round) -> Result<Tally, String> {
+    let slots = || vec(weighted(0.8, 0..5u8), 0..6);
+    let cases = (slots(), slots(), 0..100u32, usually(), usually());
+    round.replaying(&["disableOSRCallSiteRemat"], cases, |policy, case| {
+        let (ref locals, ref pushes, outer_total, may_deoptimize, gate_allows) = case;
+        policy.decide("case", &PendingPushes { locals, pushes, outer_total, may_deoptimize, gate_allows });
     })
 }
 

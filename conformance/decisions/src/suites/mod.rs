@@ -18,6 +18,7 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "remote-info", run: recompilation::remote_info },
     Suite { name: "inline-targets", run: inlining::targets },
     Suite { name: "inline-sizes", run: inlining::sizes },
+    Suite { name: "pending-pushes", run: inlining::pending_pushes },
     Suite { name: "known-methods", run: inlining::known_methods },
     Suite { name: "hot-fields", run: hot_fields::histories },
     Suite { name: "strategies", run: strategy::walks },

@@ -2,8 +2,8 @@
 
 use policy::ProfilingMode;
 use policy::recompilation::{
-    BodyCopy, Cloning, HeadStart, Instrument, MethodCopy, NewBody, Plan, Recheck, RemoteInfo, Sample,
-    Shortlist, Speculation, Standing, Switch, Trigger, Waiting, Window,
+    BodyCopy, Cloning, HeadStart, Instrument, InterpretedSample, MethodCopy, NewBody, Plan, Recheck,
+    RemoteInfo, Sample, Shortlist, Speculation, Standing, Switch, Trigger, Waiting, Window,
 };
 use proptest::collection::vec;
 use proptest::option;
@@ -25,6 +25,7 @@ pub fn triggers(round: Round) -> Result<Tally, String> {
         "optLevel=veryHot",
         "noRecompile",
         "samplingPeriod=0",
+        "mimicInterpreterFrameShape",
         "disableProfiling",
         "disableLoopEntry",
         "loopLevel=cold",
@@ -34,13 +35,14 @@ pub fn triggers(round: Round) -> Result<Tally, String> {
         "maxInvalidations=0",
         "maxDeoptimizations=1",
     ];
-    let cases = (plan(), option::of(level()), select(&ProfilingMode::ALL), any::<[bool; 3]>());
+    let cases = (plan(), option::of(level()), select(&ProfilingMode::ALL), any::<[bool; 4]>());
     let counts = (near(&[0, 2, 20, 40]), near(&[0, 40]), near(&[1, u32::MAX]), near(&[1, 65535]));
     let standing = (option::of(0..6u32), level(), any::<bool>())
         .prop_map(|(loop_header, level, is_lost)| Standing { loop_header, level, is_lost });
     let past = (near(&[8, 2000, u32::MAX]), near(&[8, 2000, u32::MAX]), vec(standing, 0..20));
-    round.replaying(OPTIONS, (cases, counts, past), |policy, ((plan, other, mode, flags), counts, past)| {
-        let [has_loops, uses_assumptions, unoptimized] = flags;
+    let cases = (cases, counts, past, near(&[0, 16, 64, 300, 3000, 10_000]));
+    round.replaying(OPTIONS, cases, |policy, ((plan, other, mode, flags), counts, past, calls)| {
+        let [has_loops, uses_assumptions, unoptimized, starting_up] = flags;
         let (invalidations, deoptimizations, requests, size) = counts;
         for trigger in [
             Trigger::First,
@@ -51,6 +53,7 @@ pub fn triggers(round: Round) -> Result<Tally, String> {
         ] {
             policy.decide("case", &trigger);
         }
+        policy.decide("case", &InterpretedSample { count: calls, has_loops, starting_up });
         policy.decide("case", &NewBody { plan, mode, has_loops, uses_assumptions });
         policy.decide("case", &Speculation { invalidations, deoptimizations, redefinitions: invalidations });
         policy.decide("case", &Waiting { requests, unoptimized, size });

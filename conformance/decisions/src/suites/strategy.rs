@@ -6,12 +6,16 @@ use std::convert::Infallible;
 use model::strategy::order;
 use policy::ProfilingMode;
 use policy::strategy::Condition::{self, *};
-use policy::strategy::{Compilation, Entry, Facts, Group, PassInfo, Requests, State, Step, Violation, check};
+use policy::strategy::{
+    Compilation, Entry, Facts, Group, PassInfo, Problem, Requests, State, Step, Violation, check,
+    check_under, configurations,
+};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::json;
 
 use super::rarely;
 use crate::{Round, Tally};
@@ -163,30 +167,57 @@ pub fn walks(round: Round) -> Result<Tally, String> {
     })
 }
 
+/// A case is a strategy under one configuration.
 pub fn orders(round: Round) -> Result<Tally, String> {
-    round.each((sketch(), pass("codeGeneration")), |(sketch, code_generation)| {
-        let violations = sketch.with_strategy(|strategy| compare_order_checks(strategy, code_generation))?;
-        let outcome = if violations.is_empty() { "order: Sound" } else { "order: Violated" };
-        Ok(Tally::from([(outcome.to_owned(), 1)]))
+    let cases = (sketch(), pass("codeGeneration"), select(Vec::from_iter(configurations())));
+    round.each(cases, |(sketch, code_generation, configuration)| {
+        let states = [convert(configuration)?];
+        let found = sketch.with_strategy(|strategy| {
+            compare(
+                check_under([configuration], strategy, code_generation),
+                &states,
+                strategy,
+                code_generation,
+            )
+        })?;
+        let outcomes = found.iter().map(|violation| match violation.problem {
+            Problem::Stale { .. } => "order: Stale (S16, S17, S20)",
+            Problem::Absent { .. } => "order: Absent (S17, S18)",
+            Problem::RunsAfterLastRun { .. } => "order: RunsAfterLastRun (S21)",
+            Problem::ContainsItself { .. } => "order: ContainsItself (S21)",
+        });
+        let sound = found.is_empty().then_some("order: Sound (S19)");
+        Ok(outcomes.chain(sound).map(|outcome| (outcome.to_owned(), 1)).collect())
     })
 }
 
-/// The violations in a strategy, if the product and the model find the same ones.
+/// The violations in a strategy under all configurations, if the product and the model find the same ones.
 pub fn compare_order_checks(
     strategy: &[Entry<'_, PassInfo>],
     code_generation: PassInfo,
 ) -> Result<Vec<Violation>, String> {
+    compare(check(strategy, code_generation), &order::configurations(), strategy, code_generation)
+}
+
+/// The model's form of one of the product's values.
+fn convert<T: DeserializeOwned>(value: impl Serialize) -> Result<T, String> {
+    serde_json::to_vec(&value)
+        .and_then(|text| serde_json::from_slice(&text))
+        .map_err(|error| error.to_string())
+}
+
+fn compare(
+    found: Vec<Violation>,
+    configurations: &[model::strategy::State],
+    strategy: &[Entry<'_, PassInfo>],
+    code_generation: PassInfo,
+) -> Result<Vec<Violation>, String> {
     fn texts(violations: impl IntoIterator<Item = impl Serialize>) -> BTreeSet<String> {
-        violations
-            .into_iter()
-            .map(|violation| json!(violation))
-            .map(|value: Value| value.to_string())
-            .collect()
+        violations.into_iter().map(|violation| json!(violation).to_string()).collect()
     }
     let pipeline =
-        serde_json::from_value(json!({ "strategy": strategy, "code_generation": code_generation }));
-    let expected = texts(order::violations(&pipeline.map_err(|error| error.to_string())?));
-    let found = check(strategy, code_generation);
+        order::Pipeline { strategy: convert(strategy)?, code_generation: convert(code_generation)? };
+    let expected = texts(configurations.iter().flat_map(|state| order::violations(&pipeline, state)));
     match texts(&found).symmetric_difference(&expected).next() {
         Some(violation) if expected.contains(violation) => Err(format!("only the model finds {violation}")),
         Some(violation) => Err(format!("only the product finds {violation}")),

@@ -1,8 +1,8 @@
-use model::hot_fields::{Object, copy_order};
+use model::hot_fields::{Object, Ordering, slot};
 use policy::Level;
 use policy::hot_fields::{Accumulation, Collection, FieldUse, Heat, Ranking, Reason, Report};
 
-use crate::agreed;
+use crate::{agreed, assert_reaches};
 
 const FIELD: FieldUse = FieldUse {
     frequencies: &[1000],
@@ -85,15 +85,34 @@ fn h17_selection() {
 /// Objects 0 to 5 are a list's nodes, and 10 to 15 their values. The heap's tests have the same list.
 #[test]
 fn h21_copy_order_of_a_list() {
-    let order = |hot: &[usize]| {
+    let order = |ordering: Ordering, hot: &[usize]| {
         let object = |index| match index {
             0..6 => {
                 Object { fields: vec![Some(index + 10), (index < 5).then_some(index + 1)], hot: hot.to_vec() }
             }
             _ => Object { fields: Vec::new(), hot: Vec::new() },
         };
-        copy_order(&Vec::from_iter((0..16).map(object)), 0)
+        ordering.copy_order(&Vec::from_iter((0..16).map(object)), 0)
     };
-    assert_eq!(order(&[]), [0, 10, 1, 11, 2, 12, 3, 13, 4, 14, 5, 15]);
-    assert_eq!(order(&[1]), [0, 1, 2, 3, 10, 11, 12, 13, 4, 5, 14, 15]);
+    for ordering in [false, true].map(|is_breadth_first| Ordering { is_breadth_first, max_depth: 3 }) {
+        assert_eq!(order(ordering, &[]), [0, 10, 1, 11, 2, 12, 3, 13, 4, 14, 5, 15]);
+        assert_eq!(order(ordering, &[1]), [0, 1, 2, 3, 10, 11, 12, 13, 4, 5, 14, 15]);
+    }
+}
+
+/// Only the model has references of 8 bytes.
+#[test]
+fn h13_slots_of_either_reference_size() {
+    assert_eq!(slot(16, 8), Some(2));
+    for size in [4, 8] {
+        assert_eq!(
+            [3, 254, 255, 258].map(|index| slot(index * size, size)),
+            [Some(3), Some(254), None, None]
+        );
+    }
+}
+
+#[test]
+fn generated_class_histories_agree() {
+    assert_reaches("hot-fields", 200, &["hotField", "hotFieldReport", "hotFieldSchedule", "hotFieldRanking"]);
 }

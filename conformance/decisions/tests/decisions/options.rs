@@ -1,5 +1,5 @@
-use policy::strategy::{Gate, PassInfo};
-use policy::{Level, Settings};
+use policy::strategy::PassInfo;
+use policy::{Level, Policy, Settings};
 
 fn error(options: &str) -> String {
     Settings::parse(options).unwrap_err().to_string()
@@ -60,7 +60,19 @@ fn only_optional_passes_can_be_disabled() {
 }
 
 #[test]
-fn the_gate_refuses_everything_after_its_index() {
-    let mut gate = Gate::new(&Settings::parse("lastOptTransformationIndex=2").unwrap());
-    assert_eq!([(); 4].map(|()| gate.allows()), [true, true, false, false]);
+fn a_level_is_shown_as_it_is_spelled_in_options() {
+    for level in Level::ALL {
+        assert_eq!(Settings::parse(&format!("optLevel={level}")).unwrap().tiers.opt_level, Some(level));
+    }
+}
+
+#[test]
+fn only_a_bare_word_after_disable_is_taken_for_a_pass() {
+    assert_eq!(error("disable"), "-Xjit:disable: no such option");
+    assert_eq!(error("disableLICM=1"), "-Xjit:disableLICM=1: no such option");
+}
+
+#[test]
+fn a_policy_logs_only_if_it_has_a_log() {
+    assert!(!Policy::default().is_logging() && decisions::logged("", Policy::is_logging).0);
 }

@@ -2,12 +2,12 @@ use policy::Level::{self, Cold, Hot, Scorching, VeryHot, Warm};
 use policy::ProfilingMode::{JProfiling, JitProfiling};
 use policy::recompilation::Profiler::{CatchBlocks, LocalCounters, Values, ValuesAndBlocks};
 use policy::recompilation::{
-    BodyCopy, Cloning, Instrument, MethodCopy, NewBody, Plan, Refusal, RemoteInfo, Sample, Speculation,
-    Switch, SwitchReason, Trigger, Window,
+    BodyCopy, Cloning, Instrument, InterpretedSample, MethodCopy, NewBody, Plan, Refusal, RemoteInfo, Sample,
+    Speculation, Switch, SwitchReason, Trigger, Window,
 };
 use policy::{ProfilingMode, Settings};
 
-use crate::{agreed, agreed_on};
+use crate::{agreed, agreed_on, assert_reaches};
 
 const PROFILED: Plan =
     Plan { level: VeryHot, profile: true, allow_sampling: false, may_switch_to_profiling: true };
@@ -64,7 +64,7 @@ fn r26_thresholds() {
 
 /// Gives a body every `k`-th sample. Returns its first plan and when that came, or its counter after 3000.
 fn first_plan(options: &str, mut sample: Sample, k: u64) -> Result<(u32, Plan), i32> {
-    agreed_on(&format!("preset=openj9,{options}"), |policy| {
+    agreed_on(&format!("preset=openj9,neutralCodeSize=3000,{options}"), |policy| {
         for own in 1..=3000 {
             sample.now += k;
             let outcome = policy.decide("example", &sample);
@@ -179,4 +179,52 @@ fn r37_to_r39_a_server_checks_what_it_receives() {
     assert_eq!(agreed("preset=openj9", &RemoteInfo::new(method, None)), Ok((method, None)));
     assert_eq!(agreed("", &RemoteInfo { method: vec![], ..sent.clone() }), Err(Refusal::NoMethodInfo));
     assert_eq!(agreed("", &RemoteInfo { body: sent.body[1..].to_vec(), ..sent }), Err(Refusal::Malformed));
+}
+
+#[test]
+fn r23_counts_after_successive_samples() {
+    let counts = |options, mut count, has_loops, starting_up| {
+        [(); 3].map(|()| {
+            count = agreed(options, &InterpretedSample { count, has_loops, starting_up });
+            count
+        })
+    };
+    assert_eq!(counts("preset=openj9", 3000, true, false), [187, 11, 0]);
+    assert_eq!(counts("preset=openj9", 3000, false, false), [3000; 3]);
+    assert_eq!(counts("preset=openj9", 300, false, false), [18, 1, 0]);
+    assert_eq!(counts("preset=openj9", 3000, false, true), [46, 0, 0]);
+    assert_eq!(counts("", 300, true, true), [300; 3]);
+}
+
+#[test]
+fn generated_triggers_agree() {
+    assert_reaches(
+        "triggers",
+        500,
+        &[
+            "trigger",
+            "interpretedSample",
+            "newBody",
+            "speculation",
+            "priority",
+            "headStart",
+            "recheck",
+            "shortlist",
+        ],
+    );
+}
+
+#[test]
+fn generated_sample_histories_agree() {
+    assert_reaches("samples", 1500, &["sample"]);
+}
+
+#[test]
+fn generated_profiling_compiles_agree() {
+    assert_reaches("profiling", 1000, &["instrument", "switchToProfiling", "cloning"]);
+}
+
+#[test]
+fn generated_messages_agree() {
+    assert_reaches("remote-info", 500, &["remoteInfo"]);
 }

@@ -3,10 +3,11 @@ use std::convert::Infallible;
 
 use decisions::compare_order_checks;
 use policy::ProfilingMode::{self, JProfiling, JitProfiling};
+use policy::Settings;
 use policy::strategy::Condition::{self, IfJitProfiling, IfNotJitProfiling, IfNotProfiling, IfProfiling};
-use policy::strategy::{Compilation, Entry, Group, PassInfo, Problem, Requests, State, check};
+use policy::strategy::{Compilation, Entry, Facts, Gate, Group, PassInfo, Problem, Requests, State, check};
 
-use crate::agreed_on;
+use crate::{agreed_on, assert_reaches};
 
 const SLOT_SHARING: u32 = 1;
 const DTE: PassInfo = PassInfo::optional("DTE");
@@ -93,4 +94,71 @@ fn s22_a_running_compilation_notices_a_stale_or_absent_analysis() {
     assert!(is_sound(&[changer, may_use]) && !is_sound(&[needs]));
     assert!(is_sound(&[producer, keeper, needs]) && is_sound(&[producer, changer, producer, may_use]));
     assert!(!is_sound(&[producer, changer, needs]) && !is_sound(&[producer, changer, keeper, may_use]));
+}
+
+#[test]
+fn generated_walks_agree() {
+    assert_reaches("strategies", 1000, &["passes"]);
+}
+
+#[test]
+fn generated_orders_agree() {
+    assert_eq!(assert_reaches("pass-order", 500, &[]).len(), 4);
+}
+
+#[test]
+fn s19_both_sides_try_the_same_configurations() {
+    let always_wrong = PassInfo { consumes: 1, ..CODE };
+    assert_eq!(compare_order_checks(&[], always_wrong).unwrap().len(), 72);
+}
+
+#[test]
+fn the_gate_refuses_everything_after_its_index() {
+    let mut gate = Gate::new(&Settings::parse("lastOptTransformationIndex=2").unwrap());
+    assert_eq!([(); 4].map(|()| gate.allows()), [true, true, false, false]);
+}
+
+/// Records the passes run. `DTE` requests `PG`.
+struct Requester(State, Vec<&'static str>);
+
+impl Compilation<PassInfo> for Requester {
+    type Error = Infallible;
+
+    fn state(&self) -> State {
+        self.0
+    }
+
+    fn run(&mut self, pass: PassInfo, _: u32, requests: &mut Requests) -> Result<(), Infallible> {
+        self.1.push(pass.name);
+        if pass.name == "DTE" {
+            requests.request("PG");
+        }
+        Ok(())
+    }
+}
+
+fn trace(options: &str, facts: Facts, strategy: &[Entry<'_, PassInfo>]) -> String {
+    let mut compilation = Requester(State { facts, ..State::default() }, Vec::new());
+    let Ok(()) = agreed_on(options, |policy| policy.walk("example", strategy, &mut compilation));
+    compilation.1.join(" ")
+}
+
+#[test]
+fn s4_a_request_is_met_once_by_a_later_entry() {
+    let requested = Entry::pass(PG).when(&[Condition::IfEnabled]);
+    assert_eq!(trace("", Facts::empty(), &[requested, Entry::pass(DTE), requested, requested]), "DTE PG");
+}
+
+#[test]
+fn s9_only_what_must_be_done_runs_past_the_last_index() {
+    let strategy = [Entry::pass(DTE), Entry::pass(CL), Entry::pass(PG).must_be_done(), Entry::pass(CODE)];
+    assert_eq!(trace("lastOptIndex=0", Facts::empty(), &strategy), "DTE PG code");
+    assert_eq!(trace("lastOptIndex=0,disablePG,disableOptIndex=3", Facts::empty(), &strategy), "DTE code");
+}
+
+#[test]
+fn s22_an_analysis_may_be_made_again_while_it_is_valid() {
+    let (producer, needs) = (PassInfo { produces: 1, preserves: 1, ..DTE }, PassInfo { consumes: 1, ..DTE });
+    let mut analyses = policy::strategy::Freshness::default();
+    assert!([producer, producer, needs].into_iter().all(|pass| analyses.run(pass)));
 }

@@ -159,5 +159,9 @@ impl Oracle for World {
         profile(MethodId) -> Option<Arc<abi::profile::MethodProfile>>;
         failures(MethodId) -> Arc<[abi::profile::Failure]>;
         optimized_size(MethodId) -> Option<u32>;
+        is_overridden(MethodId) -> bool;
+        only_compiled(ClassId, MethodId) -> Option<ClassId>;
+        has_subtypes(ClassId) -> bool;
+        is_starting_up() -> bool;
     }
 }

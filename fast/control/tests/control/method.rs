@@ -1,7 +1,9 @@
+use std::time::Duration;
+
 use policy::Level::{self, Cold, Hot, Scorching, VeryHot, Warm};
-use policy::recompilation::NewBody;
+use policy::recompilation::{NewBody, Plan};
 use policy::{Policy, ProfilingMode};
-use scorch_control::{Asker, Entry, Loss, MethodInfo, Request, SampleContext};
+use scorch_control::{Asker, Career, Entry, Loss, MethodInfo, Request, SampleContext};
 
 fn asker(policy: &Policy) -> Asker<'_> {
     Asker { policy, name: &"A.m()V", size: 100 }
@@ -74,4 +76,35 @@ fn r35_a_method_whose_compile_failed_asks_no_more() {
     info.count_ran_out(asker).unwrap();
     assert_eq!(info.failed(asker, Entry::Call, info.begin(asker, Entry::Call).0), None);
     assert_eq!(info.count_ran_out(asker), None);
+}
+
+#[test]
+fn r2_r5_the_first_compile_starts_a_career_that_later_ones_keep() {
+    for (count, elapsed) in [(0, 0), (40, 65_535), (40, 65_536)] {
+        let mut policy = Policy::default();
+        policy.settings.tiers.count = count;
+        let (mut info, asker) = (MethodInfo::default(), asker(&policy));
+        assert_eq!(info.note_compile(asker, Duration::from_millis(elapsed)), None);
+        let first = info.note_compile(asker, Duration::MAX).unwrap();
+        let found = model::recompilation::Career {
+            never_interpreted: first.never_interpreted,
+            timestamp: first.timestamp.into(),
+            samples: first.samples.into(),
+            assuming_bodies: first.assuming_bodies.into(),
+        };
+        assert_eq!(found, model::recompilation::career(count.into(), elapsed));
+
+        let body = NewBody {
+            plan: Plan::at(Warm),
+            mode: ProfilingMode::None,
+            has_loops: false,
+            uses_assumptions: true,
+        };
+        info.installed(asker, Entry::Call, body, 3000, 0);
+        info.sampled(asker, SampleContext::default(), || 0);
+        assert_eq!(
+            info.note_compile(asker, Duration::MAX),
+            Some(Career { samples: 2, assuming_bodies: 1, ..first })
+        );
+    }
 }

@@ -35,6 +35,7 @@ const SHAPES: [(Layout, usize, &[u32], usize); 15] = [
 pub const COUNT: usize = SHAPES.len();
 pub const LEAF: usize = 0;
 pub const PAIR: usize = 2;
+pub const TRIPLE: usize = 3;
 
 pub fn with_layout(layout: Layout) -> usize {
     SHAPES.iter().position(|shape| shape.0 == layout).unwrap()

@@ -8,9 +8,10 @@ mod world;
 use abi::class::Layout;
 use abi::object::LOCK;
 use abi::thread::ThreadHeader;
-use scorch_heap::{Config, Error, Heap, Request};
+use model::hot_fields::{Object, Ordering};
+use scorch_heap::{Config, CopyOrder, Error, Heap, Request};
 
-use classes::{Class, LEAF, PAIR, with_layout};
+use classes::{Class, LEAF, PAIR, TRIPLE, with_layout};
 use graph::Id;
 use world::World;
 
@@ -74,7 +75,7 @@ fn an_instance_keeps_its_class_and_what_that_owns() {
     assert_eq!(world.usable.len(), 3);
     world.set_strong(0, None);
     world.collect(FULL);
-    assert_eq!(world.usable, []);
+    assert!(world.usable.is_empty());
 }
 
 #[test]
@@ -96,6 +97,42 @@ fn a_hot_field_puts_a_list_in_runs_of_four_nodes() {
     };
     assert_eq!(order(&[]), "N0 V0 N1 V1 N2 V2 N3 V3 N4 V4 N5 V5");
     assert_eq!(order(&[1]), "N0 N1 N2 N3 V0 V1 V2 V3 N4 N5 V4 V5");
+}
+
+#[test]
+fn random_graphs_are_copied_in_the_models_order() {
+    const COUNT: usize = 30;
+    for seed in 0..100 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let order = CopyOrder { is_breadth_first: seed % 2 == 0, hot_depth: random.u8(..5) };
+        let mut world = World::new(Config { maximum: Some(16 * MIB), order, ..Config::default() });
+        let shapes = [(PAIR, 2), (TRIPLE, 3)].map(|(class, fields)| {
+            let mut hot = Vec::from_iter(0..fields);
+            random.shuffle(&mut hot);
+            hot.truncate(random.usize(..=fields));
+            world.classes[class].select_hot(&hot);
+            (class, fields, hot)
+        });
+        let (mut ids, mut objects) = (Vec::new(), Vec::new());
+        for _ in 0..COUNT {
+            let (class, fields, hot) = shapes[random.usize(..2)].clone();
+            ids.push(world.allocate(class, 0).unwrap());
+            let fields = (0..fields).map(|_| (random.u8(..5) != 0).then(|| random.usize(..COUNT))).collect();
+            objects.push(Object { fields, hot });
+        }
+        for (&id, object) in ids.iter().zip(&objects) {
+            (0..)
+                .zip(&object.fields)
+                .for_each(|(index, field)| world.set_field(id, index, field.map(|to| ids[to])));
+        }
+        world.set_strong(0, Some(ids[0]));
+        world.collect(YOUNG);
+        let ordering =
+            Ordering { is_breadth_first: order.is_breadth_first, max_depth: order.hot_depth.into() };
+        let addresses =
+            ordering.copy_order(&objects, 0).into_iter().map(|index| world.addresses[&ids[index]]);
+        assert!(addresses.is_sorted(), "seed {seed}");
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use abi::class::Layout;
 use fastrand::Rng;
-use scorch_heap::{Config, Request};
+use scorch_heap::{Config, CopyOrder, Request};
 
 use crate::classes;
 use crate::graph::{Id, TOKENS};
@@ -101,7 +101,9 @@ fn run(seeds: u64, config: Config, body: impl Fn(&mut Program)) {
     for seed in 0..std::env::var("HEAP_SEEDS").map_or(seeds, |count| count.parse().unwrap()) {
         println!("seed {seed}");
         let mut random = Rng::with_seed(seed);
-        let mut program = Program { world: World::new(config), density: random.u32(20..=100), random };
+        let order = CopyOrder { is_breadth_first: seed % 2 == 1, ..config.order };
+        let mut program =
+            Program { world: World::new(Config { order, ..config }), density: random.u32(20..=100), random };
         body(&mut program);
         program.world.collect(Request::Full { clear_soft: false, needed: 0 });
     }

@@ -142,6 +142,7 @@ impl Parser {
             ("-Xint", "") => options.vm.interpret_only = true,
             ("-Xmixed", "") => options.vm.interpret_only = false,
             ("-Xcomp", "") => return self.keyword_option("-Xjit:count=0"),
+            ("-Xgc", setting @ "dynamicBreadthFirstScanOrdering") => self.jit.push(setting.to_owned()),
             ("-Xjit", settings) => {
                 options.vm.interpret_only = false;
                 self.jit.extend(Some(settings.to_owned()).filter(|settings| !settings.is_empty()));
@@ -178,6 +179,9 @@ impl Parser {
             options.vm.jit = policy::Settings::parse(&jit.join(","))
                 .map_err(|error| Refusal::Option(error.to_string()))?;
         }
+        let (order, hot_fields) = (&mut options.vm.heap.order, &options.vm.jit.hot_fields);
+        order.is_breadth_first = hot_fields.dynamic_breadth_first_scan_ordering;
+        order.hot_depth = hot_fields.dbf_depth_copy_max;
         flags.size_heap(&mut options);
         // Zero asks for the default.
         options.vm.heap.initial.take_if(|size| *size == 0);

@@ -7,6 +7,7 @@ use abi::{BasicType, Kind, MethodId, Symbol};
 use classfile::bytecode::InvokeKind;
 use classfile::descriptor;
 use ir::{Constant, Value};
+use policy::inlining::SiteKind;
 use smallvec::SmallVec;
 
 use super::frame::Arms;
@@ -104,7 +105,10 @@ impl Parser<'_, '_, '_> {
         };
         let Constant::Object(selector) = self.folder.graph.constant(selector)? else { return None };
         let method = match primitive {
-            HandlePrimitive::InvokeBasic => self.oracle().handle_target(selector)?,
+            HandlePrimitive::InvokeBasic => {
+                let form = self.oracle().handle_target(selector);
+                self.only_target(SiteKind::MethodHandle, form)?
+            }
             _ => self.oracle().member_target(selector)?,
         };
         let target = self.oracle().method(method);

@@ -9,6 +9,7 @@ use abi::runtime::RuntimeCall;
 use abi::{ClassId, Kind, MethodId, Symbol};
 use classfile::AccessFlags;
 use ir::{Access, Alias, Condition, Op, Storage, Value};
+use policy::Level;
 use policy::inlining::{
     Guard, Implementation, Miss, Receiver, ReceiverProfile, Site, SiteClass, SiteKind, Targets,
 };
@@ -16,9 +17,6 @@ use policy::inlining::{
 use super::frame::Arms;
 use super::merges::RARELY;
 use super::{Parser, Step};
-
-/// How many calls a profile must have seen before any other receiver counts as impossible.
-const CONCLUSIVE_CALLS: u32 = 16;
 
 impl Parser<'_, '_, '_> {
     /// Makes a linked call, whose receiver is not null. `is_profiled` says that the current instruction's
@@ -33,7 +31,8 @@ impl Parser<'_, '_, '_> {
             self.check_bound(call, arguments)?;
         }
         if call.dispatch == Dispatch::Direct || self.oracle().class(call.named_class).layout.is_array() {
-            return self.call_method(call.method, arguments);
+            let target = self.only_target(SiteKind::Direct, Some(call.method));
+            return self.call_method(target.expect("a direct site has a target"), arguments);
         }
         let receiver = arguments[0];
         let site = self.describe_site(call, receiver, is_profiled);
@@ -46,8 +45,8 @@ impl Parser<'_, '_, '_> {
                     Some((self.class_word_of(receiver), self.folder.class_word(class)))
                 }
                 Guard::MethodTest => {
-                    let class = self.class_word_of(receiver);
-                    Some((self.table_entry(call, class), self.folder.symbol(Symbol::Method(target.method))))
+                    let Ok(entry) = self.table_entry(call, arguments) else { return Ok(arms) };
+                    Some((entry, self.folder.symbol(Symbol::Method(target.method))))
                 }
                 Guard::None
                 | Guard::Hierarchy
@@ -64,7 +63,8 @@ impl Parser<'_, '_, '_> {
                     (passes.then(|| self.folder.block()), None)
                 }
                 Some((actual, expected)) => {
-                    let probability = (target.probability / remaining).clamp(RARELY, 1.0 - 10.0 * RARELY);
+                    let least_miss = if target.high_probability { RARELY } else { 10.0 * RARELY };
+                    let probability = (target.probability / remaining).clamp(RARELY, 1.0 - least_miss);
                     let fork = self.fork(Condition::Eq, actual, expected, probability);
                     (fork.holds, fork.fails)
                 }
@@ -85,8 +85,23 @@ impl Parser<'_, '_, '_> {
         Ok(arms)
     }
 
-    pub(super) fn choose_targets(&self, site: &Site<ClassId, MethodId>) -> Targets<ClassId, MethodId> {
+    fn choose_targets(&self, site: &Site<ClassId, MethodId>) -> Targets<ClassId, MethodId> {
         self.context.policy.decide(self.position(), site)
+    }
+
+    fn new_site(&self, kind: SiteKind, callee: Option<MethodId>) -> Site<ClassId, MethodId> {
+        let request = self.context.request;
+        Site {
+            may_assume: request.may_assume,
+            relocatable: request.relocatable,
+            in_callee: self.frames.len() > 1,
+            ..Site::new(kind, request.level, callee)
+        }
+    }
+
+    /// The target of a site whose guard, if it has one, takes no code.
+    pub(super) fn only_target(&self, kind: SiteKind, callee: Option<MethodId>) -> Option<MethodId> {
+        Some(self.choose_targets(&self.new_site(kind, callee)).targets.first()?.method)
     }
 
     fn describe_site(
@@ -95,11 +110,11 @@ impl Parser<'_, '_, '_> {
         receiver: Value,
         is_profiled: bool,
     ) -> Site<ClassId, MethodId> {
-        let request = self.context.request;
         let kind = if call.dispatch == Dispatch::Interface { SiteKind::Interface } else { SiteKind::Virtual };
-        let mut site = Site::new(kind, request.level, Some(call.method));
-        site.may_assume = request.may_assume;
-        site.method_tests = kind == SiteKind::Virtual;
+        let mut site = self.new_site(kind, Some(call.method));
+        site.method_tests = true;
+        site.catches = self.frames[0].unit.catches();
+        site.starting_up = self.oracle().is_starting_up();
         site.may_deoptimize = self.may_bet(Speculation::ReceiverClass);
 
         // A method of `Object` that is called through an interface is an ordinary virtual one.
@@ -120,39 +135,53 @@ impl Parser<'_, '_, '_> {
             _ => {}
         }
         let flags = AccessFlags::from_bits_retain(self.oracle().class(class).access_flags);
-        let is_interface = flags.is_interface();
-        site.class = Some(SiteClass {
-            class,
-            is_interface,
-            is_abstract: flags.is_abstract(),
-            is_leaf: false,
-            is_storable: true,
-        });
-
         let unit = self.unit();
         if let Some(Observed::Types { classes, others, .. }) =
             unit.observed(self.frame().pc).filter(|_| is_profiled)
         {
-            let mut rows: Vec<_> = classes
-                .iter()
-                .map(|&(seen, count)| self.describe_receiver(call, class, seen, count))
-                .collect();
-            // What other callers passed says nothing about a receiver that is known to be narrower.
-            rows.retain(|row| row.is_subtype);
-            let total = rows.iter().fold(*others, |total, row| total.saturating_add(row.count));
-            site.may_deoptimize &= total >= CONCLUSIVE_CALLS;
-            site.profile = (total > 0).then_some(ReceiverProfile { total, rows });
+            let row = |&(seen, count)| self.describe_receiver(call, class, seen, count);
+            site.profile = Some(ReceiverProfile {
+                rows: classes.iter().map(row).collect(),
+                total: classes.iter().fold(*others, |total, row| total.saturating_add(row.1)),
+                from_optimized: unit.profile.as_ref().is_some_and(|profile| profile.from_optimized),
+            });
         }
-        // Each answer binds the code to the classes loaded so far. An interface's needs a test all the same.
-        if request.may_assume && !(is_interface && site.profile.is_some()) {
-            site.single = self.oracle().unique_target(class, call.method).map(|method| {
+        let (is_interface, is_abstract) = (flags.is_interface(), flags.is_abstract());
+        let class = SiteClass { class, is_interface, is_abstract, is_leaf: false, is_storable: true };
+        self.describe_hierarchy(call, class, &mut site);
+        site
+    }
+
+    /// Asks only what can matter: it takes a search, and an answer may bind the code to the classes loaded so far.
+    fn describe_hierarchy(
+        &mut self,
+        call: &CallFacts,
+        mut top: SiteClass<ClassId>,
+        site: &mut Site<ClassId, MethodId>,
+    ) {
+        let prefers_profile = site.prefers_profile(&self.context.policy.settings.inlining);
+        if site.may_assume && !(top.is_interface && prefers_profile) {
+            site.single = self.oracle().unique_target(top.class, call.method).map(|method| {
                 let mut single = self.describe_implementation(call, method);
                 single.holder_is_leaf =
-                    is_interface && self.oracle().unique_concrete(class) == Some(single.holder);
+                    top.is_interface && self.oracle().unique_concrete(top.class) == Some(single.holder);
                 single
             });
         }
-        site
+        if site.kind == SiteKind::Virtual {
+            // I12 rests on the assumption just made, which covers every receiver that can come here.
+            site.never_overridden = site.single.is_some_and(|single| {
+                single.method == call.method
+                    && (single.holder == top.class || !self.oracle().is_overridden(call.method))
+            });
+            if site.level >= Level::Hot && !site.never_overridden && !prefers_profile {
+                let class = self.oracle().only_compiled(top.class, call.method);
+                site.only_compiled =
+                    class.and_then(|class| self.describe_receiver(call, top.class, class, 0).implementation);
+                top.is_leaf = class == Some(top.class) && !self.oracle().has_subtypes(top.class);
+            }
+        }
+        site.class = Some(top);
     }
 
     fn describe_implementation(
@@ -190,11 +219,8 @@ impl Parser<'_, '_, '_> {
         }
     }
 
-    fn table_entry(&mut self, call: &CallFacts, table: Value) -> Value {
-        self.load(Access::at(Storage::I32, call.table_offset as i32, Alias::Method(call.method)), &[table])
-    }
-
-    fn call_through_table(&mut self, call: &CallFacts, arguments: &[Value]) -> Step<Value> {
+    /// The method that the receiver selects. I28: an interface's table is looked up, so none is too short.
+    fn table_entry(&mut self, call: &CallFacts, arguments: &[Value]) -> Step<Value> {
         let receiver = arguments[0];
         let table = if call.dispatch == Dispatch::Interface {
             let interface = self.oracle().method(call.method).class;
@@ -206,7 +232,12 @@ impl Parser<'_, '_, '_> {
         } else {
             self.class_word_of(receiver)
         };
-        let address = self.table_entry(call, table);
+        Ok(self
+            .load(Access::at(Storage::I32, call.table_offset as i32, Alias::Method(call.method)), &[table]))
+    }
+
+    fn call_through_table(&mut self, call: &CallFacts, arguments: &[Value]) -> Step<Value> {
+        let address = self.table_entry(call, arguments)?;
         Ok(self.call_address(address, call.method, arguments))
     }
 

@@ -46,9 +46,9 @@ impl Parser<'_, '_, '_> {
     /// Parses a callee in place of the current invoke, whose arguments have been popped.
     pub(super) fn parse_callee(&mut self, method: MethodId, arguments: &[Value]) -> Arms {
         let (unit, route) = self.analyze(method);
-        let (caller, graph) = self.frame_and_graph();
-        let state = caller.state_at(graph, caller.pc);
+        let (state, outer_pushes) = self.suspend_caller();
         self.push_frame(Frame::new(unit, route, Some(state)));
+        self.frame_mut().outer_pushes = outer_pushes;
         self.set_parameters(arguments);
         self.lock_method();
         self.parse_blocks();

@@ -5,7 +5,7 @@ use abi::runtime::RuntimeCall;
 use abi::{BasicType, ClassId, Kind, class};
 use classfile::descriptor;
 use ir::{Access, Alias, Condition, Constant, Op, Order, Storage, Value};
-use policy::inlining::{Site, SiteKind};
+use policy::inlining::SiteKind;
 
 use super::merges::RARELY;
 use super::{Parser, Step};
@@ -130,7 +130,7 @@ impl Parser<'_, '_, '_> {
         }
         let handle = self.oracle().call_site_target(site)?;
         let callee = self.oracle().handle_target(handle);
-        self.choose_targets(&Site::new(SiteKind::MutableCallSite, request.level, callee)).targets.first()?;
+        self.only_target(SiteKind::MutableCallSite, callee)?;
         Some(self.folder.constant(Constant::Object(handle)))
     }
 }

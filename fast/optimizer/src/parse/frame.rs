@@ -41,6 +41,8 @@ pub struct Frame {
     pub unit: Rc<Unit>,
     pub route: Rc<Route>,
     pub caller: Option<StateId>,
+    /// I40: the pending pushes of all the callers.
+    pub outer_pushes: u32,
     /// What a synchronized method has locked, or `NONE`.
     pub locked: Value,
     /// The locals, then room for the whole operand stack. Popping leaves a slot as it is, so until an
@@ -67,6 +69,7 @@ impl Frame {
         let locals = usize::from(code.max_locals());
         Self {
             caller,
+            outer_pushes: 0,
             locked: Value::NONE,
             slots: SmallVec::from_elem(Value::NONE, locals + usize::from(code.max_stack())),
             locals,
@@ -130,7 +133,7 @@ impl Frame {
         slots
     }
 
-    fn describe(&self, graph: &mut Graph, pc: u32, slots: &[Value], locked: Value) -> StateId {
+    pub fn describe(&self, graph: &mut Graph, pc: u32, slots: &[Value], locked: Value) -> StateId {
         let slots = graph.add_list(slots);
         graph.states.push(State {
             method: self.unit.id,

@@ -1,11 +1,13 @@
-//! Whether to inline one target: what is known of it goes to the policy.
+//! Whether to inline one target, and what its caller keeps meanwhile: what is known goes to the policy.
 
 use std::fmt;
 
 use abi::MethodId;
 use abi::question::MethodFacts;
 use classfile::{KnownAnnotations, flow};
-use policy::inlining::{Callee, Candidate, Fit, block_frequency};
+use ir::StateId;
+use policy::inlining::{Callee, Candidate, Fit, PendingPushes, block_frequency};
+use smallvec::SmallVec;
 
 use super::Parser;
 use super::frame::Frame;
@@ -81,5 +83,27 @@ impl Parser<'_, '_, '_> {
             self.budget.inlined.push(method);
         }
         verdict.inline()
+    }
+
+    /// I40 to I42: the current frame as it waits for an inlined callee, and the total of pending pushes.
+    pub(super) fn suspend_caller(&mut self) -> (StateId, u32) {
+        let frame = self.frames.last().expect("a method is being parsed");
+        let (mut slots, mut total) = (frame.live_slots(frame.pc, frame.top), frame.outer_pushes);
+        if frame.top > frame.locals {
+            let values: SmallVec<[_; 16]> = slots.iter().map(|value| Some(value.get()?.0)).collect();
+            let (locals, pushes) = values.split_at(frame.locals);
+            let call = PendingPushes {
+                locals,
+                pushes,
+                outer_total: total,
+                may_deoptimize: self.context.request.may_speculate,
+                gate_allows: self.context.gate.allows(),
+            };
+            let kept = self.context.policy.decide(Position(frame), &call);
+            // A state names values, so the push shares its variable's register or stack slot.
+            kept.table.iter().for_each(|&(push, variable)| slots[push] = slots[variable]);
+            total = kept.total;
+        }
+        (frame.describe(&mut self.folder.graph, frame.pc, &slots, frame.locked), total)
     }
 }

@@ -30,6 +30,7 @@ use abi::question::Oracle;
 use abi::{Kind, MethodId, Target};
 use ir::{Access, Alias, Entry, Graph, Op, Storage, Value};
 use policy::Policy;
+use policy::strategy::Gate;
 use rustc_hash::FxHashMap;
 
 use self::budget::Budget;
@@ -55,11 +56,14 @@ pub struct Context<'a> {
     /// Calls of less priority than this are not inlined, to leave room for the others.
     least_priority: f32,
     rounds: u32,
+    /// S9: the whole compilation's.
+    pub gate: Gate,
 }
 
 impl<'a> Context<'a> {
     pub fn new(target: Target, policy: &'a Policy, request: &'a Request) -> Self {
-        Self { target, policy, request, units: FxHashMap::default(), least_priority: 0.0, rounds: 0 }
+        let gate = Gate::new(&policy.settings);
+        Self { target, policy, request, units: FxHashMap::default(), least_priority: 0.0, rounds: 0, gate }
     }
 
     /// `None` asks for another round: calls that came early used up the room of more important ones.

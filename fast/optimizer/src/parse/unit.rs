@@ -73,6 +73,15 @@ impl Unit {
         self.failures.iter().any(|failure| failure.bytecode_index == pc && failure.speculation == bet)
     }
 
+    /// I24: how many exceptions have reached the handlers of interpreted and cold frames.
+    pub fn catches(&self) -> u32 {
+        let is_caught = |failure: &&Failure| {
+            failure.speculation == Speculation::NoException
+                && self.code().handlers().any(|handler| handler.covers(failure.bytecode_index))
+        };
+        self.failures.iter().filter(is_caught).fold(0, |sum, failure| sum.saturating_add(failure.count))
+    }
+
     /// Overwrites the locals that are not read again from `pc` on.
     pub fn clear_dead<T: Copy>(&self, pc: u32, locals: &mut [T], dead: T) {
         let mut known = self.live_before.borrow_mut();

@@ -24,10 +24,12 @@ mod vectorize;
 use std::fmt;
 
 use abi::body::Speculation;
-use ir::{BlockId, Graph, Op, Table, VerifyError};
-use policy::strategy::{Compilation, Entry, Facts, Freshness, Gate, Pass as _, Requests, State};
+use ir::{BlockId, Graph, Op, Table};
+use policy::strategy::{
+    Compilation, Entry, Facts, Freshness, Gate, Pass as _, Requests, State, Violation, check,
+};
 use policy::{Level, Policy, ProfilingMode};
-pub use strategies::{CODE_GENERATION, PASSES, Pass, strategy};
+pub use strategies::{CODE_GENERATION, PARSING, PASSES, Pass, strategy};
 
 use crate::fold::Folder;
 
@@ -40,7 +42,7 @@ pub struct Options {
     pub has_vectors: bool,
     /// Addresses have no scaled index, so a loop is better with stepping pointers and a count.
     pub prefers_pointers: bool,
-    /// Verify the graph at the start and after each pass.
+    /// After each pass, verify the graph and what the pass declares.
     pub check: bool,
 }
 
@@ -48,7 +50,7 @@ pub struct Options {
 #[derive(Debug)]
 pub struct BrokenGraph {
     pass: &'static str,
-    error: VerifyError,
+    error: String,
     graph: String,
 }
 
@@ -61,36 +63,46 @@ impl fmt::Display for BrokenGraph {
 impl std::error::Error for BrokenGraph {}
 
 /// Runs the strategy of the level. `subject` names the method in the decision log.
-pub fn optimize(
-    folder: Folder,
+pub fn optimize<'a>(
+    folder: Folder<'a>,
     policy: &Policy,
     subject: &str,
     options: Options,
+    gate: &'a mut Gate,
 ) -> Result<Graph, BrokenGraph> {
-    run_strategy(folder, policy, subject, options, strategy(options.level))
+    let strategy = Checked(strategy(options.level));
+    strategy.run(folder, policy, subject, options, gate)
 }
 
-pub fn run_strategy(
-    folder: Folder,
-    policy: &Policy,
-    subject: &str,
-    options: Options,
-    strategy: &[Entry<Pass>],
-) -> Result<Graph, BrokenGraph> {
-    // Whatever the strategy, the graph is as the parser leaves it.
-    let mut analyses = Freshness::default();
-    analyses.run(strategies::PARSING.info());
-    let mut context = Context { folder, options, gate: Gate::new(&policy.settings), analyses };
-    edit::remove_unreachable(&mut context.folder.graph);
-    policy.walk(subject, strategy, &mut context)?;
-    Ok(context.folder.graph)
+/// A strategy whose order is sound. A test shows that of each level's.
+pub struct Checked<'s>(&'s [Entry<'s, Pass>]);
+
+impl<'s> Checked<'s> {
+    /// S21: checks a custom strategy, which starts with [`PARSING`].
+    pub fn new(strategy: &'s [Entry<'s, Pass>]) -> Result<Self, Violation> {
+        check(strategy, CODE_GENERATION).first().map_or(Ok(Self(strategy)), |&violation| Err(violation))
+    }
+
+    pub fn run<'a>(
+        &self,
+        folder: Folder<'a>,
+        policy: &Policy,
+        subject: &str,
+        options: Options,
+        gate: &'a mut Gate,
+    ) -> Result<Graph, BrokenGraph> {
+        let mut context = Context { folder, options, gate, analyses: Freshness::default() };
+        edit::remove_unreachable(&mut context.folder.graph);
+        policy.walk(subject, self.0, &mut context)?;
+        Ok(context.folder.graph)
+    }
 }
 
 /// What a pass works on.
 struct Context<'a> {
     folder: Folder<'a>,
     options: Options,
-    gate: Gate,
+    gate: &'a mut Gate,
     analyses: Freshness,
 }
 
@@ -134,17 +146,24 @@ impl Compilation<Pass> for Context<'_> {
     }
 
     fn run(&mut self, pass: Pass, _: u32, requests: &mut Requests) -> Result<(), BrokenGraph> {
-        let is_in_order = self.analyses.run(pass.info());
-        assert!(
-            is_in_order || !self.options.check,
-            "{} consumes an analysis that is not valid",
-            pass.info().name
-        );
+        let (info, check) = (pass.info(), self.options.check);
+        let held = if check { strategies::recompute(&self.folder.graph, info.preserves) } else { 0 };
         if (pass.run)(self) {
             pass.requests.iter().for_each(|name| requests.request(name));
         }
+        if !check {
+            return Ok(());
+        }
+        // S22: a declaration can be wrong.
         let graph = &self.folder.graph;
-        let verdict = if self.options.check { ir::verify(graph) } else { Ok(()) };
-        verdict.map_err(|error| BrokenGraph { pass: pass.info().name, error, graph: graph.to_string() })
+        let error = match ir::verify(graph) {
+            Err(error) => error.to_string(),
+            Ok(()) if !self.analyses.run(info) => "it consumes an analysis that is not valid".to_owned(),
+            Ok(()) => match held & !strategies::recompute(graph, held) {
+                0 => return Ok(()),
+                lost => format!("it does not preserve analysis {}", lost.trailing_zeros()),
+            },
+        };
+        Err(BrokenGraph { pass: info.name, error, graph: graph.to_string() })
     }
 }

@@ -1,7 +1,7 @@
 //! Removes the poll from an innermost loop that soon ends: one that takes few steps, or walks along an array.
 
 use abi::runtime::RuntimeCall;
-use ir::{Access, Alias, Cfg, Effects, Graph, Op, Unwind, Value};
+use ir::{Access, Alias, Cfg, Effects, Graph, Op, Table, Unwind, Value};
 
 use super::loops::{Counter, Shape};
 use super::{Context, edit};
@@ -41,6 +41,24 @@ fn remove_stray_polls(graph: &mut Graph, cfg: &Cfg) {
         nodes.retain(|&node| !is_poll(graph, node) || lands(graph, node));
         graph.blocks[block].nodes = nodes;
     }
+}
+
+/// Whether the blocks without a poll can be put in an order in which all edges between them go forward.
+pub fn are_in_every_cycle(graph: &Graph) -> bool {
+    let polls =
+        |block: ir::BlockId| graph[block].nodes.iter().any(|&node| matches!(graph[node].op, Op::Poll(_)));
+    let mut blocks = Cfg::of(graph).order;
+    blocks.retain(|&block| !polls(block));
+    let mut edges_in = Table::filled(graph.blocks.len(), 0);
+    blocks.iter().flat_map(|&block| &graph[block].successors).for_each(|&next| edges_in[next] += 1);
+    let mut ready: Vec<_> = blocks.iter().copied().filter(|&block| edges_in[block] == 0).collect();
+    while let Some(block) = ready.pop() {
+        for &next in &graph[block].successors {
+            edges_in[next] -= 1;
+            ready.extend((edges_in[next] == 0 && !polls(next)).then_some(next));
+        }
+    }
+    blocks.iter().all(|&block| edges_in[block] == 0)
 }
 
 fn lands(graph: &Graph, node: Value) -> bool {

@@ -6,10 +6,17 @@ use policy::strategy::{self, Analyses, Entry, Group, PassInfo};
 
 use super::*;
 
-/// Loop headers begin with their polls, whose sites the guards that leave a loop take.
+/// Every cycle has a poll, whose site the guards that leave a loop take.
 const LOOP_POLLS: Analyses = 1;
 /// Stores lack the barriers that are needless while no safepoint or store moves.
 const ELIDED_BARRIERS: Analyses = 1 << 1;
+
+/// S22: those of the `wanted` analyses that are true of the graph.
+pub(super) fn recompute(graph: &Graph, wanted: Analyses) -> Analyses {
+    let tests =
+        [(LOOP_POLLS, polls::are_in_every_cycle as fn(&Graph) -> bool), (ELIDED_BARRIERS, barriers::suffice)];
+    tests.into_iter().filter(|&(bit, holds)| wanted & bit != 0 && holds(graph)).map(|(bit, _)| bit).sum()
+}
 
 #[derive(Clone, Copy)]
 pub struct Pass {
@@ -34,7 +41,7 @@ impl Pass {
         Self { requests, ..self }
     }
 
-    const fn declaring(self, produces: Analyses, consumes: Analyses, preserves: Analyses) -> Self {
+    pub const fn declaring(self, produces: Analyses, consumes: Analyses, preserves: Analyses) -> Self {
         Self { info: PassInfo { produces, consumes, preserves, ..self.info }, ..self }
     }
 }
@@ -42,7 +49,7 @@ impl Pass {
 const NUMBERING: &str = "valueNumbering";
 
 /// Stands for the parser, which has made the polls.
-pub(super) const PARSING: Pass = Pass {
+pub const PARSING: Pass = Pass {
     info: PassInfo { produces: LOOP_POLLS, ..PassInfo::required("parsing") },
     run: |_| false,
     requests: &[],

@@ -155,6 +155,35 @@ fn room_goes_to_the_call_in_the_loop_although_it_comes_last() {
     assert_eq!(world.compile().inlined, [MethodId(2)]);
 }
 
+#[test]
+fn a_pending_push_shares_the_place_of_the_variable_that_it_maps_to() {
+    // Under the call lie local 0, the old value of local 1, and two copies of a product.
+    let mut class = class_with("(II)I", |code| {
+        code.limits(8, 2).ops(&[ILOAD_0, ILOAD_1]).increment(1, 7).ops(&[ILOAD_0, ILOAD_1, IMUL, DUP]);
+        code.invoke(INVOKESTATIC, "T", "outer", "()I");
+        code.ops(&[ILOAD_0, ILOAD_1]).ops(&[IXOR; 6]).op(IRETURN);
+    });
+    class.method(AccessFlags::STATIC, "outer", "()I", |code| {
+        code.op(ICONST_1).invoke(INVOKESTATIC, "T", "inner", "()V").op(IRETURN);
+    });
+    class.method(AccessFlags::STATIC, "inner", "()V", |code| {
+        code.invoke(INVOKESTATIC, "T", "opaque", "()V").op(RETURN);
+    });
+    add_native(&mut class, "opaque", "()V");
+    let mut world = World::new(&class);
+    let has = |log: &[String], outcome| log.iter().any(|line| line.contains(outcome));
+
+    let (compiled, log) = world.compile_and_log();
+    assert!(has(&log, r#"{"total":4,"table":[[2,0],[5,4]]}"#) && has(&log, r#"{"total":5,"table":[]}"#));
+    let tables = &compiled.body.tables;
+    let root = tables.sites.iter().find_map(|site| tables.frames_at(site).nth(2)).unwrap();
+    let places = tables.span(root.slots);
+    assert!(places[2] == places[0] && places[5] == places[4] && places[3] != places[1], "{places:?}");
+
+    world.policy.settings.passes.last_opt_transformation_index = 0;
+    assert!(has(&world.compile_and_log().1, r#"{"total":4,"table":[]}"#));
+}
+
 /// A method of `Unsafe` that passes its arguments on to a native one.
 fn calling_unsafe(name: &str, signature: &str) -> World {
     const UNSAFE: &str = "jdk/internal/misc/Unsafe";

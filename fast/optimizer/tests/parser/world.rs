@@ -1,6 +1,6 @@
 //! A VM of one class, whose methods call only each other and never through a table.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use abi::body::Speculation;
 use abi::call::Shape;
@@ -13,10 +13,18 @@ use classfile::builder::ClassBuilder;
 use classfile::bytecode::{Instruction, decode};
 use classfile::{ClassImage, descriptor};
 use ir::{Cfg, Graph, Op};
-use policy::{Level, Policy};
+use policy::{Level, LogSink, Policy};
 use scorch_optimizer::{Compiled, Request};
 
 const CLASS: ClassId = ClassId(0);
+
+struct Log(mpsc::Sender<String>);
+
+impl LogSink for Log {
+    fn write_line(&self, line: &str) {
+        self.0.send(line.to_owned()).unwrap();
+    }
+}
 
 pub struct World {
     image: ClassImage,
@@ -46,6 +54,17 @@ impl World {
         let compiled = scorch_optimizer::build_graph(Target::host(), self, &policy, &request).unwrap();
         self.policy = policy;
         compiled
+    }
+
+    /// The compiled code, and the decisions that led to it.
+    pub fn compile_and_log(&mut self) -> (Compiled, Vec<String>) {
+        let (sender, lines) = mpsc::channel();
+        let (policy, request) =
+            (Policy::logging(self.policy.settings.clone(), Box::new(Log(sender))), self.request);
+        (
+            scorch_optimizer::compile(Target::host(), self, &policy, &request).unwrap(),
+            lines.try_iter().collect(),
+        )
     }
 
     /// How many of the compiled graph's operations are of a sort.
@@ -118,8 +137,9 @@ impl Oracle for World {
     }
 
     fn profile(&mut self, method: MethodId) -> Option<Arc<MethodProfile>> {
-        (method == MethodId::ROOT)
-            .then(|| Arc::new(MethodProfile { entries: 1000, sites: self.observed.clone() }))
+        (method == MethodId::ROOT).then(|| {
+            Arc::new(MethodProfile { entries: 1000, from_optimized: false, sites: self.observed.clone() })
+        })
     }
 
     fn failures(&mut self, method: MethodId) -> Arc<[Failure]> {
@@ -132,6 +152,18 @@ impl Oracle for World {
 
     fn is_initialized(&mut self, _: ClassId) -> bool {
         true
+    }
+
+    fn is_overridden(&mut self, _: MethodId) -> bool {
+        false
+    }
+
+    fn has_subtypes(&mut self, _: ClassId) -> bool {
+        false
+    }
+
+    fn is_starting_up(&mut self) -> bool {
+        false
     }
 
     fn mirror(&mut self, _: ClassId) -> ObjectId {
@@ -163,5 +195,6 @@ impl Oracle for World {
         unique_concrete(ClassId) -> ClassId;
         call_site_target(ObjectId) -> ObjectId;
         optimized_size(MethodId) -> u32;
+        only_compiled(ClassId, MethodId) -> ClassId;
     }
 }

@@ -9,17 +9,60 @@ use std::path::Path;
 
 use generate::Random;
 use ir::Graph;
-use policy::strategy::{self, Entry, Pass as _};
+use policy::strategy::{self, Entry, Gate, Pass as _};
 use policy::{Level, Policy};
 use scorch_optimizer::fold::Folder;
-use scorch_optimizer::passes::{self, Options, Pass};
+use scorch_optimizer::passes::{self, Checked, Options, Pass};
 use world::World;
 
-fn optimize(graph: Graph, target: Options, strategy: &[Entry<Pass>]) -> Graph {
-    let options = Options { may_speculate: true, check: true, ..target };
-    let optimized =
-        passes::run_strategy(Folder::new(graph, &mut World), &Policy::default(), "", options, strategy);
-    optimized.unwrap_or_else(|broken| panic!("{broken}"))
+fn optimize(graph: Graph, options: Options) -> Graph {
+    let options = Options { may_speculate: true, check: true, ..options };
+    let policy = Policy::default();
+    passes::optimize(Folder::new(graph, &mut World), &policy, "", options, &mut Gate::new(&policy.settings))
+        .unwrap_or_else(|broken| panic!("{broken}"))
+}
+
+fn named(name: &str) -> Pass {
+    *passes::PASSES.iter().find(|pass| pass.info().name == name).expect(name)
+}
+
+/// Runs a custom strategy on the text of a graph.
+fn run_passes(text: &'static str, list: impl IntoIterator<Item = Pass>) -> Result<String, String> {
+    let strategy = Vec::from_iter([passes::PARSING].into_iter().chain(list).map(Entry::pass));
+    let strategy = Checked::new(&strategy).map_err(|violation| format!("{violation:?}"))?;
+    let options = Options {
+        may_speculate: true,
+        check: true,
+        has_vectors: true,
+        prefers_pointers: true,
+        ..Options::default()
+    };
+    let (policy, graph) = (Policy::default(), ir::parse(text).unwrap());
+    let graph =
+        strategy.run(Folder::new(graph, &mut World), &policy, "", options, &mut Gate::new(&policy.settings));
+    graph.map(|graph| graph.to_string()).map_err(|broken| broken.to_string())
+}
+
+#[test]
+fn a_custom_strategy_and_what_its_passes_declare_are_checked() {
+    let with_loop = "call () Int
+        b0:
+          Jump -> b1
+        b1 10 from b0 b2:
+          v0 Int = Phi (0 v1)
+          Poll LoopPoll @ Reexecute Propagate m0:1 [v0]
+          Branch Lt (v0 10) -> b2 b3
+        b2 9:
+          v1 Int = Add (v0 1)
+          Jump -> b1
+        b3:
+          Return (v0)";
+    let (removal, motion) = (named("pollRemoval"), named("loopMotion"));
+    assert!(run_passes(with_loop, [motion, removal]).is_ok());
+    let refusal = run_passes(with_loop, [removal, motion]).unwrap_err();
+    assert!(refusal.contains(r#"invalidator: "pollRemoval", consumer: "loopMotion""#), "{refusal}");
+    let failure = run_passes(with_loop, [removal.declaring(0, 0, !0), motion]).unwrap_err();
+    assert!(failure.contains("after pollRemoval: it does not preserve analysis 0"), "{failure}");
 }
 
 #[test]
@@ -32,15 +75,12 @@ fn every_strategy_is_in_a_sound_order() {
 /// A case is a graph, a line of `=>` and the passes to run, and the graph that they must give.
 #[test]
 fn each_case_gives_its_expected_graph() {
-    let named = |name| Entry::pass(*passes::PASSES.iter().find(|pass| pass.info().name == name).expect(name));
     for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/passes/cases")).unwrap() {
         let path = file.unwrap().path();
         let text = fs::read_to_string(&path).unwrap().leak();
         let (before, rest) = text.split_once("=> ").unwrap();
         let (names, expected) = rest.split_once('\n').unwrap();
-        let strategy: Vec<_> = names.split(' ').map(named).collect();
-        let target = Options { has_vectors: true, prefers_pointers: true, ..Options::default() };
-        let after = optimize(ir::parse(before).unwrap(), target, &strategy).to_string();
+        let after = run_passes(before, names.split(' ').map(named)).unwrap_or_else(|error| panic!("{error}"));
         assert!(after == expected, "{} gives:\n{after}", path.display());
     }
 }
@@ -61,7 +101,7 @@ fn division_by_a_constant_is_exact_without_dividing() {
                     "loop\nb0:\n v0 {kind} = Parameter 0\n v1 {kind} = {operation} (v0 {divisor}{suffix})\n Return (v1)"
                 );
                 let graph =
-                    optimize(ir::parse(&text).unwrap(), Options::default(), passes::strategy(Level::Warm));
+                    optimize(ir::parse(&text).unwrap(), Options { level: Level::Warm, ..Options::default() });
                 assert!(!graph.to_string().contains(operation), "{graph}");
                 for dividend in dividends.clone() {
                     assert_eq!(
@@ -84,8 +124,10 @@ fn random_programs_behave_the_same_when_optimized() {
         let original = generate::program(seed);
         assert_eq!(ir::verify(&original), Ok(()));
         let level = if seed % 3 == 0 { Level::Warm } else { Level::Hot };
-        let target = Options { prefers_pointers: seed % 2 == 0, ..Options::default() };
-        let optimized = optimize(original.clone(), target, passes::strategy(level));
+        let optimized = optimize(
+            original.clone(),
+            Options { level, prefers_pointers: seed % 2 == 0, ..Options::default() },
+        );
         let mut random = Random(!seed);
         for _ in 0..8 {
             let arguments = generate::arguments(&mut random);

@@ -84,5 +84,9 @@ impl Oracle for World {
         profile(MethodId) -> Option<Arc<MethodProfile>>;
         failures(MethodId) -> Arc<[Failure]>;
         optimized_size(MethodId) -> Option<u32>;
+        is_overridden(MethodId) -> bool;
+        only_compiled(ClassId, MethodId) -> Option<ClassId>;
+        has_subtypes(ClassId) -> bool;
+        is_starting_up() -> bool;
     }
 }

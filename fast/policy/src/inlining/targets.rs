@@ -1,4 +1,4 @@
-//! The targets of a call site and their guards: I1 to I31, I44 and I45.
+//! The targets of a call site and their guards: I1 to I31, I44, I45, I47 and I48.
 //!
 //! `C` and `M` are the caller's ids of classes and methods.
 
@@ -68,6 +68,21 @@ pub struct ReceiverProfile<C, M> {
     /// All calls seen, including those whose class found no row.
     pub total: u32,
     pub rows: Vec<Receiver<C, M>>,
+    /// I23, I27: an optimized body has counted too, not only the cold one.
+    pub from_optimized: bool,
+}
+
+impl<C, M> ReceiverProfile<C, M> {
+    /// I48: whether a row counts at this site.
+    fn keeps(row: &Receiver<C, M>, options: &Inlining) -> bool {
+        row.is_subtype || !options.narrow_profiles
+    }
+
+    /// I48: the calls that count at this site.
+    fn calls(&self, options: &Inlining) -> u32 {
+        let dropped = self.rows.iter().filter(|row| !Self::keeps(row, options));
+        dropped.fold(self.total, |total, row| total.saturating_sub(row.count))
+    }
 }
 
 /// What is known of a call site. Start from [`Site::new`]; leaving a field as it is there is always safe.
@@ -89,6 +104,12 @@ pub struct Site<C, M> {
     /// I15: the one implementation that has been compiled, if there is exactly one.
     pub only_compiled: Option<Implementation<C, M>>,
     pub profile: Option<ReceiverProfile<C, M>>,
+    /// I23: the site is inside an inlined callee.
+    pub in_callee: bool,
+    /// I24: how many exceptions have reached the handlers of the method being compiled.
+    pub catches: u32,
+    /// I27: the VM is starting up.
+    pub starting_up: bool,
     /// I30: the compiler can emit a [`Guard::MethodTest`] here.
     pub method_tests: bool,
     /// I45: a guard at this site has not yet failed too often, and there is a frame state to leave by.
@@ -125,6 +146,8 @@ pub struct Target<C, M> {
     pub method: M,
     pub guard: Guard<C>,
     pub probability: f32,
+    /// I27: optimized code has seen no other class.
+    pub high_probability: bool,
 }
 
 /// What happens when every test fails.
@@ -148,6 +171,7 @@ pub enum Reason {
     SingleImplementer,
     OnlyCompiled,
     NoProfile,
+    ExceptionDirected,
     ProfiledClasses,
     ProfiledMethod,
     Megamorphic,
@@ -167,7 +191,8 @@ impl<C, M> Targets<C, M> {
     }
 
     fn one(method: M, guard: Guard<C>, reason: Reason) -> Self {
-        Targets { targets: vec![Target { method, guard, probability: 1.0 }], miss: Miss::Call, reason }
+        let target = Target { method, guard, probability: 1.0, high_probability: false };
+        Targets { targets: vec![target], miss: Miss::Call, reason }
     }
 }
 
@@ -216,12 +241,20 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
             single: None,
             only_compiled: None,
             profile: None,
+            in_callee: false,
+            catches: 0,
+            starting_up: false,
             method_tests: false,
             may_deoptimize: false,
             relocatable: false,
             redefinable: false,
             debuggable: false,
         }
+    }
+
+    /// I47: if so, `only_compiled` does not matter, nor does `single` at an interface that no class bounds.
+    pub fn prefers_profile(&self, options: &Inlining) -> bool {
+        options.prefer_profiles && self.profile.as_ref().is_some_and(|profile| profile.calls(options) > 0)
     }
 
     fn is_restricted(&self, settings: &Settings) -> bool {
@@ -268,7 +301,8 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
                 return Some(Targets::one(single.method, Guard::Hierarchy, Reason::SingleImplementer));
             }
         }
-        let compiled = self.only_compiled.filter(|_| self.level >= Level::Hot)?;
+        let compiled =
+            self.only_compiled.filter(|_| self.level >= Level::Hot && !self.prefers_profile(options))?;
         let guard = self.test_for(class.class, class.is_leaf)?;
         Some(Targets::one(compiled.method, guard, Reason::OnlyCompiled))
     }
@@ -279,8 +313,8 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
         if self.may_assume && self.class.is_some_and(|bound| !bound.is_interface) {
             return Some(Targets::one(single.method, Guard::Hierarchy, Reason::SingleImplementer));
         }
-        let guard =
-            self.test_for(single.holder, single.holder_is_leaf).filter(|_| single.holder_implements)?;
+        let may_test = single.holder_implements && !self.prefers_profile(&settings.inlining);
+        let guard = self.test_for(single.holder, single.holder_is_leaf).filter(|_| may_test)?;
         Some(Targets {
             miss: self.miss(&settings.inlining),
             ..Targets::one(single.method, guard, Reason::SingleImplementer)
@@ -300,14 +334,20 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
         if is_leaf { Some(Guard::ClassTest(class)) } else { self.method_tests.then_some(Guard::MethodTest) }
     }
 
-    /// I23, I45.
+    /// I23, I24, I45, I48.
     fn by_profile(&self, options: &Inlining, is_restricted: bool) -> Targets<C, M> {
         if options.disable_profiled_inlining {
             return Targets::none(Reason::SwitchedOff);
         }
-        let Some(profile) = self.profile.as_ref().filter(|profile| profile.total > 0) else {
+        let Some(whole) = self.profile.as_ref().filter(|profile| profile.calls(options) > 0) else {
             return Targets::none(Reason::NoProfile);
         };
+        let is_exception_directed = !options.disable_edo && self.catches >= options.catch_threshold;
+        if is_exception_directed && self.in_callee && !whole.from_optimized {
+            return Targets::none(Reason::ExceptionDirected);
+        }
+        let rows = whole.rows.iter().filter(|row| ReceiverProfile::keeps(row, options)).copied().collect();
+        let profile = &ReceiverProfile { total: whole.calls(options), rows, ..*whole };
         let (targets, covered, reason) = match self.profiled_classes(profile, options, is_restricted) {
             (targets, covered) if !targets.is_empty() => (targets, covered, Reason::ProfiledClasses),
             _ => match self.profiled_method(profile, options, is_restricted) {
@@ -315,7 +355,8 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
                 None => return Targets::none(Reason::Megamorphic),
             },
         };
-        let miss = if covered >= profile.total.into() { self.miss(options) } else { Miss::Call };
+        let covers_all = covered >= profile.total.into() && profile.total >= options.conclusive_calls;
+        let miss = if covers_all { self.miss(options) } else { Miss::Call };
         Targets { targets, miss, reason }
     }
 
@@ -327,6 +368,14 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
     /// I31.
     fn can_store(&self, row: &Receiver<C, M>) -> bool {
         row.is_storable && self.class.is_some_and(|class| class.is_storable)
+    }
+
+    /// I27, I28.
+    fn guard_for(&self, row: &Receiver<C, M>, implementation: Implementation<C, M>) -> Guard<C> {
+        let is_virtual = self.kind == SiteKind::Virtual;
+        let is_wanted = is_virtual && row.is_thread_local || self.starting_up && self.level >= Level::Hot;
+        let is_possible = self.method_tests && (is_virtual || implementation.holder_implements);
+        if is_wanted && is_possible { Guard::MethodTest } else { Guard::ClassTest(row.class) }
     }
 
     /// I25 to I29, I44. Also returns how many calls the targets account for.
@@ -344,9 +393,11 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
         let mut minimum = options.min_profiled_call_frequency.unwrap_or(default_minimum);
         let mut rows: Vec<_> = profile.rows.iter().collect();
         rows.sort_by_key(|row| Reverse(row.count));
+        let share = |row: &Receiver<C, M>| row.count as f32 / profile.total as f32;
+        let high_probability = profile.from_optimized && rows.first().is_some_and(|top| share(top) == 1.0);
         let (mut targets, mut covered) = (Vec::new(), 0);
         for row in rows {
-            let probability = row.count as f32 / profile.total as f32;
+            let probability = share(row);
             if probability < minimum || row.obsolete || targets.len() >= most as usize {
                 break;
             }
@@ -355,9 +406,8 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
             } else if let Some(implementation) =
                 row.implementation.filter(|_| !is_restricted || self.can_store(row))
             {
-                let by_method = self.method_tests && self.kind == SiteKind::Virtual && row.is_thread_local;
-                let guard = if by_method { Guard::MethodTest } else { Guard::ClassTest(row.class) };
-                targets.push(Target { method: implementation.method, guard, probability });
+                let guard = self.guard_for(row, implementation);
+                targets.push(Target { method: implementation.method, guard, probability, high_probability });
                 covered += u64::from(row.count);
             }
         }
@@ -390,7 +440,8 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
         }
         let (method, sum) = sums.into_iter().min_by_key(|&(_, sum)| Reverse(sum))?;
         let probability = sum as f32 / profile.total as f32;
-        (probability >= options.min_profiled_call_frequency.unwrap_or(options.min_single_share))
-            .then_some((Target { method, guard: Guard::MethodTest, probability }, sum))
+        let target = Target { method, guard: Guard::MethodTest, probability, high_probability: false };
+        let minimum = options.min_profiled_call_frequency.unwrap_or(options.min_single_share);
+        (probability >= minimum).then_some((target, sum))
     }
 }

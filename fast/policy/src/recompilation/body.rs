@@ -45,9 +45,10 @@ impl Decision for NewBody {
         let Plan { level, profile, allow_sampling, .. } = self.plan;
         let tiers = &settings.tiers;
         let mode = if profile { self.mode } else { ProfilingMode::None };
-        let sampler_runs = settings.sampling.sampling_period != 0;
+        let uses_sampling =
+            settings.sampling.sampling_period != 0 && !settings.sampling.mimic_interpreter_frame_shape;
         let counts = match mode {
-            ProfilingMode::None => !sampler_runs || level == Level::Cold,
+            ProfilingMode::None => !uses_sampling || level == Level::Cold,
             mode => mode == ProfilingMode::JitProfiling,
         };
         let is_final = tiers.no_recompile || tiers.opt_level.is_some();
@@ -64,7 +65,7 @@ impl Decision for NewBody {
             _ if is_final => None,
             _ if mode != ProfilingMode::None => level.next().map(|next| (next, 1)),
             Level::Cold => Some((Level::Warm, tiers.warm_count)),
-            _ if !sampler_runs => None,
+            _ if !uses_sampling => None,
             Level::Warm => {
                 Some((Level::Hot, if self.has_loops { tiers.hot_loop_count } else { tiers.hot_count }))
             }

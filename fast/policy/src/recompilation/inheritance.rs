@@ -16,7 +16,7 @@ pub struct HeadStart {
 }
 
 impl Decision for HeadStart {
-    const NAME: &'static str = "head start";
+    const NAME: &'static str = "headStart";
     type Outcome = u32;
 
     fn decide(&self, _: &Settings) -> u32 {

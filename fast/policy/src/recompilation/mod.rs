@@ -16,7 +16,7 @@ pub use profiling::{Cloning, Instrument, Instrumentation, Switch, SwitchReason, 
 pub use remote::{BodyCopy, MethodCopy, Refusal, RemoteInfo};
 pub use sample::{Judgement, Sample, Sampled, Window};
 use serde::Serialize;
-pub use trigger::{Freedom, Speculation, Trigger, Waiting};
+pub use trigger::{Freedom, InterpretedSample, Speculation, Trigger, Waiting};
 
 use crate::Level;
 

@@ -1,5 +1,5 @@
-//! The events other than samples that ask for a compile (R22, R33 to R35, R40), what that compile may
-//! gamble on (R34, R41), and its place in the queue (R42).
+//! What asks for a compile, other than samples in compiled code (R22, R23, R33 to R35, R40), what that compile
+//! may gamble on (R34, R41), and its place in the queue (R42).
 
 use serde::Serialize;
 
@@ -48,6 +48,29 @@ impl Decision for Trigger {
                     ..Plan::at(Level::Hot)
                 })
             }
+        }
+    }
+}
+
+/// R23: a sample in a method that has no code yet. The outcome is its new count.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct InterpretedSample {
+    pub count: u32,
+    pub has_loops: bool,
+    pub starting_up: bool,
+}
+
+impl Decision for InterpretedSample {
+    const NAME: &'static str = "interpretedSample";
+    type Outcome = u32;
+
+    fn decide(&self, settings: &Settings) -> u32 {
+        let (small, divisor) = if self.starting_up { (3000, 64) } else { (300, 16) };
+        match self.count {
+            count if !settings.tiers.sample_interpreter => count,
+            count if count <= small => count / divisor,
+            count if self.has_loops => count / 16,
+            count => count,
         }
     }
 }

@@ -81,6 +81,8 @@ group! {
     Tiers {
         /// R22: the count before a method's first compile; 0 compiles it before its first call.
         count: u32 = 40 => 3000,
+        /// R23: a sample in an interpreted method lowers its count.
+        sample_interpreter: bool = false => true,
         /// R22: the level of a first compile.
         first_level: Level = Level::Cold => Level::Warm,
         /// R7: compiles every method at this level, once.
@@ -89,6 +91,8 @@ group! {
         fail_recompile: bool = false,
         /// R7: no body asks for a recompile.
         no_recompile: bool = false,
+        /// R3: a collection works out the stack maps of an interpreted or cold frame anew each time.
+        dont_use_fast_stackwalk: bool = false,
         /// If not empty, only methods that match are compiled.
         limit: Vec<MethodPattern> = Vec::new(),
         /// Methods that match are neither compiled nor inlined.
@@ -135,6 +139,10 @@ group! {
     Sampling {
         /// R7: the microseconds between samples; 0 turns sampling off.
         sampling_period: u32 = 2000 => 10_000,
+        /// R7: samples promote no optimized body.
+        mimic_interpreter_frame_shape: bool = false,
+        /// R23, I27: start-up lasts for this many samples.
+        startup_samples: u32 = 0 => 300,
         /// R28: a body's own samples in one window.
         sample_interval: u32 = 6 => 30,
         /// R26: the longest span of a hot window.
@@ -142,7 +150,7 @@ group! {
         /// R26: the longest span of a scorching window.
         scorching_span: u32 = 100 => 240,
         /// R26: the code size at which the two spans are not scaled.
-        neutral_code_size: u32 = 3000,
+        neutral_code_size: u32 = 3000 => if cfg!(target_arch = "powerpc64") { 1500 } else { 3000 },
         /// R26: the most windows that make up one long window.
         max_window_factor: u32 = 1 => 8,
         /// R28: an application with fewer loaded classes is always judged aggressively.
@@ -214,6 +222,20 @@ group! {
         max_targets: u32 = 3 => 10,
         /// I45: a failed guard always makes the original call.
         disable_guard_deoptimization: bool = false => true,
+        /// I45: the calls that a profile must have seen before any other receiver counts as impossible.
+        conclusive_calls: u32 = 16,
+        /// I23, I24: no compile is exception-directed.
+        #[serde(rename = "disableEDO")]
+        disable_edo: bool = true => false,
+        /// I24: a compile is exception-directed once this many exceptions have reached the method's handlers.
+        catch_threshold: u32 = 50,
+        /// I47: a site with a profile skips the tests of I15 and I18.
+        prefer_profiles: bool = true => false,
+        /// I48: leaves the classes that the receiver cannot have out of a profile.
+        narrow_profiles: bool = true => false,
+        /// I41: no pending push is mapped to a variable.
+        #[serde(rename = "disableOSRCallSiteRemat")]
+        disable_osr_call_site_remat: bool = false,
 
         /// Judges sizes by I32 to I35 instead of I46.
         scaled_sizes: bool = false => true,
@@ -317,6 +339,10 @@ group! {
         dbf_depth_copy_three_paths: bool = false,
         /// H17: the least hotness of that third field.
         third_hot_field_hotness: u32 = 50_000,
+        /// H20: the ordinary scan is breadth first, not depth first. Also spelled with `-Xgc:`.
+        dynamic_breadth_first_scan_ordering: bool = false => true,
+        /// H21: a chain of hot fields puts at most this many objects behind its first.
+        dbf_depth_copy_max: u8 = 3,
     }
 }
 
@@ -327,7 +353,7 @@ group! {
         verbose: bool = false,
         /// Writes every decision to this file, as JSON lines.
         vlog: Option<String> = None,
-        /// Prints totals at exit.
+        /// R36: prints totals at exit.
         stats: bool = false,
         /// Writes `/tmp/perf-PID.map`, which names compiled code for `perf`.
         perf_map: bool = false,

@@ -23,6 +23,7 @@ impl Settings {
         }
         draw! {
             tiers.count in [1, 2, 7, 40, 300];
+            tiers.sample_interpreter in [false, false, true];
             tiers.warm_count in [3, 50, 2000];
             tiers.hot_count in [1, 5, 1000];
             tiers.profiling_count in [1, 100, 4000];
@@ -32,6 +33,7 @@ impl Settings {
             tiers.max_deoptimizations in [1, 40, 400];
             tiers.reprofile_count in [1, 30, 500];
             sampling.sampling_period in [300, 2000];
+            sampling.startup_samples in [0, 300, u32::MAX];
             sampling.sample_interval in [1, 2, 6];
             sampling.scorching_span in [20, 100, 2000];
             sampling.aggressive_switching_to_profiling in [false, true];
@@ -41,6 +43,10 @@ impl Settings {
             inlining.disable_hierarchy_inlining in [false, false, true];
             inlining.disable_multi_target_inlining in [false, false, true];
             inlining.disable_guard_deoptimization in [false, false, true];
+            inlining.conclusive_calls in [1, 16];
+            inlining.disable_edo in [false, true];
+            inlining.prefer_profiles in [false, true];
+            inlining.narrow_profiles in [false, true, true];
             inlining.min_receiver_share in [0.01, 0.1, 0.5];
             inlining.scaled_sizes in [false, false, true];
             inlining.trivial_size in [0, 12, 40];
@@ -49,6 +55,8 @@ impl Settings {
             inlining.max_recursion in [0, 1, 3];
             hot_fields.hot_field_threshold in [0, 200];
             hot_fields.dbf_depth_copy_three_paths in [false, true];
+            hot_fields.dynamic_breadth_first_scan_ordering in [false, true];
+            hot_fields.dbf_depth_copy_max in [0, 3, 20];
             atomics.disable_cas_inlining in [false, false, true];
             atomics.disable_cae_inlining in [false, false, true];
         }

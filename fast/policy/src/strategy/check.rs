@@ -42,6 +42,15 @@ pub struct Violation {
 /// Everything that can go wrong with `strategy` followed by `code_generation`, whichever optional passes
 /// are skipped.
 pub fn check<P: Pass>(strategy: &[Entry<'_, P>], code_generation: PassInfo) -> Vec<Violation> {
+    check_under(configurations(), strategy, code_generation)
+}
+
+/// What [`check`] finds in some of the [`configurations`].
+pub fn check_under<P: Pass>(
+    configurations: impl IntoIterator<Item = State>,
+    strategy: &[Entry<'_, P>],
+    code_generation: PassInfo,
+) -> Vec<Violation> {
     let mut passes = Vec::new();
     if let Err(group) = collect_passes(strategy, &mut Vec::new(), &mut passes) {
         return vec![Violation {
@@ -56,7 +65,7 @@ pub fn check<P: Pass>(strategy: &[Entry<'_, P>], code_generation: PassInfo) -> V
     let subjects: Vec<_> = analyses.chain(names.into_iter().map(Subject::LastRun)).collect();
 
     let mut violations = BTreeSet::new();
-    for configuration in configurations() {
+    for configuration in configurations {
         for &subject in &subjects {
             let mut flow = Flow { configuration, subject, violations: &mut violations };
             for (_, status) in flow.entries(strategy, BTreeSet::from([(configuration.mode, Status::Absent)]))
@@ -91,7 +100,8 @@ fn collect_passes<'a, P: Pass>(
 /// The facts about the method take the low bits. Passes can change them.
 const METHOD_FACTS: u16 = Facts::VOLUNTARY_OSR.bits() - 1;
 
-fn configurations() -> impl Iterator<Item = State> {
+/// S19: each mode in which a compilation can start, with each combination of the facts about the VM.
+pub fn configurations() -> impl Iterator<Item = State> {
     let vm_facts = (0..=Facts::all().bits())
         .step_by(usize::from(METHOD_FACTS) + 1)
         .map(Facts::from_bits_retain)

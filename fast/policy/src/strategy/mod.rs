@@ -6,7 +6,7 @@
 mod check;
 mod walk;
 
-pub use check::{Problem, Violation, check};
+pub use check::{Problem, Violation, check, check_under, configurations};
 use serde::{Serialize, Serializer};
 pub use walk::{Compilation, Freshness, Gate, Requests};
 

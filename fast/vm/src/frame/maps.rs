@@ -69,5 +69,6 @@ impl ReferenceMaps {
             Activity::Throwing => code.max_locals().into(),
         };
         map.references.iter().copied().take_while(|&slot| slot < end).for_each(visit);
+        analysis.take_if(|_| !crate::vm().jit.caches_stack_maps());
     }
 }

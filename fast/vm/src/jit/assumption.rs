@@ -23,24 +23,40 @@ pub(super) fn selected(receiver: ClassRef, method: MethodRef) -> Option<MethodRe
     receiver.select(method).filter(|target| !target.only_throws())
 }
 
-/// The one value that `value` gives for all concrete linked subtypes of `top`.
-fn unanimous<T: Copy + PartialEq>(top: ClassRef, value: impl Fn(ClassRef) -> Option<T>) -> Option<T> {
+/// Whether `accepts` holds for all concrete linked subtypes of `top`, if that can be found out.
+fn all_below(top: ClassRef, mut accepts: impl FnMut(ClassRef) -> bool) -> bool {
     // Arrays are in no list of subtypes. They have the methods of `Object`, which is.
     if top.is_array() || top.state() == State::Loaded {
-        return None;
+        return false;
     }
-    let (mut waiting, mut found) = (vec![top], None);
+    let mut waiting = vec![top];
     for _ in 0..SEARCH_LIMIT {
-        let Some(class) = waiting.pop() else { return found };
-        if class.is_concrete() {
-            let own = value(class)?;
-            if *found.get_or_insert(own) != own {
-                return None;
-            }
+        let Some(class) = waiting.pop() else { return true };
+        if class.is_concrete() && !accepts(class) {
+            return false;
         }
         waiting.extend(class.direct_subtypes());
     }
-    None
+    false
+}
+
+/// The one value that `value` gives for all concrete linked subtypes of `top`.
+fn unanimous<T: Copy + PartialEq>(top: ClassRef, value: impl Fn(ClassRef) -> Option<T>) -> Option<T> {
+    let mut found = None;
+    all_below(top, |class| value(class).is_some_and(|own| *found.get_or_insert(own) == own))
+        .then_some(found)?
+}
+
+/// I15: a subtype of `receiver` that selects the only one of the method's implementations that has code.
+pub(super) fn only_compiled(receiver: ClassRef, method: MethodRef) -> Option<ClassRef> {
+    let has_code = |target: &MethodRef| target.existing_data().is_some_and(|data| data.jit.has_code());
+    let mut found = None;
+    let is_alone = all_below(receiver, |class| {
+        selected(class, method)
+            .filter(has_code)
+            .is_none_or(|target| found.get_or_insert((class, target)).1 == target)
+    });
+    found.filter(|_| is_alone).map(|(class, _)| class)
 }
 
 pub(super) fn unique_target(receiver: ClassRef, method: MethodRef) -> Option<MethodRef> {

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use cache::History;
 use classfile::bytecode;
-use control::{Entry, Request};
+use control::{Career, Entry, Request};
 use policy::Level;
 use policy::recompilation::{Freedom, HeadStart, NewBody, Plan};
 
@@ -65,6 +65,8 @@ pub(super) struct Compilation {
     pub plan: Plan,
     pub freedom: Freedom,
     pub is_from_cache: bool,
+    /// `None` in a first compile.
+    pub career: Option<Career>,
     started: Instant,
 }
 
@@ -73,10 +75,24 @@ pub(super) fn catching<T>(compile: impl FnOnce() -> Result<T, String>) -> Result
     panic::catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|_| Err("the compiler panicked".to_owned()))
 }
 
+pub(super) fn back_edges(method: MethodRef) -> u32 {
+    let (code, mut count) = (method.code().map_or(&[][..], |code| code.bytes()), 0);
+    for (index, instruction) in bytecode::instructions(code) {
+        instruction.for_each_target(|target| count += u32::from(target <= index));
+    }
+    count
+}
+
 impl Compilation {
     fn begin(method: MethodRef, entry: Entry) -> Self {
-        let (plan, freedom) = Compiled::decide(method, |tiers, asker| tiers.info.begin(asker, entry));
-        Self { method, entry, plan, freedom, is_from_cache: false, started: Instant::now() }
+        let started = Instant::now();
+        let (career, (plan, freedom)) = Compiled::decide(method, |tiers, asker| {
+            (
+                tiers.info.note_compile(asker, started - vm().jit.report.started),
+                tiers.info.begin(asker, entry),
+            )
+        });
+        Self { method, entry, plan, freedom, is_from_cache: false, career, started }
     }
 
     /// Installs a body from the cache on this thread, unless a compilation has been asked for meanwhile.
@@ -124,11 +140,7 @@ impl Compilation {
     }
 
     pub fn back_edges(&self) -> u32 {
-        let (code, mut count) = (self.method.code().map_or(&[][..], |code| code.bytes()), 0);
-        for (index, instruction) in bytecode::instructions(code) {
-            instruction.for_each_target(|target| count += u32::from(target <= index));
-        }
-        count
+        back_edges(self.method)
     }
 
     pub fn new_body(&self, uses_assumptions: bool) -> NewBody {

@@ -108,6 +108,15 @@ impl Jit {
         }
     }
 
+    /// R3.
+    pub(crate) fn caches_stack_maps(&self) -> bool {
+        !self.policy.settings.tiers.dont_use_fast_stackwalk
+    }
+
+    fn is_starting_up(&self) -> bool {
+        self.clock.now() < self.policy.settings.sampling.startup_samples.into()
+    }
+
     /// Starts the compiler threads and the sampler, once, and tells whether there is a compiler thread.
     fn start_threads(&'static self) -> bool {
         *self.has_compiler.get_or_init(|| {

@@ -146,6 +146,7 @@ impl Compilation {
             check: vm().options.check_jit,
             may_speculate: self.freedom.may_speculate,
             may_assume: self.freedom.may_assume,
+            relocatable: self.is_relocatable(),
         };
         super::other_target::optimize(self.method, &request)?;
         let mut oracle = VmOracle::new(self.method);

@@ -314,4 +314,25 @@ impl Oracle for VmOracle {
     fn optimized_size(&mut self, method: MethodId) -> Option<u32> {
         self.names.method(method).existing_data()?.jit.optimized_size()
     }
+
+    fn is_overridden(&mut self, method: MethodId) -> bool {
+        self.answer(|vm| {
+            let method = vm.names.method(method);
+            assumption::unique_target(method.class(), method) != Some(method)
+        })
+    }
+
+    fn only_compiled(&mut self, receiver: ClassId, method: MethodId) -> Option<ClassId> {
+        self.answer(|vm| {
+            Some(vm.class(assumption::only_compiled(vm.names.class(receiver), vm.names.method(method))?))
+        })
+    }
+
+    fn has_subtypes(&mut self, class: ClassId) -> bool {
+        self.answer(|vm| !vm.names.class(class).direct_subtypes().is_empty())
+    }
+
+    fn is_starting_up(&mut self) -> bool {
+        vm().jit.is_starting_up()
+    }
 }

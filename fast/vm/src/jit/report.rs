@@ -28,7 +28,7 @@ impl Display for Name {
 
 pub(super) struct Report {
     settings: Diagnostics,
-    started: Instant,
+    pub started: Instant,
     stats: Option<Mutex<Stats>>,
     perf_map: Option<File>,
 }
@@ -85,7 +85,7 @@ impl Report {
     }
 
     pub fn compiled(&self, compilation: &Compilation, time: Duration, body: &Body) {
-        let &Compilation { method, entry, plan, is_from_cache, .. } = compilation;
+        let &Compilation { method, entry, plan, is_from_cache, career, .. } = compilation;
         let (bytecode, size) = (method.code().map_or(0, |code| code.bytes().len()), body.size());
         match &self.stats {
             Some(_) if is_from_cache => self.count(format_args!("{} bodies from the cache", plan.level), 1),
@@ -101,10 +101,11 @@ impl Report {
         self.name_code(body, title);
         self.say(|| {
             format!(
-                "+ {} at {:#x}, {bytecode} -> {size} bytes, {} us",
+                "+ {} at {:#x}, {bytecode} -> {size} bytes, {} us{}",
                 title(),
                 body.start(),
-                time.as_micros()
+                time.as_micros(),
+                career.map(|career| format!("; {career}")).unwrap_or_default()
             )
         });
         if self.settings.dump.iter().any(|pattern| pattern.matches(&Name(method).to_string())) {

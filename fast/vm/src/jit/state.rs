@@ -76,6 +76,11 @@ impl MethodState {
         self.compiled.get().map(|compiled| compiled.failures.lock().clone()).unwrap_or_default()
     }
 
+    pub(super) fn has_code(&self) -> bool {
+        self.compiled.get().is_some_and(|compiled| compiled.cold.get().is_some())
+            || self.optimized_size().is_some()
+    }
+
     pub(super) fn optimized_size(&self) -> Option<u32> {
         Some(self.compiled.get()?.tiers.lock().body(Entry::Call)?.body().size())
     }
@@ -91,6 +96,7 @@ impl MethodState {
         for counters in compiled.cold.get().map(|cold| &cold.counters).into_iter().chain(best.as_deref()) {
             counters.add_to(sum.get_or_insert_default(), name);
         }
+        sum.iter_mut().for_each(|sum| sum.from_optimized |= best.is_some());
     }
 }
 

@@ -6,8 +6,9 @@ use abi::body::Speculation;
 use abi::frame::baseline;
 use abi::thread::STACK_SLACK;
 use control::{Entry, SampleContext};
+use policy::recompilation::InterpretedSample;
 
-use super::compile::submit;
+use super::compile::{back_edges, submit};
 use super::report::Name;
 use super::state::{Compiled, set_count};
 use super::{cached, lifetime, transfer};
@@ -165,7 +166,11 @@ fn enter_loop(cx: &Scope, frame: &Frame, method: MethodRef, body: &Body) {
 pub(crate) fn sample(cx: &Scope) {
     let jit = &vm().jit;
     jit.clock.count_sample();
-    let FrameKind::Optimized(body) = Frames::newest(cx).kind() else {
+    let frame = Frames::newest(cx);
+    let FrameKind::Optimized(body) = frame.kind() else {
+        if jit.policy.settings.tiers.sample_interpreter && matches!(frame.kind(), FrameKind::Interpreted) {
+            sample_interpreted(cx, frame.baseline_position().0);
+        }
         return jit.report.count("samples below the optimizer", 1);
     };
     jit.report.count("samples in optimized code", 1);
@@ -190,6 +195,24 @@ pub(crate) fn sample(cx: &Scope) {
     if let Some((request, judgement)) = promotion {
         jit.report.count(format_args!("promotions: {judgement:?}"), request.is_new.into());
         submit(cx, body.method(), request);
+    }
+}
+
+/// R23.
+fn sample_interpreted(cx: &Scope, method: MethodRef) {
+    // The count of a method that waits for a cached body says only when to look again.
+    let is_waiting = || Compiled::of(method).tiers.lock().shelf.is_waiting(Entry::Call);
+    if is_left_alone(method) || method.data().jit.has_code() || is_waiting() {
+        return;
+    }
+    let sample = InterpretedSample {
+        count: method.header().invocations_left.load(Relaxed).max(0) as u32,
+        has_loops: back_edges(method) != 0,
+        starting_up: vm().jit.is_starting_up(),
+    };
+    match vm().jit.policy.decide(Name(method), &sample) {
+        0 => count_ran_out(cx, method),
+        count => set_count(method, count),
     }
 }
 

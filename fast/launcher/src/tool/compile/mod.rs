@@ -160,6 +160,7 @@ impl Arguments {
             check: true,
             may_speculate: true,
             may_assume: true,
+            relocatable: false,
         };
         let graph =
             optimizer::build_graph(target, oracle, policy, &request).map_err(|error| error.to_string())?;
