@@ -4,4 +4,5 @@ mod encoding;
 mod macros;
 mod optimized;
 mod ordering;
+mod selection;
 mod world;

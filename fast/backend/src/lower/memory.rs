@@ -98,7 +98,10 @@ impl<M: Isa> Lowering<'_, M> {
         let value = self.value(node);
         let is_exact = M::CLEARS_UPPER_HALF
             || self.ty(value) != Type::Int
-            || matches!(self.graph[node].op, Op::Load(_) | Op::Symbol(_) | Op::Const(_));
+            || matches!(
+                self.graph[node].op,
+                Op::Load(_) | Op::InterfaceMethods | Op::Symbol(_) | Op::Const(_)
+            );
         if is_exact { value } else { self.extend(Size::U32, Type::Long, value) }
     }
 

@@ -13,10 +13,10 @@ use crate::regalloc::{Effect, Operand, Type, Value};
 
 impl<M: Isa> Lowering<'_, M> {
     fn class_word(&mut self, node: ir::Value) -> Source {
-        if let Op::Symbol(class) = self.graph[node].op {
-            return Source::Symbol(class);
+        match self.graph[node].op {
+            Op::Symbol(class) if M::compares_with(Source::Symbol(class)) => Source::Symbol(class),
+            _ => Source::Use(self.read_widened(node)),
         }
-        Source::Use(self.read_widened(node))
     }
 
     /// Whether the object now being allocated might be published before the next fence that orders stores.

@@ -65,7 +65,7 @@ const UNSWITCHING: Pass = Pass::new("loopUnswitching", unswitch::run).requesting
 const SELECTS: Pass = Pass::new("selects", select::run).requesting(&[NUMBERING]);
 const POLLS: Pass = Pass::new("pollRemoval", polls::run).declaring(0, LOOP_POLLS, 0);
 const VECTORS: Pass = Pass::new("vectorization", vectorize::run);
-const UNROLLING: Pass = Pass::new("loopUnrolling", unroll::run);
+const UNROLLING: Pass = Pass::new("loopUnrolling", unroll::run).requesting(&[NUMBERING]);
 const LOWERING: Pass = Pass::new("lowering", sweep::run_last);
 const POINTERS: Pass = Pass::new("strengthReduction", pointers::run);
 const BARRIERS: Pass = Pass::new("barrierRemoval", barriers::run).declaring(ELIDED_BARRIERS, 0, 0);
@@ -115,7 +115,15 @@ static BRANCHES: Group<Pass> = Group {
 static LAST_LOOP_PASSES: Group<Pass> = Group {
     name: "lastLoopPasses",
     repeats: false,
-    entries: &[pass(DEAD_CODE), pass(CONTROL), pass(VECTORS), pass(UNROLLING), pass(POLLS).last_run()],
+    entries: &[
+        pass(DEAD_CODE),
+        pass(CONTROL),
+        pass(VECTORS),
+        pass(UNROLLING),
+        // The copies' counters become sums with the first, so that the new loop counts too.
+        pass(VALUE_NUMBERING).when(&[IfEnabled]),
+        pass(POLLS).last_run(),
+    ],
 };
 
 static FINISH: Group<Pass> = Group {
