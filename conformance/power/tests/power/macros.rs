@@ -46,8 +46,12 @@ fn pairs<T: Copy>(values: &[T]) -> impl Iterator<Item = (Width, T, T)> {
 
 impl Cases {
     /// `DATA` and `Symbol::Profile` are the address of zeroed memory.
-    fn run(write: impl FnOnce(&mut Self)) {
-        let mut image = Image::new(8);
+    fn run(write: impl Fn(&mut Self)) {
+        (8..=10).for_each(|generation| Self::run_on(generation, &write));
+    }
+
+    fn run_on(generation: u8, write: impl FnOnce(&mut Self)) {
+        let mut image = Image::new(generation);
         let mut cases = Self { masm: Assembler::new(image.target()), expected: Vec::new() };
         cases.masm.enter_frame();
         cases.masm.copy(W64, OUTPUT, Symbol::CardTable);
@@ -62,7 +66,11 @@ impl Cases {
         for (actual, (case, width, value)) in
             image.run(main, output, size).as_chunks().0.iter().zip(cases.expected)
         {
-            assert_eq!(narrow(width, i64::from_le_bytes(*actual)), narrow(width, value), "{case}");
+            assert_eq!(
+                narrow(width, i64::from_le_bytes(*actual)),
+                narrow(width, value),
+                "POWER{generation}: {case}"
+            );
         }
     }
 

@@ -1,11 +1,13 @@
 //! The instructions that small graphs get. The back end's own tests check what such graphs compute.
 
 use abi::Target;
-use scorch_power::disassemble;
+use abi::body::MachineCode;
+use masm::ppc64::Assembler;
+use masm::{MacroAssembler, Mem, Size};
+use scorch_power::{Image, disassemble};
 
 /// `body` has an array in v0, ints in v1 and v2, and longs in v3 and v4.
-#[track_caller]
-fn assert_selects(generation: u8, body: &str, expected: &str) {
+fn compile(generation: u8, body: &str) -> MachineCode {
     let kinds = ["Reference", "Int", "Int", "Long", "Long"];
     let parameters = kinds.iter().enumerate().map(|(it, kind)| format!("v{it} {kind} = Parameter {it}\n"));
     let result = body.rsplit_once(" =").and_then(|(before, _)| before.rsplit(' ').next()).unwrap();
@@ -13,8 +15,12 @@ fn assert_selects(generation: u8, body: &str, expected: &str) {
     let graph = ir::parse(&text.replace("; ", "\n")).unwrap();
     ir::verify(&graph).unwrap();
     let options = backend::Options { check: true, registers: None };
-    let listing =
-        disassemble(&backend::compile(Target::Ppc64le { generation }, &graph, options).unwrap().code.bytes);
+    backend::compile(Target::Ppc64le { generation }, &graph, options).unwrap().code
+}
+
+#[track_caller]
+fn assert_selects(generation: u8, body: &str, expected: &str) {
+    let listing = disassemble(&compile(generation, body).bytes);
     let mnemonics = listing.iter().filter_map(|line| line.split(' ').next());
     let work = mnemonics.filter(|it| !["mr", "nop", "b", "blr", "trap"].contains(it));
     assert_eq!(Vec::from_iter(work).join(" "), expected, "{listing:#?}");
@@ -75,4 +81,22 @@ fn later_processors_get_their_own_instructions() {
             assert_selects(generation, &format!("{body}; Return (v5)"), expected);
         }
     }
+}
+
+#[test]
+fn a_widened_shift_ignores_the_upper_half_of_its_int() {
+    let mut image = Image::new(9);
+    let shift = compile(9, "v5 Long = Convert (v1); v6 Long = Shl (v5 3); Return (v6)");
+    let (shift, output) = (image.code(&shift, |_| unreachable!()), image.data(&[0; 8]));
+    let mut masm = Assembler::new(image.target());
+    masm.enter_frame();
+    masm.constant(Assembler::ARGUMENTS[1], 0x1234_ffff_fffd);
+    masm.constant(Assembler::METHOD, shift.into());
+    masm.call(Assembler::METHOD);
+    masm.constant(Assembler::SCRATCH, output.into());
+    masm.store(Size::U64, Mem::at(Assembler::SCRATCH, 0), Assembler::RESULT);
+    masm.leave_frame();
+    masm.ret();
+    let main = image.code(&masm.finish().code, |_| unreachable!());
+    assert_eq!(image.run(main, output, 8), (-3_i64 << 3).to_le_bytes());
 }

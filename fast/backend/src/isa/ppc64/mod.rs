@@ -51,8 +51,8 @@ impl Isa for Assembler {
             (Op::VectorLoop(body), _) => Some(vsx::lower(l, node, l.graph.vector_loops[body].clone())),
             (Op::Binary(_) | Op::Unary(_), _) if l.graph.kind(node).is_floating() => None,
             (Op::Binary(binary), &[a, b]) => memory::step(l, node)
-                .or_else(|| rotations::lower(l, node))
-                .or_else(|| arithmetic::binary(l, node, binary, a, b)),
+                .or_else(|| arithmetic::binary(l, node, binary, a, b))
+                .or_else(|| rotations::lower(l, node)),
             (Op::Unary(unary), &[input]) => arithmetic::unary(l, node, unary, input),
             _ => None,
         }
