@@ -57,6 +57,14 @@ impl Bench {
         javac(&self.expand(&format!("{options} -cp ~ -d ~ {}", files.join(" "))));
     }
 
+    /// Packs `Main.class` into `main.jar`, with the same dates every time.
+    fn jar(&self, options: &str) {
+        let line = format!("--create {options} --date=2020-01-01T00:00:00Z -f ~/main.jar -C ~ Main.class");
+        let outcome = run("jar", &self.expand(&line));
+        assert_eq!(outcome.exit_code(), Some(0), "{outcome:?}");
+        File::open(self.path("main.jar")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+
     fn scorch(&self, line: &str) -> Outcome {
         let vm = std::env::var("SCORCH").expect("SCORCH must name the VM");
         run(&vm, &self.expand(&format!("-Xshareclasses:cacheDir=~/cache {line}")))
@@ -116,12 +124,7 @@ fn a_changed_class_of_the_same_size_and_date_is_seen() {
         r#"public class Main { public static void main(String[] a) { System.out.println("early"); } }"#;
     bench.compile("", &[("Main", main)]);
     let check = |text| {
-        let packed = run(
-            "jar",
-            &bench.expand("--create --no-compress --date=2020-01-01T00:00:00Z -f ~/main.jar -C ~ Main.class"),
-        );
-        assert_eq!(packed.exit_code(), Some(0), "{packed:?}");
-        File::open(bench.path("main.jar")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        bench.jar("--no-compress");
         for line in ["-cp ~ Main", "-cp ~/main.jar Main", "-Xbootclasspath/a:~ Main", &logging()] {
             bench.agree(line, text);
         }
@@ -129,6 +132,32 @@ fn a_changed_class_of_the_same_size_and_date_is_seen() {
     check("early");
     bench.patch("Main.class", b"early", b"later");
     check("later");
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_compressed_class_is_known_by_all_of_its_stream() {
+    // The larger class is inflated from several pieces, and changes only in the last.
+    for length in [5_000_u64, 60_000] {
+        let bench = Bench::new();
+        let noise = |seed: u64| -> String {
+            (seed..seed + length).map(|n| char::from(b'a' + ((n * n * n % 1_000_003) % 26) as u8)).collect()
+        };
+        let main = format!(
+            r#"public class Main {{ public static void main(String[] a) {{
+                String first = "{}", second = "{}";
+                System.out.println((first + second).hashCode() + " early");
+            }} }}"#,
+            noise(0),
+            noise(length)
+        );
+        bench.compile("", &[("Main", &main)]);
+        for text in ["early", "later"] {
+            bench.patch("Main.class", b"early", text.as_bytes());
+            bench.jar("");
+            bench.agree("-cp ~/main.jar Main", text);
+        }
+    }
 }
 
 #[test]

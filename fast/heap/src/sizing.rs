@@ -19,7 +19,7 @@ const BESIDE_THE_HEAP: usize = 32 * MIB;
 /// What any young collection costs, in bytes copied.
 const FIXED_WORK: usize = 256 << 10;
 /// A larger eden is taken to save at least this much of a pause, since roots and cards are visited less often.
-const LEAST_AVOIDABLE: f64 = 0.25;
+const LEAST_AVOIDABLE: f64 = 0.125;
 /// How much the latest collection counts against all earlier ones.
 const RECENCY: f64 = 0.25;
 /// The heap counts as full after this many futile full collections in a row.

@@ -43,8 +43,7 @@ functions! {
     }
 
     pub fn GetStringUTFLength(cx, string: Local<'s>) -> i32 {
-        let length: usize = cx.utf16_of(string).into_iter().map(mutf8::encoded_length).sum();
-        Ok(length.try_into().unwrap_or(i32::MAX))
+        Ok(cx.mutf8_of(string).len().try_into().unwrap_or(i32::MAX))
     }
 
     pub fn GetStringChars(cx, string: Local<'s>, is_copy: IsCopy) -> *mut u16 {
@@ -63,7 +62,8 @@ functions! {
     }
 
     pub fn GetStringUTFRegion(cx, string: Local<'s>, start: i32, count: i32, buffer: *mut u8) {
-        let mut text = mutf8::from_utf16(part(cx, string, start, count)?);
+        let is_whole = start == 0 && count as usize == length(cx, string);
+        let mut text = if is_whole { cx.mutf8_of(string) } else { mutf8::from_utf16(part(cx, string, start, count)?) };
         // The specification promises no terminator, but HotSpot writes one and the JDK relies on it.
         text.push(0);
         if !buffer.is_null() {

@@ -1,6 +1,7 @@
 //! Finding the code of native methods.
 
 mod foreign;
+mod inflater;
 mod mangle;
 mod object;
 
@@ -18,7 +19,7 @@ pub fn link(cx: &Scope, method: MethodRef) -> Result<Native> {
     }
     let function = find_function(cx, method)?;
     function
-        .map(|function| foreign::native(method, function))
+        .map(|function| inflater::wrap(method, foreign::native(method, function)))
         .ok_or_else(|| cx.throw(error::UNSATISFIED_LINK, format!("'{method}'")))
 }
 

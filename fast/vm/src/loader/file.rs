@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use cache::{Digest, Key, Kind};
 use classfile::{ClassImage, FormatError, ParseOptions};
 
+use super::compressed;
 use crate::vm;
 
 /// What one run may add to the cache about classes. A program that makes ever new ones must not evict all else.
@@ -35,9 +36,19 @@ pub struct ClassFile {
 impl ClassFile {
     /// `name` is for messages.
     pub fn parse(bytes: &[u8], name: Option<&[u8]>) -> Result<Self, FormatError> {
-        let options = ParseOptions { trusted: false, enable_preview: vm().options.enable_preview, name };
-        let digest = Digest::of_bytes(bytes);
-        Self::mapped(digest, options).map_or_else(|| Self::parsed(digest, bytes, options), Ok)
+        compressed::recognize(bytes, || {
+            let (digest, options) = (Digest::of_bytes(bytes), options(false, name));
+            Self::mapped(digest, options).map_or_else(|| Self::parsed(digest, bytes, options), Ok)
+        })
+    }
+
+    /// What [`parse`](Self::parse) gave in an earlier run.
+    pub(super) fn with_digest(digest: Digest) -> Option<Self> {
+        Self::mapped(digest, options(false, None))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.image.class_file()
     }
 
     /// A class of the JDK's own image, whose format is trusted. The cache belongs to one JDK, so there is no
@@ -47,9 +58,7 @@ impl ClassFile {
         name: &[u8],
         read: impl FnOnce() -> Option<Vec<u8>>,
     ) -> Option<Result<Self, FormatError>> {
-        let options =
-            ParseOptions { trusted: true, enable_preview: vm().options.enable_preview, name: Some(name) };
-        let digest = Digest::of_parts(&[module.as_bytes(), name]);
+        let (digest, options) = (Digest::of_parts(&[module.as_bytes(), name]), options(true, Some(name)));
         Self::mapped(digest, options).map(Ok).or_else(|| Some(Self::parsed(digest, &read()?, options)))
     }
 
@@ -63,6 +72,10 @@ impl ClassFile {
         keep(key(digest, options), || image.as_bytes());
         Ok(Self { image, digest })
     }
+}
+
+fn options(trusted: bool, name: Option<&[u8]>) -> ParseOptions<'_> {
+    ParseOptions { trusted, enable_preview: vm().options.enable_preview, name }
 }
 
 fn key(digest: Digest, options: ParseOptions<'_>) -> Key {

@@ -1,5 +1,6 @@
 //! Class loaders (JVMS 5.3).
 
+mod compressed;
 mod constraints;
 mod define;
 mod file;
@@ -10,6 +11,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use classfile::mutf8;
+pub use compressed::Compressed;
 pub use define::{Definition, Hidden};
 pub use file::ClassFile;
 pub(crate) use file::keep;

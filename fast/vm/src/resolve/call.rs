@@ -50,6 +50,18 @@ impl Class {
     }
 }
 
+/// The target in the [`CallLink`] at `address`, unless that is 0 or the link is for another opcode.
+fn linked_target<'s>(address: u32, named: ClassRef, opcode: Option<u8>) -> Option<Target<'s>> {
+    // SAFETY: a link lives as long as its class, and keeps its method and bound alive.
+    unsafe {
+        let link =
+            (address as usize as *const CallLink).as_ref().filter(|link| Some(link.opcode) == opcode)?;
+        let receiver_bound = (link.receiver_bound != 0).then(|| Class::from_word(link.receiver_bound));
+        let direct = Target::direct(Method::from_address(link.method), named);
+        Some(Target { dispatch: link.dispatch, receiver_bound, ..direct })
+    }
+}
+
 impl<'s> Resolver<'s> {
     /// Links a call of a method of `named`, as the instruction `kind` in `from` would. Without `from` there
     /// are no access checks or loader constraints. It links and initializes no class.
@@ -164,13 +176,17 @@ impl<'s> Resolver<'s> {
                 format!("Found {found} {named}, but {expected} was expected")
             }));
         }
-        // An adapter is made once, by running Java, and can afterwards be read back.
-        let linked = from.links[usize::from(index)].load(std::sync::atomic::Ordering::Acquire) as u32;
-        if let Some(adapter) = self.linked_adapter(linked).filter(|_| {
-            kind == InvokeKind::Virtual
-                && super::polymorphic::is_polymorphic(named, member.name, member.descriptor)
-        }) {
-            return Ok(adapter);
+        let entry = from.links[usize::from(index)].load(std::sync::atomic::Ordering::Acquire);
+        let linked = (if kind == InvokeKind::Special { entry >> 32 } else { entry }) as u32;
+        let known = match super::polymorphic::is_polymorphic(named, member.name, member.descriptor) {
+            // An adapter is made once, by running Java, and can afterwards be read back.
+            true => self.linked_adapter(linked).filter(|_| kind == InvokeKind::Virtual),
+            false => {
+                linked_target(linked, named, method.code().map(|code| code.bytes()[bytecode_index as usize]))
+            }
+        };
+        if let Some(target) = known {
+            return Ok(target);
         }
         self.method(Some(from), kind, named, member.name, member.descriptor)
     }

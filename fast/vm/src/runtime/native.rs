@@ -23,6 +23,11 @@ impl Native {
     ) -> Self {
         Self(Box::new(function))
     }
+
+    /// For code that stands in for this, with the same arguments.
+    pub fn call<'s>(&self, cx: &'s Scope, arguments: Arguments<'s>) -> Result<Value<'s>> {
+        self.0(cx, arguments)
+    }
 }
 
 /// A native method's arguments, where its frame holds them. The receiver, if any, is the first.
