@@ -11,6 +11,8 @@ pub mod vm;
 
 use std::cell::RefCell;
 use std::env;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
 
 use decisions::{Round, Suite, Tally};
 use model::bytecode::{Class, Machine, Value};
@@ -85,10 +87,21 @@ pub fn check(vm: &mut dyn Vm, tiers: &[Tier], variation: u8, choices: &[u8]) -> 
     Ok(tally)
 }
 
-/// `$SCORCH`, or else the VM beside this program.
+/// `$SCORCH`, or else the VM beside this program. Under `cargo run` that is built first, so it is never stale.
 fn default_vm() -> Result<String, String> {
-    let beside = || Some(env::current_exe().ok()?.with_file_name("scorch")).filter(|path| path.is_file());
-    let command = env::var("SCORCH").ok().or_else(|| Some(beside()?.display().to_string()));
+    if let Ok(command) = env::var("SCORCH") {
+        return Ok(command);
+    }
+    let path = env::current_exe().map_err(|error| error.to_string())?.with_file_name("scorch");
+    if let (Some(cargo), Some(folder)) = (env::var_os("CARGO"), path.parent().and_then(Path::file_name)) {
+        let profile = if folder == "debug" { "dev".as_ref() } else { folder };
+        let built = Command::new(cargo)
+            .args(["build", "-p", "scorch-jvm", "--bin", "scorch", "--profile"])
+            .arg(profile)
+            .status();
+        built.ok().filter(ExitStatus::success).ok_or("the VM does not build")?;
+    }
+    let command = path.is_file().then(|| path.display().to_string());
     command.ok_or_else(|| "there is no VM: run `cargo build --release`, or set SCORCH to its path".into())
 }
 

@@ -188,9 +188,12 @@ impl Generator<'_> {
         let mut body: Block =
             initial.into_iter().map(|(ty, value)| assign(self.add_local(ty), value)).collect();
         self.variables = self.locals.len();
-        let (is_synchronized, mut result) = (self.one_in(8), self.value(kind, 2));
+        // Half of the methods go on after an exception, so that what they did before it shows in the result.
+        let (style, mut result) = (self.below(16), self.value(kind, 2));
+        let (is_synchronized, goes_on) = (style % 8 == 7, style >= 8);
         while self.choices.len() > 0 && self.statements < MAX_STATEMENTS && (is_last || !self.one_in(3)) {
-            body.extend(self.statement(3));
+            let block = self.statement(3);
+            body.extend(if goes_on { vec![Statement::Try(block, None, vec![])] } else { block });
         }
         if is_last {
             body.extend(self.digest());
