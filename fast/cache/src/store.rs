@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -38,6 +38,8 @@ enum Output {
     Closed,
 }
 
+type Copier = Box<dyn Fn(Key, &[u8]) + Send + Sync>;
+
 /// Any number of processes may share the directory. No failure to read or write it is an error.
 pub struct Store {
     folder: Folder,
@@ -45,6 +47,9 @@ pub struct Store {
     limit: u64,
     /// The newest first.
     sources: Vec<Source>,
+    /// From a compile server. It is looked in last, and what is used of it is written here.
+    adopted: OnceLock<Source>,
+    copier: OnceLock<Copier>,
     output: Mutex<Output>,
     /// The file of a merge that is under way.
     merging: Arc<Mutex<Option<Unfinished>>>,
@@ -67,7 +72,8 @@ impl Store {
             newer = newer.saturating_add(name.size);
         }
         let output = Mutex::new(if config.is_read_only { Output::Closed } else { Output::Idle });
-        let store = Self { folder, producer, limit, sources, output, merging: Arc::default() };
+        let (adopted, copier, merging) = Default::default();
+        let store = Self { folder, producer, limit, sources, adopted, copier, output, merging };
         if !config.is_read_only && merge::candidates(&own, store.largest_pack()).is_some() {
             store.start_merging();
         }
@@ -100,13 +106,26 @@ impl Store {
 
     /// Whether it is worth making an entry.
     pub fn is_writable(&self) -> bool {
-        !matches!(*self.output.lock(), Output::Closed)
+        self.copier.get().is_some() || !matches!(*self.output.lock(), Output::Closed)
+    }
+
+    /// Adds the entries of a pack from elsewhere. Only the first call counts.
+    pub fn adopt(&self, pack: Pack<'static>) {
+        self.adopted.get_or_init(|| Source { pack, is_aging: true });
+    }
+
+    /// Hands every new entry to `copier` too, even in a read-only cache. Only the first call counts.
+    pub fn copy_puts_to(&self, copier: Copier) {
+        self.copier.get_or_init(|| copier);
     }
 
     /// The entry that an earlier run put last, if it is intact. It is 8-aligned.
     pub fn get(&self, key: Key) -> Option<&'static [u8]> {
-        let (source, contents) =
-            self.sources.iter().find_map(|source| Some((source, source.pack.get(key)?)))?;
+        let (source, contents) = self
+            .sources
+            .iter()
+            .chain(self.adopted.get())
+            .find_map(|source| Some((source, source.pack.get(key)?)))?;
         if source.is_aging {
             self.write(key, contents);
         }
@@ -117,6 +136,7 @@ impl Store {
     pub fn put(&self, key: Key, contents: &[u8]) {
         if self.get(key) != Some(contents) {
             self.write(key, contents);
+            self.copier.get().inspect(|copy| copy(key, contents));
         }
     }
 

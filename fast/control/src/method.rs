@@ -7,7 +7,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use policy::recompilation::{
-    BodyPlan, Freedom, Judgement, NewBody, Plan, Sample, Speculation, Trigger, Waiting, Window,
+    BodyCopy, BodyPlan, Freedom, Judgement, NewBody, Plan, Sample, Speculation, Trigger, Waiting, Window,
 };
 use policy::{Decision, Level, Policy};
 
@@ -184,6 +184,21 @@ impl MethodInfo {
     /// Whether its optimized body has been thrown away, and it has no other yet.
     pub fn has_lost(&self) -> bool {
         self.lost.is_some()
+    }
+
+    /// Whether any of its bodies has been thrown away.
+    pub fn has_ever_lost(&self) -> bool {
+        self.losses != Speculation::default()
+    }
+
+    /// R38: what a compile server is told. Nothing here changes, and no profile goes along.
+    pub fn copy_for_server(&self) -> (Speculation, Option<BodyCopy>) {
+        let body = self.body().map(|body| BodyCopy {
+            level: body.plan.level,
+            profiling: body.plan.profile,
+            counter: body.window.map_or(0, |window| window.counter),
+        });
+        (self.losses, body)
     }
 
     /// Makes a request that its caller will meet with a finished body, unless there is one already.

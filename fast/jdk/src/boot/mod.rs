@@ -48,18 +48,23 @@ pub fn start(jdk: &'static Jdk, options: Options) -> Result<&'static Thread, Str
     let options = &LAUNCH.get_or_init(|| Launch { jdk, started, options, classes, libjava }).options;
     let cache = options.vm.cache.as_ref().and_then(|config| open_cache(config, jdk));
     let thread = Vm::create(options.vm.clone(), cache, Box::new(Jdk17))?;
+    vm::jit::connect(|| producer(jdk));
     crate::signals::start()?;
     thread.run(|cx| sequence::run(cx).map_err(|thrown| crate::exception::summary(cx, cx.catch(thrown))))?;
     Ok(thread)
 }
 
+/// Stands for this build of the VM on this JDK.
+fn producer(jdk: &Jdk) -> Option<cache::Digest> {
+    Some(cache::Digest::of(&(cache::this_build()?, jdk.identity().ok()?)))
+}
+
 /// A program runs just as well without its cache. Only a folder that the user named is worth a warning.
 fn open_cache(config: &cache::Config, jdk: &Jdk) -> Option<cache::Store> {
-    let producer = cache::Digest::of(&(cache::this_build()?, jdk.identity().ok()?));
     let warn = |error: &std::io::Error| {
         if let Some(directory) = &config.directory {
             eprintln!("Scorch warning: -Xshareclasses: cannot use {}: {error}", directory.display());
         }
     };
-    cache::Store::open(config, producer).inspect_err(warn).ok()
+    cache::Store::open(config, producer(jdk)?).inspect_err(warn).ok()
 }

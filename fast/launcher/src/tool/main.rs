@@ -4,6 +4,7 @@ mod cache;
 mod compile;
 #[path = "../discover.rs"]
 mod discover;
+mod serve;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -17,6 +18,8 @@ use clap::Parser;
 enum Command {
     Compile(compile::Arguments),
     Cache(cache::Arguments),
+    Serve(serve::Arguments),
+    Key(serve::KeyFolder),
 }
 
 /// A message for the user.
@@ -26,6 +29,8 @@ fn main() -> ExitCode {
     let outcome = match Command::parse_from(std::env::args_os().map(respell)) {
         Command::Compile(arguments) => compile::run(arguments),
         Command::Cache(arguments) => cache::run(arguments),
+        Command::Serve(arguments) => serve::run(arguments),
+        Command::Key(folder) => folder.open().and_then(|keys| print(&format!("{}\n", keys.public()))),
     };
     outcome.map_or_else(
         |message| {

@@ -2,6 +2,7 @@
 
 mod cache;
 mod compile;
+mod server;
 
 use std::fs;
 use std::path::PathBuf;

@@ -6,6 +6,8 @@ mod parse;
 mod pattern;
 mod stress;
 
+use std::num::NonZero;
+
 pub use parse::OptionError;
 pub use pattern::MethodPattern;
 use serde::{Deserialize, Serialize};
@@ -50,6 +52,7 @@ pub struct Settings {
     pub passes: Passes,
     pub atomics: Atomics,
     pub hot_fields: HotFields,
+    pub server: Server,
     pub diagnostics: Diagnostics,
 }
 
@@ -64,6 +67,7 @@ impl Settings {
             passes: Passes::openj9(),
             atomics: Atomics::openj9(),
             hot_fields: HotFields::openj9(),
+            server: Server::openj9(),
             diagnostics: Diagnostics::openj9(),
         }
     }
@@ -343,6 +347,18 @@ group! {
         dynamic_breadth_first_scan_ordering: bool = false => true,
         /// H21: a chain of hot fields puts at most this many objects behind its first.
         dbf_depth_copy_max: u8 = 3,
+    }
+}
+
+group! {
+    /// R37 to R39: the compile server.
+    Server {
+        /// The `HOST:PORT` on which `scorch-tool serve` listens.
+        server: Option<String> = None,
+        /// The folder with the VM's key and the servers that it trusts, if not the user's own.
+        server_keys: Option<String> = None,
+        /// The milliseconds that the server may take for one compile, before the VM makes it itself.
+        server_timeout: NonZero<u32> = NonZero::new(2000).expect("it is not zero"),
     }
 }
 

@@ -83,7 +83,7 @@ impl Settings {
         let value = match text {
             None if field.is_boolean() => Value::Bool(true),
             None | Some("") => return Err(OptionError::new(option, "needs a value")),
-            Some(path) if name == "vlog" => path.into(),
+            Some(text) if ["vlog", "server", "serverKeys"].contains(&name) => text.into(),
             Some(text) => match text.strip_prefix('{').and_then(|text| text.strip_suffix('}')) {
                 Some(pattern) => pattern.into(),
                 None => serde_json::from_str(text).unwrap_or_else(|_| text.into()),

@@ -50,12 +50,15 @@ pub(super) fn submit(cx: &Scope, method: MethodRef, request: Request) {
     }
 }
 
-/// The life of a compiler thread.
-pub(super) fn serve_queue() {
+/// The life of a compiler thread. An extra one works only while the compile server does.
+pub(super) fn serve_queue(is_extra: bool) {
     Thread::attach().jit.is_compiler.store(true, Relaxed);
     while let Some(job) = vm().jit.queue.take() {
         while Compilation::begin(job.method, job.entry).optimize().is_some() {}
         in_vm(|_| drop(job));
+        if is_extra {
+            super::remote::sleep_while_resting();
+        }
     }
 }
 

@@ -15,6 +15,7 @@ mod optimize;
 mod oracle;
 mod other_target;
 pub mod preview;
+mod remote;
 mod report;
 mod settings;
 mod state;
@@ -27,6 +28,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
+pub use self::remote::connect;
 pub use body::{Cold, Optimized};
 pub(crate) use cached::class_published;
 use control::profile::{Reclaimer, Reclaiming};
@@ -51,6 +53,7 @@ pub struct Jit {
     log: Option<LogFile>,
     report: report::Report,
     heritage: cached::Heritage,
+    remote: OnceLock<remote::Remote>,
     queue: Queue<compile::Job>,
     /// Set by the first request for the optimizer: whether any compiler thread could be started.
     has_compiler: OnceLock<bool>,
@@ -69,6 +72,7 @@ impl Jit {
     pub(crate) fn new(options: &Options) -> Result<Self, String> {
         let settings = options.jit.clone();
         optimizer::check_settings(&settings).map_err(|error| error.to_string())?;
+        remote::check_settings(&settings)?;
         let create = |path: &String| {
             LogFile::create(path).map_err(|error| format!("-Xjit:vlog: cannot write {path}: {error}"))
         };
@@ -86,6 +90,7 @@ impl Jit {
             },
             log,
             heritage: cached::Heritage::new(options),
+            remote: OnceLock::new(),
             queue: Queue::default(),
             has_compiler: OnceLock::new(),
             has_sampler: Once::new(),
@@ -131,9 +136,9 @@ impl Jit {
                 std::thread::Builder::new()
                     .name(format!("Compiler {index}"))
                     .stack_size(optimizer::STACK_SIZE)
-                    .spawn(compile::serve_queue)
+                    .spawn(move || compile::serve_queue(index >= count))
             };
-            (0..count).map_while(|index| start(index).ok()).count() != 0
+            (0..count + remote::extra_threads(count)).map_while(|index| start(index).ok()).count() != 0
         })
     }
 
@@ -162,6 +167,7 @@ impl Jit {
         std::mem::take(&mut *self.tickers.lock()).into_iter().for_each(Ticker::stop);
         cached::keep_histories(|_| true);
         cached::keep_run();
+        remote::shut_down();
         self.report.print_totals();
         if let Some(Err(error)) = self.log.as_ref().map(LogFile::close) {
             eprintln!("-Xjit:vlog: the log is incomplete: {error}");

@@ -15,13 +15,13 @@ use policy::{Decision, Level, ProfilingMode};
 use super::assumption::Assumption;
 use super::body::OptimizedCode;
 use super::bursts::Bursts;
-use super::cached;
 use super::compile::{Compilation, NO_MEMORY, catching};
 use super::counters::Counters;
 use super::names::{Names, in_vm};
 use super::oracle::VmOracle;
 use super::report::Name;
 use super::state::Compiled;
+use super::{cached, remote};
 use crate::{Scope, vm};
 
 /// Optimized code that is yet to be installed.
@@ -42,6 +42,9 @@ impl Product {
     }
 }
 
+/// What the optimizer has made, here or on a server, with its transcript and the things behind its ids.
+pub(super) type Fresh = (optimizer::Compiled, Vec<(Question, Answer)>, Names);
+
 /// JitProfiling's second body, and how often it is to run.
 type Twin = Option<(Product, Instrumentation)>;
 
@@ -49,8 +52,7 @@ impl Compilation {
     /// Gives the request that takes this one's place, if it fails.
     pub fn optimize(mut self) -> Option<Request> {
         let outcome = catching(|| {
-            let (product, twin) = match cached::instead_of_compiling(self.method, self.entry, self.plan.level)
-            {
+            let (product, twin) = match self.reuse() {
                 Some((level, product)) => {
                     (self.plan, self.is_from_cache) = (Plan::at(level), true);
                     (product, None)
@@ -62,14 +64,20 @@ impl Compilation {
         outcome.err().and_then(|error| self.fail(&error))
     }
 
+    fn reuse(&self) -> Option<(Level, Product)> {
+        cached::instead_of_compiling(self.method, self.entry, self.plan.level)
+            .or_else(|| remote::instead_of_compiling(self.method, self.entry, self.plan.level))
+    }
+
     fn decide<D: Decision>(&self, input: D) -> D::Outcome {
         vm().jit.policy.decide(Name(self.method), &input)
     }
 
-    /// Whether the code is made for the cache. Where such code is restricted, only the first level's is.
+    /// Whether the code is a server's or for the cache. A cache that restricts code gets only the first level's.
     fn is_relocatable(&self) -> bool {
         let tiers = &vm().jit.policy.settings.tiers;
-        cached::is_keeping() && (!tiers.restrict_cached_code || self.plan.level <= tiers.first_level)
+        remote::is_named()
+            || cached::is_keeping() && (!tiers.restrict_cached_code || self.plan.level <= tiers.first_level)
     }
 
     /// Settles whether the plan profiles, and how.
@@ -107,7 +115,7 @@ impl Compilation {
                 self.plan.profile.then(|| self.run_optimizer(true)).transpose()?.map(|clone| (clone, bursts));
         }
         let is_kept = !self.plan.profile && self.is_relocatable();
-        Ok((if is_kept { cached::keep_body(product) } else { product }, twin))
+        Ok((if is_kept { cached::keep_body(product, self.entry, self.plan.level) } else { product }, twin))
     }
 
     /// R14, R16. Only parsing shows what is lacking, and that is also where the counters go in.
@@ -149,17 +157,19 @@ impl Compilation {
             relocatable: self.is_relocatable(),
         };
         super::other_target::optimize(self.method, &request)?;
-        let mut oracle = VmOracle::new(self.method);
-        let mut session = Session::new(&mut oracle);
-        let compiled = optimizer::compile(vm().stubs.target, &mut session, &jit.policy, &request);
-        let optimizer::Compiled { body, profile, inlined, field_uses } =
-            compiled.map_err(|error| error.to_string())?;
-        let transcript = session.transcript();
-        let sizes =
-            inlined.iter().filter_map(|&id| oracle.names.method(id).code()).map(|code| code.bytes().len());
+        let fresh = remote::compile(self.method, request)?.map_or_else(|| self.compile_here(&request), Ok)?;
+        let (optimizer::Compiled { body, profile, inlined, field_uses }, transcript, names) = fresh;
+        let sizes = inlined.iter().filter_map(|&id| names.method(id).code()).map(|code| code.bytes().len());
         jit.report.count(format_args!("calls inlined at {}", request.level), inlined.len());
         jit.report.count(format_args!("bytes inlined at {}", request.level), sizes.sum());
-        Ok(Product { body, profile, field_uses, transcript, names: oracle.names, key: None })
+        Ok(Product { body, profile, field_uses, transcript, names, key: None })
+    }
+
+    fn compile_here(&self, request: &optimizer::Request) -> Result<Fresh, String> {
+        let mut oracle = VmOracle::new(self.method);
+        let mut session = Session::new(&mut oracle);
+        let compiled = optimizer::compile(vm().stubs.target, &mut session, &vm().jit.policy, request);
+        Ok((compiled.map_err(|error| error.to_string())?, session.transcript(), oracle.names))
     }
 
     /// Puts the code in memory, and registers its assumptions. It is invalid if one has broken meanwhile.

@@ -67,7 +67,7 @@ impl Report {
         })
     }
 
-    fn say(&self, line: impl FnOnce() -> String) {
+    pub fn say(&self, line: impl FnOnce() -> String) {
         if self.settings.verbose {
             print(format_args!("[jit {:8.3}] {}\n", self.started.elapsed().as_secs_f64(), line()));
         }

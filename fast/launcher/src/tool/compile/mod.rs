@@ -5,6 +5,7 @@ mod listing;
 mod objdump;
 mod processor;
 mod selector;
+mod server;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -61,6 +62,8 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value_t)]
     show: Show,
     /// Settings of the JIT, such as disableInlining. Also -Xjit:SETTINGS
+    ///
+    /// With server=HOST:PORT, that compile server must give the same bytes for optimized code.
     #[arg(long, value_name = "SETTINGS")]
     jit: Vec<String>,
     /// The JDK to compile against [default: JAVA_HOME, else that of the java on PATH]
@@ -160,12 +163,14 @@ impl Arguments {
             check: true,
             may_speculate: true,
             may_assume: true,
-            relocatable: false,
+            relocatable: policy.settings.server.server.is_some(),
         };
         let graph =
             optimizer::build_graph(target, oracle, policy, &request).map_err(|error| error.to_string())?;
         let ir = graph.body.to_string();
-        let compiled = optimizer::generate_code(target, graph, policy, &request);
-        Ok(Body::Optimized { ir, compiled: Box::new(compiled.map_err(|error| error.to_string())?) })
+        let compiled =
+            optimizer::generate_code(target, graph, policy, &request).map_err(|error| error.to_string())?;
+        server::compare(target, policy, oracle, request, &compiled)?;
+        Ok(Body::Optimized { ir, compiled: Box::new(compiled) })
     }
 }

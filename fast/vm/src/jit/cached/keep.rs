@@ -4,11 +4,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use cache::{CachedBody, Digest, History, Key, Kind};
+use control::Entry;
+use policy::Level;
 
 use super::{histories, profiles};
 use crate::jit::names::in_vm;
 use crate::jit::optimize::Product;
 use crate::jit::oracle::VmOracle;
+use crate::jit::remote;
 use crate::jit::state::Compiled;
 use crate::{MethodRef, Thread, vm};
 
@@ -16,19 +19,27 @@ use crate::{MethodRef, Thread, vm};
 const FIRST_CHECKPOINT: Duration = Duration::from_secs(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 
-/// Puts a body in the cache, and notes its key there.
-pub(in crate::jit) fn keep_body(product: Product) -> Product {
-    let Some(store) = vm().cache.as_ref().filter(|store| store.is_writable()) else { return product };
+/// Puts a body in the cache and on the server, and notes its key in the cache.
+pub(in crate::jit) fn keep_body(product: Product, entry: Entry, level: Level) -> Product {
+    if !vm().cache.as_ref().is_some_and(cache::Store::is_writable) && !remote::is_named() {
+        return product;
+    }
+    let method = product.names.methods[0];
     let mut witness = VmOracle { names: product.names };
     let encoded = CachedBody::encode(&product.body, &product.field_uses, &product.transcript, &mut witness);
-    let key = encoded.map(|bytes| {
-        let key = Key::of(Kind::Code, Digest::of_bytes(&bytes));
-        store.put(key, &bytes);
-        vm().jit.heritage.run.lock().bodies_added += 1;
-        key
-    });
-    vm().jit.report.count(if key.is_some() { "bodies cached" } else { "bodies that cannot be cached" }, 1);
-    Product { key, names: witness.names, ..product }
+    encoded.as_ref().inspect(|bytes| remote::share(method, entry, level, bytes));
+    vm().jit
+        .report
+        .count(if encoded.is_some() { "bodies cached" } else { "bodies that cannot be cached" }, 1);
+    Product { key: encoded.and_then(|bytes| keep_encoded(&bytes)), names: witness.names, ..product }
+}
+
+pub(in crate::jit) fn keep_encoded(body: &[u8]) -> Option<Key> {
+    let store = vm().cache.as_ref().filter(|store| store.is_writable())?;
+    let key = Key::of(Kind::Code, Digest::of_bytes(body));
+    store.put(key, body);
+    vm().jit.heritage.run.lock().bodies_added += 1;
+    Some(key)
 }
 
 /// A method that has nothing new but higher counts is left as it is, so a settled program writes nothing.
@@ -60,11 +71,15 @@ pub(in crate::jit) fn keep_histories(is_wanted: impl Fn(MethodRef) -> bool) {
     }
 }
 
+pub(in crate::jit) fn run_key(program: &str) -> Key {
+    Key::new(Kind::Run, &[program.as_bytes()])
+}
+
 /// Leaves the figures and reasons that `scorch-tool cache` shows.
 pub(in crate::jit) fn keep_run() {
     let run = vm().jit.heritage.run.lock();
     if let Some(store) = vm().cache.as_ref().filter(|_| run.bodies_added != 0) {
-        store.put(Key::new(Kind::Run, &[run.program.as_bytes()]), &cache::encode(&*run));
+        store.put(run_key(&run.program), &cache::encode(&*run));
     }
 }
 

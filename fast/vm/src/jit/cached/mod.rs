@@ -12,19 +12,19 @@ use std::sync::Once;
 use abi::Target;
 use cache::inspect::Run;
 use cache::{Digest, Histories, History, Key};
-pub(super) use keep::{keep_body, keep_histories, keep_run, start_checkpoints};
+pub(super) use keep::{keep_body, keep_encoded, keep_histories, keep_run, run_key, start_checkpoints};
 use parking_lot::Mutex;
 use policy::Settings;
 pub(super) use privacy::{may_fold_element, may_fold_field};
 pub(super) use profiles::{failures, profile};
-pub(super) use reuse::{instead_of_compiling, reuse};
+pub(super) use reuse::{instead_of_compiling, reuse, validate};
 use rustc_hash::FxHashSet;
 pub(super) use shelf::Shelf;
 
 use crate::{ClassRef, Field, MethodRef, Options, vm};
 
 pub(super) struct Heritage {
-    environment: u64,
+    pub environment: u64,
     program: u64,
     pub kin: kin::Kin,
     /// The static fields that this run has found to differ from an earlier one's.
@@ -35,7 +35,8 @@ pub(super) struct Heritage {
 
 impl Heritage {
     pub fn new(options: &Options) -> Self {
-        let settings = Settings { diagnostics: Default::default(), ..options.jit.clone() };
+        let settings =
+            Settings { server: Default::default(), diagnostics: Default::default(), ..options.jit.clone() };
         Self {
             environment: Digest::of(&(Target::host(), settings, options.check_jit)).short(),
             program: Digest::of(&options.program).short() | 1,
@@ -49,7 +50,7 @@ impl Heritage {
 
 /// Whether code may outlive this process.
 pub(super) fn is_keeping() -> bool {
-    vm().cache.is_some()
+    vm().cache.is_some() || super::remote::is_named()
 }
 
 /// `None` if there is no cache.

@@ -1,0 +1,137 @@
+//! Messages on a stream, each after its length in four bytes; and a socket that does not wait for ever.
+
+use std::io::{self, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::message::MAX_MESSAGE;
+
+pub fn breach(what: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, what.into())
+}
+
+fn within(length: usize, limit: usize) -> io::Result<usize> {
+    let excess = || breach(format!("a message of {length} bytes is over the limit of {limit}"));
+    Some(length).filter(|&length| length <= limit).ok_or_else(excess)
+}
+
+pub struct Channel<S> {
+    pub stream: S,
+    outgoing: Vec<u8>,
+    incoming: Vec<u8>,
+}
+
+impl<S: Read + Write> Channel<S> {
+    pub fn new(stream: S) -> Self {
+        Self { stream, outgoing: Vec::new(), incoming: Vec::new() }
+    }
+
+    /// The message leaves with the next [`flush`](Self::flush), or before the next one is received.
+    pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        let mut bytes = std::mem::take(&mut self.outgoing);
+        bytes.extend([0; 4]);
+        let start = bytes.len();
+        bytes = postcard::to_extend(message, bytes).map_err(io::Error::other)?;
+        let length = within(bytes.len() - start, MAX_MESSAGE)? as u32;
+        bytes[start - 4..start].copy_from_slice(&length.to_le_bytes());
+        self.outgoing = bytes;
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        if !self.outgoing.is_empty() {
+            self.stream.write_all(&self.outgoing)?;
+            self.outgoing.clear();
+        }
+        self.stream.flush()
+    }
+
+    fn receive_length(&mut self, limit: usize) -> io::Result<usize> {
+        let mut length = [0; 4];
+        self.flush()?;
+        self.stream.read_exact(&mut length)?;
+        within(u32::from_le_bytes(length) as usize, limit)
+    }
+
+    pub fn receive<'a, T: Deserialize<'a>>(&'a mut self) -> io::Result<T> {
+        let length = self.receive_length(MAX_MESSAGE)?;
+        self.incoming.resize(length, 0);
+        self.stream.read_exact(&mut self.incoming)?;
+        match postcard::take_from_bytes(&self.incoming) {
+            Ok((message, [])) => Ok(message),
+            _ => Err(breach("a message is malformed")),
+        }
+    }
+
+    /// Sends whole words that are used as they are, without decoding.
+    pub fn send_words(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let length = u32::try_from(bytes.len()).map_err(io::Error::other)?;
+        let (start, rest) = bytes.split_at(bytes.len().min(1 << 16));
+        self.outgoing.extend(length.to_le_bytes().iter().chain(start));
+        self.flush()?;
+        self.stream.write_all(rest)
+    }
+
+    pub fn receive_words(&mut self, limit: usize) -> io::Result<Vec<u64>> {
+        let length = Some(self.receive_length(limit)?).filter(|length| length % 8 == 0);
+        let mut words = vec![0; length.ok_or_else(|| breach("a shelf is malformed"))? / 8];
+        self.stream.read_exact(bytemuck::cast_slice_mut(&mut words)).map(|()| words)
+    }
+}
+
+pub struct Socket {
+    reader: BufReader<TcpStream>,
+    /// No read or write begins after this, so a peer cannot hold on by trickling.
+    pub deadline: Option<Instant>,
+}
+
+impl Socket {
+    pub fn new(stream: TcpStream, patience: Duration, deadline: Instant) -> io::Result<Self> {
+        stream.set_nodelay(true)?;
+        let socket = Self { reader: BufReader::with_capacity(1 << 16, stream), deadline: Some(deadline) };
+        socket.set_patience(patience).map(|()| socket)
+    }
+
+    /// How long one read or write may wait.
+    pub fn set_patience(&self, patience: Duration) -> io::Result<()> {
+        self.reader.get_ref().set_read_timeout(Some(patience))?;
+        self.reader.get_ref().set_write_timeout(Some(patience))
+    }
+
+    fn in_time<T>(
+        &mut self,
+        mut act: impl FnMut(&mut BufReader<TcpStream>) -> io::Result<T>,
+    ) -> io::Result<T> {
+        while self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            match act(&mut self.reader) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                // TLS would take this for a socket that does not block, and let the caller try again.
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                outcome => return outcome,
+            }
+        }
+        Err(io::ErrorKind::TimedOut.into())
+    }
+}
+
+impl Read for Socket {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.in_time(|reader| reader.read(buffer))
+    }
+}
+
+impl Write for Socket {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.in_time(|reader| reader.get_mut().write(bytes))
+    }
+
+    fn write_vectored(&mut self, parts: &[io::IoSlice<'_>]) -> io::Result<usize> {
+        self.in_time(|reader| reader.get_mut().write_vectored(parts))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
