@@ -71,7 +71,7 @@ libfuzzer_sys::fuzz_target!(|input: Input<'_>| {
         _ = decode::<History<'_>>(contents).map(|history| decode::<SavedProfile>(history.profile));
         _ = decode::<Run>(contents);
         if let Some(cached) = CachedBody::decode(contents) {
-            _ = (cached.body(), cached.field_uses(), cached.evidence.check(&mut Liar(input.answers.iter())));
+            _ = (cached.body(), cached.field_uses(), cached.cold_body(), cached.evidence.check(&mut Liar(input.answers.iter())));
         }
     }
 });

@@ -1,9 +1,10 @@
-//! An optimized body as the cache holds it.
+//! A compiled body as the cache holds it.
 
-use abi::body::{Location, MachineCode, OptimizedBody};
+use abi::body::{ColdBody, Location, MachineCode, OptimizedBody, OptimizedTables};
+use abi::profile::ProfileLayout;
 use abi::ids::IdKind;
 use abi::question::{Answer, Question};
-use abi::{Relocation, Symbol};
+use abi::Symbol;
 use optimizer::FieldAccesses;
 use serde::{Deserialize, Serialize};
 
@@ -18,11 +19,12 @@ pub struct CachedBody<'a> {
     code: &'a [u8],
     relocations: &'a [u8],
     tables: &'a [u8],
-    field_uses: &'a [u8],
+    /// An optimized body's field uses, or the layout of a cold one's profile.
+    extra: &'a [u8],
 }
 
 /// The classes, methods and objects that installing and running a body take.
-fn ids_in(OptimizedBody { code, tables }: &OptimizedBody) -> Vec<(IdKind, u32)> {
+fn ids_in(code: &MachineCode, tables: &OptimizedTables) -> Vec<(IdKind, u32)> {
     let in_code = code.relocations.iter().filter_map(|relocation| match relocation.symbol {
         Symbol::Class(class) | Symbol::Links(class) => Some((IdKind::Class, class.0)),
         Symbol::Method(method) | Symbol::CallSite(method, _) => Some((IdKind::Method, method.0)),
@@ -49,13 +51,18 @@ impl<'a> CachedBody<'a> {
         transcript: &[(Question, Answer)],
         witness: &mut dyn Witness,
     ) -> Option<Vec<u8>> {
-        Some(encode(&CachedBody {
-            evidence: Gathered::of(transcript, &ids_in(body), witness)?.evidence(),
-            code: &body.code.bytes,
-            relocations: &encode(&body.code.relocations),
-            tables: &encode(&body.tables),
-            field_uses: &encode(field_uses),
-        }))
+        let evidence = Gathered::of(transcript, &ids_in(&body.code, &body.tables), witness)?;
+        Some(encode_parts(&evidence, &body.code, &body.tables, field_uses))
+    }
+
+    pub fn encode_cold(
+        body: &ColdBody,
+        layout: &ProfileLayout,
+        transcript: &[(Question, Answer)],
+        witness: &mut dyn Witness,
+    ) -> Option<Vec<u8>> {
+        let evidence = Gathered::of(transcript, &ids_in(&body.code, &OptimizedTables::default()), witness)?;
+        Some(encode_parts(&evidence, &body.code, &body.tables, layout))
     }
 
     /// It copies nothing.
@@ -63,15 +70,24 @@ impl<'a> CachedBody<'a> {
         decode(bytes)
     }
 
+    fn code(&self) -> Option<MachineCode> {
+        Some(MachineCode { bytes: self.code.to_vec(), relocations: decode(self.relocations)? })
+    }
+
     pub fn body(&self) -> Option<OptimizedBody> {
-        let relocations: Vec<Relocation> = decode(self.relocations)?;
-        Some(OptimizedBody {
-            code: MachineCode { bytes: self.code.to_vec(), relocations },
-            tables: decode(self.tables)?,
-        })
+        Some(OptimizedBody { code: self.code()?, tables: decode(self.tables)? })
     }
 
     pub fn field_uses(&self) -> Option<Vec<FieldAccesses>> {
-        decode(self.field_uses)
+        decode(self.extra)
     }
+
+    pub fn cold_body(&self) -> Option<(ColdBody, ProfileLayout)> {
+        Some((ColdBody { code: self.code()?, tables: decode(self.tables)? }, decode(self.extra)?))
+    }
+}
+
+fn encode_parts(evidence: &Gathered, code: &MachineCode, tables: &impl Serialize, extra: &(impl Serialize + ?Sized)) -> Vec<u8> {
+    let (relocations, tables, extra) = (&encode(&code.relocations), &encode(tables), &encode(extra));
+    encode(&CachedBody { evidence: evidence.evidence(), code: &code.bytes, relocations, tables, extra })
 }

@@ -89,6 +89,10 @@ impl Histories<'_> {
         self.store.put(self.key(method, Self::ALL_PROGRAMS), &entry);
     }
 
+    pub fn cold_code(&self, (class, index): MethodName) -> Key {
+        Key::numbered(Kind::Code, class, self.environment.wrapping_add(index.into()))
+    }
+
     /// The key of an entry without contents, which says that a static field differs between this program's runs.
     pub fn varying_field(&self, holder: Digest, offset: u32) -> Key {
         Key::numbered(

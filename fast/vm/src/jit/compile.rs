@@ -12,10 +12,9 @@ use policy::Level;
 use policy::recompilation::{Freedom, HeadStart, NewBody, Plan};
 
 use super::body::ColdCode;
-use super::cached;
+use super::cached::{self, ColdProduct};
 use super::names::in_vm;
 use super::optimize::Product;
-use super::oracle::VmOracle;
 use super::report::Name;
 use super::state::Compiled;
 use crate::code::Body;
@@ -111,12 +110,12 @@ impl Compilation {
         Compiled::of(method).tiers.lock().body(entry).is_some()
     }
 
-    fn cold(&self, cx: &Scope) {
-        let mut oracle = VmOracle::new(self.method);
+    fn cold(mut self, cx: &Scope) {
         let installed = catching(|| {
             super::other_target::compile_cold(self.method);
-            let (body, layout) = baseline::compile(vm().stubs.target, &mut oracle);
-            cx.nested(|cx| ColdCode::install(cx, &oracle.names, body, layout))
+            let ColdProduct { body, layout, names, is_from_cache } = cached::cold_body(self.method);
+            self.is_from_cache = is_from_cache;
+            cx.nested(|cx| ColdCode::install(cx, &names, body, layout))
                 .ok_or_else(|| NO_MEMORY.to_owned())
         });
         match installed {

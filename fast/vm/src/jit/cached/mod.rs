@@ -1,5 +1,6 @@
 //! Profiles and code that outlive the process.
 
+mod cold;
 mod keep;
 mod kin;
 mod privacy;
@@ -8,11 +9,13 @@ mod reuse;
 mod shelf;
 
 use std::sync::Once;
+use std::sync::atomic::AtomicU32;
 
 use abi::Target;
 use cache::inspect::Run;
 use cache::{Digest, Histories, History, Key};
 pub(super) use keep::{keep_body, keep_encoded, keep_histories, keep_run, run_key, start_checkpoints};
+pub(super) use cold::{ColdProduct, cold_body};
 use parking_lot::Mutex;
 use policy::Settings;
 pub(super) use privacy::{may_fold_element, may_fold_field};
@@ -30,6 +33,7 @@ pub(super) struct Heritage {
     /// The static fields that this run has found to differ from an earlier one's.
     varying: Mutex<FxHashSet<Key>>,
     run: Mutex<Run>,
+    cold_bodies_added: AtomicU32,
     has_checkpoints: Once,
 }
 
@@ -43,6 +47,7 @@ impl Heritage {
             kin: kin::Kin::default(),
             varying: Mutex::default(),
             run: Mutex::new(Run { program: options.program.clone(), ..Run::default() }),
+            cold_bodies_added: AtomicU32::new(0),
             has_checkpoints: Once::new(),
         }
     }
