@@ -1,6 +1,9 @@
-//! Classes and the boot layer from the cache: whatever has changed since it was filled, a program does what it
+//! The cache, and here its classes and boot layer: whatever has changed since it was filled, a program does what it
 //! does on HotSpot. These tests need a built VM:
 //! `SCORCH=$PWD/target/release/scorch cargo test -p conformance --test startup -- --ignored`
+
+mod code;
+mod storage;
 
 use conformance::programs::{Invocation, Outcome};
 use std::fs::{self, File};

@@ -1,10 +1,10 @@
 //! A compiled body as the cache holds it.
 
-use abi::body::{ColdBody, Location, MachineCode, OptimizedBody, OptimizedTables};
-use abi::profile::ProfileLayout;
-use abi::ids::IdKind;
-use abi::question::{Answer, Question};
 use abi::Symbol;
+use abi::body::{ColdBody, Location, MachineCode, OptimizedBody, OptimizedTables};
+use abi::ids::IdKind;
+use abi::profile::ProfileLayout;
+use abi::question::{Answer, Question};
 use optimizer::FieldAccesses;
 use serde::{Deserialize, Serialize};
 
@@ -87,7 +87,12 @@ impl<'a> CachedBody<'a> {
     }
 }
 
-fn encode_parts(evidence: &Gathered, code: &MachineCode, tables: &impl Serialize, extra: &(impl Serialize + ?Sized)) -> Vec<u8> {
+fn encode_parts(
+    evidence: &Gathered,
+    code: &MachineCode,
+    tables: &impl Serialize,
+    extra: &(impl Serialize + ?Sized),
+) -> Vec<u8> {
     let (relocations, tables, extra) = (&encode(&code.relocations), &encode(tables), &encode(extra));
     encode(&CachedBody { evidence: evidence.evidence(), code: &code.bytes, relocations, tables, extra })
 }

@@ -115,8 +115,7 @@ impl Compilation {
             super::other_target::compile_cold(self.method);
             let ColdProduct { body, layout, names, is_from_cache } = cached::cold_body(self.method);
             self.is_from_cache = is_from_cache;
-            cx.nested(|cx| ColdCode::install(cx, &names, body, layout))
-                .ok_or_else(|| NO_MEMORY.to_owned())
+            cx.nested(|cx| ColdCode::install(cx, &names, body, layout)).ok_or_else(|| NO_MEMORY.to_owned())
         });
         match installed {
             Ok(code) => {

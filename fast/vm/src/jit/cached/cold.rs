@@ -39,16 +39,18 @@ pub(in crate::jit) fn cold_body(method: MethodRef) -> ColdProduct {
     }
     let (target, added) = (vm().stubs.target, &vm().jit.heritage.cold_bodies_added);
     let mut oracle = VmOracle::new(method);
-    let (body, layout) = match place.filter(|(store, _)| added.load(Relaxed) < MOST_ADDED && store.is_writable()) {
-        None => baseline::compile(target, &mut oracle),
-        Some((store, key)) => {
-            added.fetch_add(1, Relaxed);
-            let mut session = Session::new(&mut oracle);
-            let (body, layout) = baseline::compile(target, &mut session);
-            let transcript = session.transcript();
-            CachedBody::encode_cold(&body, &layout, &transcript, &mut oracle).inspect(|bytes| store.put(key, bytes));
-            (body, layout)
-        }
-    };
+    let (body, layout) =
+        match place.filter(|(store, _)| added.load(Relaxed) < MOST_ADDED && store.is_writable()) {
+            None => baseline::compile(target, &mut oracle),
+            Some((store, key)) => {
+                added.fetch_add(1, Relaxed);
+                let mut session = Session::new(&mut oracle);
+                let (body, layout) = baseline::compile(target, &mut session);
+                let transcript = session.transcript();
+                CachedBody::encode_cold(&body, &layout, &transcript, &mut oracle)
+                    .inspect(|bytes| store.put(key, bytes));
+                (body, layout)
+            }
+        };
     ColdProduct { body, layout, names: oracle.names, is_from_cache: false }
 }
