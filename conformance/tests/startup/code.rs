@@ -242,3 +242,28 @@ fn code_keeps_none_of_the_values_that_the_program_computed() {
     }
     expect(&bench, "-Dsecret=123456789012 -Dword=else -cp ~ Main", &[REUSED], &[COMPILED]);
 }
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_static_final_that_is_replaced_or_has_another_length_is_not_folded() {
+    let bench = Bench::new();
+    let main = r#"public class Main {
+        static final int[] SIZED = new int[Integer.getInteger("length")];
+        static final int[] REPLACED = {1};
+        static int step(int i) { return REPLACED[0] + SIZED.length; }
+        public static void main(String[] a) throws Exception {
+            var door = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
+            door.setAccessible(true);
+            var unsafe = (sun.misc.Unsafe) door.get(null);
+            int sum = step(0);
+            unsafe.putObject(Main.class, unsafe.staticFieldOffset(Main.class.getDeclaredField("REPLACED")), new int[] {2});
+            for (int i = 0; i < 5000; i++) sum += step(i);
+            System.out.println(sum);
+        }
+    }"#;
+    bench.compile("", &[("Main", main)]);
+    expect(&bench, "-Dlength=3 -cp ~ Main", &[COMPILED], &[]);
+    expect(&bench, "-Dlength=3 -cp ~ Main", &[REUSED], &[COMPILED]);
+    expect(&bench, "-Dlength=4 -cp ~ Main", &[COMPILED], &[REUSED]);
+    expect(&bench, "-Dlength=5 -cp ~ Main", &[REUSED], &[COMPILED]);
+}

@@ -181,3 +181,14 @@ fn its_size_is_bounded() {
         assert!((1..=limit).contains(&size()));
     }
 }
+
+#[test]
+#[ignore = "needs a built VM"]
+fn output_to_a_closed_stream_does_not_end_up_in_it() {
+    let bench = bench();
+    assert!(shell(&bench, &format!("{IN_CACHE} <&- >&- 2>&-")).status().unwrap().success());
+    assert!(
+        bench.packs().iter().all(|pack| !String::from_utf8_lossy(&fs::read(pack).unwrap()).contains(SUM))
+    );
+    assert!(reuses(&bench, IN_CACHE));
+}

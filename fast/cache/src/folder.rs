@@ -135,8 +135,10 @@ impl Folder {
     pub fn begin(&self, producer: u64) -> io::Result<Draft> {
         let name = Name { producer, time: now(), size: std::process::id().into(), is_finished: false };
         let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(self.path(name))?;
-        let writer = PackWriter::new(BufWriter::with_capacity(64 << 10, file));
-        Ok(Draft { writer, file: Unfinished { folder: self.clone(), name } })
+        let unfinished = Unfinished { folder: self.clone(), name };
+        // A copy never gets the descriptor of a standard stream that is closed, to which the program may write.
+        let writer = PackWriter::new(BufWriter::with_capacity(64 << 10, file.try_clone()?));
+        Ok(Draft { writer, file: unfinished })
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 
 use crate::folder::{self, Draft, Folder, Name, Unfinished};
 use crate::pack::Pack;
@@ -50,6 +51,8 @@ pub struct Store {
     /// From a compile server. It is looked in last, and what is used of it is written here.
     adopted: OnceLock<Source>,
     copier: OnceLock<Copier>,
+    /// The keys of aging entries that have been written again.
+    renewed: Mutex<FxHashSet<Key>>,
     output: Mutex<Output>,
     /// The file of a merge that is under way.
     merging: Arc<Mutex<Option<Unfinished>>>,
@@ -72,8 +75,8 @@ impl Store {
             newer = newer.saturating_add(name.size);
         }
         let output = Mutex::new(if config.is_read_only { Output::Closed } else { Output::Idle });
-        let (adopted, copier, merging) = Default::default();
-        let store = Self { folder, producer, limit, sources, adopted, copier, output, merging };
+        let (adopted, copier, renewed, merging) = Default::default();
+        let store = Self { folder, producer, limit, sources, adopted, copier, renewed, output, merging };
         if !config.is_read_only && merge::candidates(&own, store.largest_pack()).is_some() {
             store.start_merging();
         }
@@ -126,7 +129,7 @@ impl Store {
             .iter()
             .chain(self.adopted.get())
             .find_map(|source| Some((source, source.pack.get(key)?)))?;
-        if source.is_aging {
+        if source.is_aging && self.renewed.lock().insert(key) {
             self.write(key, contents);
         }
         Some(contents)
@@ -165,6 +168,7 @@ impl Store {
         let mut output = self.output.lock();
         if matches!(*output, Output::Writing(_)) {
             self.finish(&mut output, Output::Idle);
+            self.start_merging();
         }
     }
 
@@ -261,6 +265,7 @@ mod tests {
     fn merging_keeps_the_latest_of_every_entry() {
         let directory = tempfile::tempdir().unwrap();
         let store = open(directory.path());
+        let _others_do_not_merge = store.folder.try_lock().unwrap();
         for number in 0..20 {
             store.put(key(number), &[number as u8]);
             store.put(key(100), &[number as u8]);

@@ -175,6 +175,8 @@ fn set<T: Copy>(table: &mut Vec<Option<T>>, index: u32, value: T) {
 struct Gatherer<'a> {
     waiting: Vec<&'a (Question, Answer)>,
     known: FxHashSet<Id>,
+    /// The methods whose own facts are yet to be asked for. Only those show that one has its old instructions.
+    undescribed: FxHashSet<Id>,
     classes: Vec<ClassId>,
     initialized: FxHashSet<ClassId>,
     gathered: Gathered,
@@ -192,15 +194,20 @@ impl Gatherer<'_> {
         let (mut before, mut printed) = (usize::MAX, Vec::new());
         while self.waiting.len() < std::mem::replace(&mut before, self.waiting.len()) {
             for asked @ (question, answer) in std::mem::take(&mut self.waiting) {
-                if !ids_in(question).iter().all(|id| self.known.contains(id)) {
+                let describes = matches!(question, Question::Method { .. });
+                let is_ready =
+                    |id: &Id| self.known.contains(id) && (describes || !self.undescribed.contains(id));
+                if !ids_in(question).iter().all(is_ready) {
                     self.waiting.push(asked);
                     continue;
                 }
                 ids_in(answer).into_iter().for_each(|id| self.learn(id));
                 print(answer, &mut printed);
                 append(&mut self.gathered.checks, &Check::Answer(question.clone(), &printed));
-                if let Question::IsInitialized { class } = question {
-                    self.initialized.insert(*class);
+                match question {
+                    Question::IsInitialized { class } => _ = self.initialized.insert(*class),
+                    Question::Method { method } => _ = self.undescribed.remove(&(IdKind::Method, method.0)),
+                    _ => {}
                 }
             }
         }
@@ -225,8 +232,10 @@ impl Gathered {
         };
         let (classes, initialized, gathered) = Default::default();
         let known = FxHashSet::from_iter([(IdKind::Method, MethodId::ROOT.0)]);
+        let described = facts.iter().filter(|(question, _)| matches!(question, Question::Method { .. }));
+        let undescribed = described.flat_map(|(question, _)| ids_in(question)).collect();
         let waiting = facts.into_iter().filter(matters).collect();
-        let mut gatherer = Gatherer { waiting, known, classes, initialized, gathered };
+        let mut gatherer = Gatherer { waiting, known, undescribed, classes, initialized, gathered };
         gatherer.ask_what_can_be();
 
         let mut profiled: Vec<Id> = hints.iter().flat_map(|(_, answer)| ids_in(answer)).collect();

@@ -118,3 +118,29 @@ fn a_class_must_have_its_content_and_be_no_other() {
     let profiled_is_resolved = World { pool: [Some(3), Some(2)], digests: [0, 7, 2, 1], ..LATER };
     assert!(check(&[3], profiled_is_resolved).is_err());
 }
+
+#[test]
+fn a_method_is_described_before_its_instructions_are_asked_about() {
+    let (root, callee) = (MethodId::ROOT, MethodId(1));
+    let select = |receiver| {
+        (Question::Select { receiver: ClassId(receiver), method: root }, Answer::Select(Some(callee)))
+    };
+    let transcript = [
+        (
+            Question::SignatureClass { method: root, parameter: None },
+            Answer::SignatureClass(Some(ClassId(0))),
+        ),
+        select(3),
+        // Any answer will do: only the order matters.
+        (Question::Method { method: callee }, Answer::IsSubtype(true)),
+        select(0),
+        (Question::ResolveField { method: callee, bytecode_index: 0 }, Answer::IsSubtype(true)),
+    ];
+    let gathered = Gathered::of(&transcript, &[], &mut { COMPILER }).unwrap();
+    let (mut checks, mut questions) = (gathered.checks.as_slice(), Vec::new());
+    while let Ok((Check::Answer(question, _), rest)) = postcard::take_from_bytes(checks) {
+        questions.push(question);
+        checks = rest;
+    }
+    assert_eq!(questions, [0, 3, 2, 4].map(|index| transcript[index].0.clone()));
+}

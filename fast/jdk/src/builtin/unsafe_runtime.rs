@@ -36,6 +36,7 @@ pub fn find(name: &[u8]) -> Option<Function> {
 fn field_offset<const STATIC: bool>(cx: &Scope, _: Unused, field: Local<'_>) -> Result<i64> {
     let field = field_of(cx, field)?;
     if field.is_static() == STATIC {
+        vm::jit::static_field_exposed(field);
         Ok(field.offset.into())
     } else {
         Err(cx.throw_plain(error::ILLEGAL_ARGUMENT))

@@ -12,17 +12,19 @@ use crate::export::Unused;
 /// A `jfieldID`, which holds all that an access needs.
 ///
 /// ```text
-/// holder's class word:32  offset:27  volatile:1  type:4
+/// holder's class word:32  offset:26  final:1  volatile:1  type:4
 /// ```
 #[derive(Clone, Copy)]
 struct FieldId(u64);
 
 impl FieldId {
     const VOLATILE: u64 = 1 << 4;
+    const FINAL: u64 = 1 << 5;
 
     fn of(field: Field) -> Self {
         let volatile = if field.flags.is_volatile() { Self::VOLATILE } else { 0 };
-        Self(u64::from(field.holder.word()) << 32 | u64::from(field.offset) << 5 | volatile | field.ty as u64)
+        let flags = volatile | if field.flags.is_final() { Self::FINAL } else { 0 };
+        Self(u64::from(field.holder.word()) << 32 | u64::from(field.offset) << 6 | flags | field.ty as u64)
     }
 
     fn holder(self) -> ClassRef {
@@ -31,7 +33,7 @@ impl FieldId {
     }
 
     fn offset(self) -> u32 {
-        self.0 as u32 >> 5
+        self.0 as u32 >> 6
     }
 
     fn ty(self) -> BasicType {
@@ -91,6 +93,9 @@ functions! {
     }
 
     pub fn SetStaticField<R: Register>(cx, _class: Unused, id: u64, value: R) {
+        if id & FieldId::FINAL != 0 {
+            FieldId(id).holder().field_at(FieldId(id).offset(), true).into_iter().for_each(vm::jit::static_field_exposed);
+        }
         FieldId(id).set(cx, FieldId(id).holder().mirror(cx), value.bits());
         Ok(())
     }

@@ -31,6 +31,7 @@ use std::time::Duration;
 pub use self::remote::connect;
 pub use body::{Cold, Optimized};
 pub(crate) use cached::class_published;
+pub use cached::static_field_exposed;
 use control::profile::{Reclaimer, Reclaiming};
 use control::queue::Queue;
 use control::{LogFile, SampleClock, Ticker};

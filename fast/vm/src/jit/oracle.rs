@@ -208,7 +208,9 @@ impl Oracle for VmOracle {
     fn resolve_constant(&mut self, from: ClassId, index: u16) -> Option<Constant> {
         self.answer(|vm| {
             let value = Resolver::quietly(vm.cx, |resolver| resolver.constant(vm.names.class(from), index))?;
-            vm.constant(value)
+            let constant = vm.names.class(from).declared_image().constant(index);
+            let is_computed = matches!(constant, classfile::Constant::Dynamic(_));
+            (!is_computed || cached::may_fold_computed(value)).then(|| vm.constant(value))?
         })
     }
 

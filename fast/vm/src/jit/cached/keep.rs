@@ -12,7 +12,7 @@ use crate::jit::names::in_vm;
 use crate::jit::optimize::Product;
 use crate::jit::oracle::VmOracle;
 use crate::jit::remote;
-use crate::jit::state::Compiled;
+use crate::jit::state::{Compiled, Tiers};
 use crate::{MethodRef, Thread, vm};
 
 /// A process may be killed, so a long one saves what it has after this, and then ever more rarely.
@@ -48,13 +48,19 @@ fn keep_history(method: MethodRef) -> Option<()> {
     let (before, failures) = (super::history(method).unwrap_or_default(), profiles::failures(method));
     let tiers = &vm().jit.policy.settings.tiers;
     let counted = compiled.cold.get().map_or(0, |cold| cold.counters.activity(tiers.back_edges_per_call));
-    let is_warming = counted != 0 && before.activity < tiers.warm_count;
-    let versions = Compiled::decide(method, |tiers, asker| {
-        let is_news = tiers.shelf.is_changed || is_warming || failures.len() != before.failures.len();
-        is_news.then(|| tiers.shelf.shortlist(asker))
+    let activity = before.activity.saturating_add(counted.try_into().unwrap_or(u32::MAX));
+    let warm_count = tiers.warm_count;
+    let versions = Compiled::decide(method, |Tiers { shelf, .. }, asker| {
+        let (old_activity, old_failures) = shelf
+            .saved
+            .replace((activity, failures.len()))
+            .unwrap_or((before.activity, before.failures.len()));
+        let is_warming = activity != old_activity && old_activity < warm_count;
+        let is_news = std::mem::take(&mut shelf.is_changed) || is_warming || failures.len() != old_failures;
+        is_news.then(|| shelf.shortlist(asker))
     })?;
     let history = History {
-        activity: before.activity.saturating_add(counted.try_into().unwrap_or(u32::MAX)),
+        activity,
         versions,
         failures: failures.to_vec(),
         profile: &profiles::saved(method).map(|saved| cache::encode(&saved)).unwrap_or_default(),
@@ -78,7 +84,8 @@ pub(in crate::jit) fn run_key(program: &str) -> Key {
 /// Leaves the figures and reasons that `scorch-tool cache` shows.
 pub(in crate::jit) fn keep_run() {
     let run = vm().jit.heritage.run.lock();
-    if let Some(store) = vm().cache.as_ref().filter(|_| run.bodies_added != 0) {
+    let is_news = vm().jit.heritage.bodies_reported.swap(run.bodies_added, Relaxed) != run.bodies_added;
+    if let Some(store) = vm().cache.as_ref().filter(|_| is_news) {
         store.put(run_key(&run.program), &cache::encode(&*run));
     }
 }

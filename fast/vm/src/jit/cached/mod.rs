@@ -14,11 +14,11 @@ use std::sync::atomic::AtomicU32;
 use abi::Target;
 use cache::inspect::Run;
 use cache::{Digest, Histories, History, Key};
-pub(super) use keep::{keep_body, keep_encoded, keep_histories, keep_run, run_key, start_checkpoints};
 pub(super) use cold::{ColdProduct, cold_body};
+pub(super) use keep::{keep_body, keep_encoded, keep_histories, keep_run, run_key, start_checkpoints};
 use parking_lot::Mutex;
 use policy::Settings;
-pub(super) use privacy::{may_fold_element, may_fold_field};
+pub(super) use privacy::{may_fold_computed, may_fold_element, may_fold_field};
 pub(super) use profiles::{failures, profile};
 pub(super) use reuse::{instead_of_compiling, reuse, validate};
 use rustc_hash::FxHashSet;
@@ -33,6 +33,8 @@ pub(super) struct Heritage {
     /// The static fields that this run has found to differ from an earlier one's.
     varying: Mutex<FxHashSet<Key>>,
     run: Mutex<Run>,
+    /// How many bodies `run` had added when it was last saved.
+    bodies_reported: AtomicU32,
     cold_bodies_added: AtomicU32,
     has_checkpoints: Once,
 }
@@ -47,6 +49,7 @@ impl Heritage {
             kin: kin::Kin::default(),
             varying: Mutex::default(),
             run: Mutex::new(Run { program: options.program.clone(), ..Run::default() }),
+            bodies_reported: AtomicU32::new(0),
             cold_bodies_added: AtomicU32::new(0),
             has_checkpoints: Once::new(),
         }
@@ -79,6 +82,14 @@ fn varies(field: Field) -> bool {
         let key = histories.varying_field(field.holder.digest(), field.offset);
         histories.store.get(key).is_some() || vm().jit.heritage.varying.lock().contains(&key)
     })
+}
+
+/// The program may be about to change a static field by a back door. If that is final, cached code would fold
+/// its value at a method's first call, long before a compilation does.
+pub fn static_field_exposed(field: Field) {
+    if field.is_static() && field.flags.is_final() && !varies(field) {
+        note_varying(field.holder, field.offset);
+    }
 }
 
 fn note_varying(holder: ClassRef, offset: u32) {

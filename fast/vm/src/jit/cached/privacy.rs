@@ -16,15 +16,27 @@ fn is_plumbing(class: ClassRef) -> bool {
 }
 
 /// Code names an object by the way to it, and keeps nothing that is in it.
-pub(in crate::jit) fn may_fold_field(field: Field, value: Value<'_>) -> bool {
-    let is_the_librarys =
-        if field.is_static() { field.holder.loader().is_privileged() } else { is_plumbing(field.holder) };
-    let is_impersonal = match value {
-        Value::Reference(_) => return true,
+fn is_impersonal(value: Value<'_>) -> bool {
+    match value {
+        Value::Reference(_) => true,
         Value::Int(value) => is_commonplace(i64::from(value) as u64),
         other => is_commonplace(other.bits()),
-    };
-    !super::is_keeping() || (is_the_librarys || is_impersonal) && !(field.is_static() && super::varies(field))
+    }
+}
+
+pub(in crate::jit) fn may_fold_field(field: Field, value: Value<'_>) -> bool {
+    if !super::is_keeping() {
+        true
+    } else if field.is_static() {
+        (field.holder.loader().is_privileged() || is_impersonal(value)) && !super::varies(field)
+    } else {
+        is_plumbing(field.holder) || is_impersonal(value)
+    }
+}
+
+/// For a dynamic constant.
+pub(in crate::jit) fn may_fold_computed(value: Value<'_>) -> bool {
+    is_impersonal(value) || !super::is_keeping()
 }
 
 /// The primitive elements of stable arrays are the letters of strings.

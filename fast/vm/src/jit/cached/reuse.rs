@@ -1,8 +1,8 @@
 //! Installing the bodies of earlier runs, as soon as this run has come far enough for them to be right.
 
 use abi::ids::IdKind;
-use abi::question::{Answer, Question};
-use abi::{BasicType, ClassId, MethodId};
+use abi::question::{Answer, Constant, FieldFacts, Question};
+use abi::{BasicType, ClassId, MethodId, ObjectId};
 use cache::{CachedBody, ClassName, Digest, Mismatch, Version, Witness};
 use control::Entry;
 use policy::Level;
@@ -39,6 +39,53 @@ impl Witness for VmOracle {
     }
 }
 
+/// A witness that notes the static field from which it has reached each object.
+struct Tracing {
+    oracle: VmOracle,
+    sources: Vec<(ObjectId, FieldFacts)>,
+}
+
+fn source_of(object: ObjectId, sources: &[(ObjectId, FieldFacts)]) -> Option<FieldFacts> {
+    sources.iter().find(|source| source.0 == object).map(|source| source.1)
+}
+
+/// The static field that holds the number asked for, or leads to it.
+fn source_of_number(question: &Question, sources: &[(ObjectId, FieldFacts)]) -> Option<FieldFacts> {
+    match *question {
+        Question::FieldValue { field, .. } if field.ty == BasicType::Reference => None,
+        Question::FieldValue { field, .. } if field.is_static => Some(field),
+        Question::FieldValue { object, .. } | Question::ArrayLength { array: object } => {
+            source_of(object, sources)
+        }
+        _ => None,
+    }
+}
+
+impl Witness for Tracing {
+    fn answer(&mut self, question: &Question) -> Answer {
+        let answer = question.ask(&mut self.oracle);
+        if let (&Question::FieldValue { object, field }, &Answer::FieldValue(Some(Constant::Object(value)))) =
+            (question, &answer)
+        {
+            let source = if field.is_static { Some(field) } else { source_of(object, &self.sources) };
+            self.sources.extend(source.map(|source| (value, source)));
+        }
+        answer
+    }
+
+    fn digest(&mut self, class: ClassId) -> Digest {
+        self.oracle.digest(class)
+    }
+
+    fn name(&mut self, class: ClassId) -> ClassName {
+        self.oracle.name(class)
+    }
+
+    fn class_named(&mut self, name: ClassName) -> Option<ClassId> {
+        self.oracle.class_named(name)
+    }
+}
+
 /// Why a cached body cannot be used now.
 pub(in crate::jit) struct Rejection {
     mismatch: Mismatch,
@@ -59,11 +106,11 @@ impl std::fmt::Display for Rejection {
 
 /// The body, ready to be installed, if this process gives the answers that it was compiled from.
 pub(in crate::jit) fn validate(method: MethodRef, cached: CachedBody<'_>) -> Result<Product, Box<Rejection>> {
-    let mut witness = VmOracle::new(method);
+    let mut witness = Tracing { oracle: VmOracle::new(method), sources: Vec::new() };
     let checked = cached.evidence.check(&mut witness).and_then(|proof| {
         cached.body().zip(cached.field_uses()).map(|parts| (proof, parts)).ok_or(Mismatch::Malformed)
     });
-    let mut names = witness.names;
+    let mut names = witness.oracle.names;
     match checked {
         Ok((proof, (body, mut field_uses))) => {
             field_uses.retain(|field| proof.ids(IdKind::Class).contains(&Some(field.class.0)));
@@ -71,9 +118,8 @@ pub(in crate::jit) fn validate(method: MethodRef, cached: CachedBody<'_>) -> Res
             Ok(Product { body, profile: None, field_uses, transcript: proof.assumptions, names, key: None })
         }
         Err(mismatch) => {
-            if let Mismatch::Differs(Question::FieldValue { field, .. }) = mismatch
-                && field.is_static
-                && field.ty != BasicType::Reference
+            if let Mismatch::Differs(question) = &mismatch
+                && let Some(field) = source_of_number(question, &witness.sources)
             {
                 super::note_varying(names.class(field.holder), field.offset as u32);
             }

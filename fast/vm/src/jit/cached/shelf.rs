@@ -29,6 +29,8 @@ pub(in crate::jit) struct Shelf {
     /// This run's come first, the latest first. Those of earlier runs follow, the best first.
     versions: Vec<(Version, Status)>,
     pub(super) is_changed: bool,
+    /// The activity and the number of lost bets that this run has saved last.
+    pub(super) saved: Option<(u32, usize)>,
     /// The calls that the method has had since it began to wait.
     waited: u32,
     /// The part of its count that is put off, to look at the waiting bodies sooner.
