@@ -7,7 +7,7 @@ use super::{Bench, run};
 /// Counts alone decide, and each compilation ends before its method goes on.
 const JIT: &str = "-Xjit:verbose,disableAsyncCompilation,samplingPeriod=0";
 const REUSED: &str = "(warm cached) Main.step(";
-const COMPILED: &str = "(warm) Main.step(";
+const COMPILED: &str = "+ (warm) Main.step(";
 
 const MAIN: &str = r#"public class Main {
     static final int[] TABLE = new int[16];
@@ -48,7 +48,9 @@ fn primed() -> Bench {
 fn expect(bench: &Bench, line: &str, said: &[&str], unsaid: &[&str]) {
     let (outcome, expected) = (bench.scorch(&format!("{JIT} {line}")), run("java", &bench.expand(line)));
     assert_eq!((outcome.end, &outcome.stdout), (expected.end, &expected.stdout), "{line}");
-    let lines = outcome.stderr.lines().filter(|line| !line.contains(") java/") && !line.contains(") jdk/"));
+    let is_the_librarys =
+        |line: &str| [" java/", " jdk/", " sun/"].iter().any(|package| line.contains(package));
+    let lines = outcome.stderr.lines().filter(|line| !is_the_librarys(line));
     let report = lines.collect::<Vec<_>>().join("\n");
     assert!(said.iter().all(|text| report.contains(text)), "{line}: no {said:?} in\n{report}");
     assert!(!unsaid.iter().any(|text| report.contains(text)), "{line}: {unsaid:?} in\n{report}");
@@ -148,8 +150,9 @@ fn lambdas_loops_and_the_classes_of_custom_loaders_are_cached() {
     let plugin = r#"public class Plugin implements Runnable {
         static int twice(java.util.function.IntUnaryOperator f, int x) { return f.applyAsInt(f.applyAsInt(x)); }
         public void run() {
-            int sum = 0;
-            for (int i = 0; i < 100_000; i++) sum += twice(x -> x * 3, i);
+            java.util.function.IntUnaryOperator triple = x -> x * 3;
+            int sum = triple.applyAsInt(1);
+            for (int i = 0; i < 100_000; i++) sum += twice(triple, i);
             System.out.println(sum);
         }
     }"#;
