@@ -3,12 +3,12 @@
 
 #![no_main]
 
+use abi::ClassId;
+use abi::question::{Answer, Question};
 use arbitrary::Arbitrary;
-use scorch_abi::ClassId;
-use scorch_abi::question::{Answer, Question};
-use scorch_cache::inspect::Run;
-use scorch_cache::pack::{Pack, PackWriter};
-use scorch_cache::{CachedBody, ClassName, Digest, History, Key, Kind, SavedProfile, Witness, decode};
+use cache::inspect::Run;
+use cache::pack::{Pack, PackWriter};
+use cache::{CachedBody, ClassName, Digest, History, Key, Kind, SavedProfile, Witness, decode};
 
 #[derive(Arbitrary, Debug)]
 struct Input<'a> {
@@ -25,9 +25,10 @@ struct Liar<'a>(std::slice::Iter<'a, &'a [u8]>);
 impl Witness for Liar<'_> {
     fn answer(&mut self, _: &Question) -> Answer {
         let answer = self.0.next().and_then(|bytes| decode(bytes));
-        let mut answer = answer.filter(|answer| !matches!(answer, Answer::Method(_))).unwrap_or(Answer::IsSubtype(true));
+        let mut answer =
+            answer.filter(|answer| !matches!(answer, Answer::Method(_))).unwrap_or(Answer::IsSubtype(true));
         // A VM counts its ids from 0.
-        scorch_abi::ids::Ids::map_ids(&mut answer, &mut |_, id| id % 16);
+        abi::ids::Ids::map_ids(&mut answer, &mut |_, id| id % 16);
         answer
     }
 
@@ -71,7 +72,12 @@ libfuzzer_sys::fuzz_target!(|input: Input<'_>| {
         _ = decode::<History<'_>>(contents).map(|history| decode::<SavedProfile>(history.profile));
         _ = decode::<Run>(contents);
         if let Some(cached) = CachedBody::decode(contents) {
-            _ = (cached.body(), cached.field_uses(), cached.cold_body(), cached.evidence.check(&mut Liar(input.answers.iter())));
+            _ = (
+                cached.body(),
+                cached.field_uses(),
+                cached.cold_body(),
+                cached.evidence.check(&mut Liar(input.answers.iter())),
+            );
         }
     }
 });
