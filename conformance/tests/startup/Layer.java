@@ -9,7 +9,6 @@ public class Layer {
         if (args.length > 0) {
             System.out.println("hash " + new Object().hashCode());
             System.out.println("order " + Set.of(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17));
-            System.out.println("image " + Files.readString(Path.of("/proc/self/maps")).contains("/lib/modules"));
             return;
         }
         Module own = Layer.class.getModule();

@@ -1,13 +1,17 @@
 import java.io.IOException;
+import java.net.URL;
 import java.nio.file.*;
+import java.security.*;
 
 /** Runs the class Main of a folder in a loader that prints what it defines. */
 public class Logging extends ClassLoader {
     private final Path folder;
+    private final URL source;
 
-    Logging(String folder) {
+    Logging(String folder) throws IOException {
         super(null);
         this.folder = Path.of(folder);
+        source = new URL(System.getProperty("source", "file:" + folder));
     }
 
     @Override
@@ -15,7 +19,7 @@ public class Logging extends ClassLoader {
         System.out.println("loading " + name);
         try {
             byte[] bytes = Files.readAllBytes(folder.resolve(name.replace('.', '/') + ".class"));
-            return defineClass(name, bytes, 0, bytes.length);
+            return defineClass(name, bytes, 0, bytes.length, new ProtectionDomain(new CodeSource(source, (CodeSigner[]) null), null));
         } catch (IOException e) {
             throw new ClassNotFoundException(name);
         }

@@ -27,6 +27,10 @@ fn run(program: &str, line: &str) -> Outcome {
     Invocation::new(Path::new(program), line.split_whitespace()).run(Duration::from_secs(300)).unwrap()
 }
 
+fn vm() -> String {
+    std::env::var("SCORCH").expect("SCORCH must name the VM")
+}
+
 fn javac(line: &str) {
     let outcome = run("javac", &format!("-J-XX:TieredStopAtLevel=1 {line}"));
     assert_eq!(outcome.exit_code(), Some(0), "{outcome:?}");
@@ -69,8 +73,7 @@ impl Bench {
     }
 
     fn scorch(&self, line: &str) -> Outcome {
-        let vm = std::env::var("SCORCH").expect("SCORCH must name the VM");
-        run(&vm, &self.expand(&format!("-Xshareclasses:cacheDir=~/cache {line}")))
+        run(&vm(), &self.expand(&format!("-Xshareclasses:cacheDir=~/cache {line}")))
     }
 
     fn output(&self, line: &str) -> String {
@@ -108,6 +111,10 @@ impl Bench {
         bytes[start..][..old.len()].copy_from_slice(new);
         fs::write(&path, bytes).unwrap();
         File::open(&path).unwrap().set_modified(date).unwrap();
+    }
+
+    fn has_kept(&self, text: &str) -> bool {
+        self.packs().iter().any(|pack| String::from_utf8_lossy(&fs::read(pack).unwrap()).contains(text))
     }
 
     fn packs(&self) -> Vec<PathBuf> {
@@ -268,13 +275,41 @@ public class Date { public static Date valueOf(String s) { System.out.println("p
 
 #[test]
 #[ignore = "needs a built VM"]
-fn a_second_run_neither_reads_the_image_nor_resolves_modules() {
+fn a_second_run_resolves_no_modules() {
     for options in ["", "--add-opens=java.base/java.lang=ALL-UNNAMED"] {
         let bench = Bench::new();
         let line = format!("{options} -verbose:class -cp {} Layer details", *CLASSES);
-        let work = |output: String| (output.contains("image true"), output.contains("SystemModules$default"));
-        assert_eq!(work(bench.output(&line)), (true, true));
-        assert_eq!(work(bench.output(&line)), (false, false), "{options}");
+        assert_eq!(
+            [(); 2].map(|()| bench.output(&line).contains("SystemModules$default")),
+            [true, false],
+            "{options}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn only_a_class_that_came_from_a_file_is_kept() {
+    let bench = Bench::new();
+    let main =
+        "public class Main { static String s = \"confidential\"; public static void main(String[] a) {} }";
+    bench.compile("", &[("Main", main)]);
+    bench.output(&format!("-Dsource=file:/made/up {}", logging()));
+    assert!(!bench.has_kept("confidential"));
+    bench.output(&logging());
+    assert!(bench.has_kept("confidential"));
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_compressed_module_image_is_read_too() {
+    let bench = Bench::new();
+    let linked = run("jlink", &bench.expand("--compress=2 --add-modules java.base --output ~/jdk"));
+    assert_eq!(linked.exit_code(), Some(0), "{linked:?}");
+    let line = bench.expand("--jdk ~/jdk -Xshareclasses:cacheDir=~/cache --list-modules");
+    for _ in 0..2 {
+        let outcome = run(&vm(), &line);
+        assert!(outcome.stdout.starts_with("java.base@17"), "{outcome:?}");
     }
 }
 
@@ -290,9 +325,7 @@ fn nothing_of_one_run_reaches_the_next() {
     };
     assert!(varies("order"), "the salt of immutable collections is drawn anew");
     assert_eq!(runs[0].lines().next(), runs[1].lines().next(), "identity hashes are those of the first run");
-    for pack in bench.packs() {
-        assert!(!String::from_utf8_lossy(&fs::read(pack).unwrap()).contains("confidential"));
-    }
+    assert!(!bench.has_kept("confidential"));
 }
 
 #[test]

@@ -5,19 +5,27 @@ use std::time::Duration;
 use crate::Usage;
 
 const MIB: usize = 1 << 20;
-/// A program that allocates less than this between two looks is quiet.
+/// A program that allocates and computes less than this between two looks is quiet.
 const TRICKLE: usize = MIB / 2;
-/// A heap that has grown by less since it was last given back is left alone.
+const LITTLE_WORK: Duration = Duration::from_millis(50);
+/// A heap is left alone unless it has grown by this, and by a quarter, since it was last given back.
 const WORTHWHILE: usize = 16 * MIB;
 const LEAST_QUIET: Duration = Duration::from_secs(3);
 /// The collection may take a second for each GiB, which should be a small part of the quiet time.
 const QUIET_PER_MIB: Duration = Duration::from_millis(10);
 
-/// Is shown the heap every [`PERIOD`](Self::PERIOD).
+/// What a program has done so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Activity {
+    pub collections: u64,
+    pub processor_time: Duration,
+    pub usage: Usage,
+}
+
+/// Is shown the program every [`PERIOD`](Self::PERIOD).
 #[derive(Debug, Default)]
 pub struct Idleness {
-    collections: u64,
-    used: usize,
+    last: Activity,
     quiet: Duration,
     /// The least that was committed since memory was last given back.
     least_committed: usize,
@@ -26,16 +34,18 @@ pub struct Idleness {
 impl Idleness {
     pub const PERIOD: Duration = Duration::from_secs(1);
 
-    /// Whether it is time for [`Request::Idle`](crate::Request::Idle). `collections` counts all so far.
-    pub fn observe(&mut self, collections: u64, usage: Usage) -> bool {
-        let is_quiet = collections == self.collections && usage.used < self.used + TRICKLE;
-        (self.collections, self.used) = (collections, usage.used);
+    /// Whether it is time for [`Request::Idle`](crate::Request::Idle), in a heap that keeps `initial` bytes anyway.
+    pub fn observe(&mut self, now: Activity, initial: usize) -> bool {
+        let (last, Usage { used, committed, .. }) = (std::mem::replace(&mut self.last, now), now.usage);
+        let is_quiet = now.collections == last.collections
+            && used < last.usage.used + TRICKLE
+            && now.processor_time < last.processor_time + LITTLE_WORK;
         self.quiet = if is_quiet { self.quiet + Self::PERIOD } else { Duration::ZERO };
-        self.least_committed = self.least_committed.min(usage.committed);
-        let is_due = self.quiet >= LEAST_QUIET + QUIET_PER_MIB * (usage.used / MIB) as u32
-            && usage.committed >= self.least_committed + WORTHWHILE;
+        self.least_committed = self.least_committed.min(committed).max(initial);
+        let is_due = self.quiet >= LEAST_QUIET + QUIET_PER_MIB * (used / MIB) as u32
+            && committed >= self.least_committed + WORTHWHILE.max(self.least_committed / 4);
         if is_due {
-            self.least_committed = usage.committed;
+            self.least_committed = committed;
         }
         is_due
     }
@@ -45,31 +55,40 @@ impl Idleness {
 mod tests {
     use super::*;
 
-    /// The looks at which a collection is due, of a heap with this many collections, and MiB used and committed.
-    fn due(heap: impl Fn(usize) -> (u64, usize, usize)) -> Vec<usize> {
+    /// In MiB and milliseconds.
+    fn activity(collections: usize, used: usize, committed: usize, time: usize) -> Activity {
+        let usage = Usage { used: used * MIB, committed: committed * MIB, maximum: 0 };
+        Activity {
+            collections: collections as u64,
+            processor_time: Duration::from_millis(time as u64),
+            usage,
+        }
+    }
+
+    /// The looks at which a collection is due.
+    fn due(initial: usize, at: impl Fn(usize) -> Activity) -> Vec<usize> {
         let mut idleness = Idleness::default();
-        let is_due = |&look: &usize| {
-            let (collections, used, committed) = heap(look);
-            idleness.observe(collections, Usage { used: used * MIB, committed: committed * MIB, maximum: 0 })
-        };
-        (0..100).filter(is_due).collect()
+        (0..100).filter(|&look| idleness.observe(at(look), initial * MIB)).collect()
     }
 
     #[test]
     fn a_quiet_heap_is_collected_once_and_the_later_the_larger_it_is() {
-        assert_eq!(due(|_| (1, 50, 100)), [4]);
-        assert_eq!(due(|_| (1, 2000, 3000)), [23]);
+        assert_eq!(due(0, |_| activity(1, 50, 100, 0)), [4]);
+        assert_eq!(due(0, |look| activity(1, 2000, 3000 + look, look)), [23]);
     }
 
     #[test]
-    fn a_small_or_busy_heap_is_left_alone() {
-        assert_eq!(due(|_| (0, 10, 10)), []);
-        assert_eq!(due(|look| (0, 50 + look, 200)), []);
-        assert_eq!(due(|look| (look as u64, 50, 200)), []);
+    fn a_small_fixed_or_busy_heap_is_left_alone() {
+        assert_eq!(due(0, |_| activity(0, 10, 10, 0)), []);
+        assert_eq!(due(512, |_| activity(1, 70, 512, 0)), []);
+        assert_eq!(due(0, |look| activity(0, 50 + look, 200, 0)), []);
+        assert_eq!(due(0, |look| activity(look, 50, 200, 0)), []);
+        assert_eq!(due(0, |look| activity(1, 50, 200, 100 * look)), []);
     }
 
     #[test]
     fn a_second_burst_is_given_back_too() {
-        assert_eq!(due(|look| if (5..50).contains(&look) { (2, 5, 5) } else { (1, 50, 100) }), [4, 54]);
+        let at = |look| if (5..50).contains(&look) { activity(2, 5, 5, 0) } else { activity(1, 50, 100, 0) };
+        assert_eq!(due(0, at), [4, 54]);
     }
 }

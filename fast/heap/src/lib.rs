@@ -34,7 +34,7 @@ use parking_lot::Mutex;
 use collector::Collector;
 pub use config::{Config, CopyOrder, Error};
 use eden::Eden;
-pub use idleness::Idleness;
+pub use idleness::{Activity, Idleness};
 use roots::RootTable;
 pub use roots::{RootSlot, Strength};
 use space::{REGION_SIZE, Region, Space};
@@ -76,7 +76,7 @@ pub struct Outcome {
 }
 
 /// In bytes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub used: usize,
     pub committed: usize,

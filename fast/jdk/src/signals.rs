@@ -51,16 +51,20 @@ fn swap_handler(signal: c_int, handler: Option<usize>) -> Option<usize> {
 }
 
 pub fn start() -> Result<(), String> {
-    // A failed write is an `IOException`. Children would inherit `SIG_IGN`, but not a handler.
-    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        swap_handler(signal, Some(disregard as *const () as usize));
-    }
     if !launch().options.reduce_signals {
         swap_handler(libc::SIGQUIT, Some(note as *const () as usize));
     }
     let builder = std::thread::Builder::new().name("Signal Dispatcher".into());
     let started = builder.stack_size(native_stack_size(vm().options.stack_size)).spawn(dispatch_for_ever);
     started.map(drop).map_err(|error| format!("Could not start the signal dispatcher: {error}"))
+}
+
+/// A failed write is an `IOException`, or the end of writing the cache.
+pub fn survive_failed_writes() {
+    // Children would inherit `SIG_IGN`, but not a handler.
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+        swap_handler(signal, Some(disregard as *const () as usize));
+    }
 }
 
 fn dispatch_for_ever() {

@@ -7,17 +7,20 @@ const ARENA: usize = 64 << 20;
 /// Setting the growth stops this from adapting, and its default would give each compilation its own mappings.
 const OWN_MAPPING: usize = 4 << 20;
 const HUGE_PAGE: usize = 2 << 20;
+/// What an arena starts with, and keeps of its free end. Beyond that it grows with a system call for each page.
+const SPARE: usize = 2 << 20;
 
-/// By default an arena grows a page at a time, with a system call for each.
+/// Has the arenas that are made before [`prefer_huge_pages`] start with all their addresses usable.
 pub fn tune() {
     // SAFETY: these only change how memory is obtained.
     unsafe {
         libc::mallopt(libc::M_TOP_PAD, ARENA as i32);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * SPARE as i32);
         libc::mallopt(libc::M_MMAP_THRESHOLD, OWN_MAPPING as i32);
     }
 }
 
-/// For a new thread that will allocate megabytes: asks for huge pages in the rest of its arena.
+/// For the main Java thread, which will allocate megabytes: asks for huge pages in the rest of its arena.
 pub fn prefer_huge_pages() {
     /// Too large for the allocator's caches, so it comes from the arena's end.
     const PROBE: usize = 32 << 10;
@@ -26,6 +29,7 @@ pub fn prefer_huge_pages() {
     let end = unsafe {
         let end = libc::malloc(PROBE).addr() + PROBE;
         std::hint::black_box(libc::malloc(end.next_multiple_of(HUGE_PAGE).saturating_sub(end + 64)));
+        libc::mallopt(libc::M_TOP_PAD, SPARE as i32);
         end
     };
     memory::prefer_huge_pages(end.next_multiple_of(HUGE_PAGE)..end.next_multiple_of(ARENA));

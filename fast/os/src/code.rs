@@ -50,9 +50,12 @@ pub fn make_anonymous() {
 
 impl Piece {
     fn new(size: usize) -> io::Result<Self> {
-        let views =
-            if IS_ANONYMOUS.load(Ordering::Relaxed) { Self::anonymous_views } else { Self::file_views };
-        let ((executable, writable), mut free) = (views(size)?, FreeRanges::new());
+        let views = match IS_ANONYMOUS.load(Ordering::Relaxed) {
+            true => Self::anonymous_views(size),
+            // `ulimit -f` applies to a memory file too.
+            false => Self::file_views(size).or_else(|_| Self::anonymous_views(size)),
+        };
+        let ((executable, writable), mut free) = (views?, FreeRanges::new());
         free.give(0, size as u32);
         Ok(Self { executable, writable, free })
     }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
-use heap::{Idleness, Outcome, Request, Roots};
+use heap::{Activity, Idleness, Outcome, Request, Roots};
 use parking_lot::{Condvar, Mutex};
 
 use crate::frame::StackRoots;
@@ -136,7 +136,9 @@ impl Scope {
         };
         while self.safely(wait).timed_out() {
             let heap::Statistics { young, full } = heap.statistics();
-            if idleness.lock().observe(young.count + full.count, heap.usage()) {
+            let (collections, processor_time) = (young.count + full.count, os::limits::processor_time());
+            let now = Activity { collections, processor_time, usage: heap.usage() };
+            if idleness.lock().observe(now, vm().options.heap.initial.unwrap_or(0)) {
                 self.stop_the_world(|world| collect(world, Request::Idle));
                 self.safely(os::allocator::trim);
             }

@@ -1,4 +1,4 @@
-//! The module image and jars, read through the JDK's own libraries.
+//! A compressed module image and jars, read through the JDK's own libraries.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::Path;
@@ -28,12 +28,12 @@ c_functions! {
 }
 
 /// `lib/modules`.
-pub struct Image {
+pub struct CompressedImage {
     library: ImageLibrary,
     file: Opened,
 }
 
-impl Image {
+impl CompressedImage {
     pub fn open(jdk: &Jdk) -> Result<Self, String> {
         let library = ImageLibrary::load(&jdk.library("jimage"))?;
         let path = jdk.library_directory().join("modules");

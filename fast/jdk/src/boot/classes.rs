@@ -8,17 +8,17 @@ use std::sync::OnceLock;
 use classfile::mutf8;
 use vm::class::package_of;
 use vm::loader::ClassFile;
-use vm::{BootClass, Vm, vm};
+use vm::{BootClass, vm};
 
-use super::archive::{Image, Jar};
+use super::archive::Jar;
+use super::image::Image;
 use crate::c;
 use crate::home::Jdk;
 use crate::options::Options;
 
 pub struct BootClasses {
     jdk: &'static Jdk,
-    /// Opened for the first class that is not in the cache.
-    image: OnceLock<Image>,
+    image: Image,
     patches: Vec<(String, Entry)>,
     appended: Vec<Entry>,
 }
@@ -44,20 +44,18 @@ impl Entry {
             Some(jar) => jar.read(&file)?,
             None => std::fs::read(self.path.join(OsStr::from_bytes(file.to_bytes()))).ok()?,
         };
-        Some(BootClass {
-            file: ClassFile::parse(&bytes, Some(class)),
-            source: self.path.display().to_string(),
-        })
+        let source = self.path.display().to_string();
+        Some(BootClass { file: ClassFile::parse(&bytes, Some(class), &source), source })
     }
 }
 
 impl BootClasses {
-    pub fn new(jdk: &'static Jdk, options: &Options) -> Self {
+    pub fn open(jdk: &'static Jdk, options: &Options) -> Result<Self, String> {
         let patches = options.patches.iter().flat_map(|(module, path)| {
             std::env::split_paths(path).map(|path| (module.clone(), Entry::new(path)))
         });
         let appended = options.boot_class_path.iter().cloned().map(Entry::new).collect();
-        Self { jdk, image: OnceLock::new(), patches: patches.collect(), appended }
+        Ok(Self { jdk, image: Image::open(jdk)?, patches: patches.collect(), appended })
     }
 
     /// Finds a class in its package's module, or on the appended class path if the package is in none.
@@ -79,15 +77,11 @@ impl BootClasses {
         };
         let mut patches = self.patches.iter().filter(|(patched, _)| patched == module);
         patches.find_map(|(_, entry)| entry.read(self.jdk, class)).or_else(|| {
-            let read = || self.image().read(&c::string(module), &file_name(class));
+            let read = || self.image.read(module, &file_name(class));
             Some(BootClass {
                 file: ClassFile::of_library(module, class, read)?,
                 source: ["jrt:/", module].concat(),
             })
         })
-    }
-
-    fn image(&self) -> &Image {
-        self.image.get_or_init(|| Image::open(self.jdk).unwrap_or_else(|message| Vm::abort(&message)))
     }
 }

@@ -2,6 +2,7 @@
 
 mod archive;
 mod classes;
+mod image;
 pub mod module_graph;
 mod sequence;
 pub mod shutdown;
@@ -43,9 +44,10 @@ pub fn is_started() -> bool {
 pub fn start(jdk: &'static Jdk, options: Options) -> Result<&'static Thread, String> {
     let started = std::time::Instant::now();
     os::allocator::prefer_huge_pages();
-    let classes = BootClasses::new(jdk, &options);
+    let classes = BootClasses::open(jdk, &options)?;
     let libjava = Library::open(&jdk.library("java"))?;
     let options = &LAUNCH.get_or_init(|| Launch { jdk, started, options, classes, libjava }).options;
+    crate::signals::survive_failed_writes();
     let cache = options.vm.cache.as_ref().and_then(|config| open_cache(config, jdk));
     let thread = Vm::create(options.vm.clone(), cache, Box::new(Jdk17))?;
     vm::jit::connect(|| producer(jdk));

@@ -13,6 +13,7 @@ use vm::loader::{Definition, Hidden};
 use vm::{ClassRef, KnownField, KnownMethod, Local, Reference, Result, Scope, error, vm};
 
 use super::member_name;
+use crate::boot::launch;
 
 const FACTORY: &str = "java/lang/invoke/InnerClassLambdaMetafactory";
 /// Set if the user wants the generated classes written out.
@@ -33,21 +34,22 @@ thread_local! {
     static PROGRESS: Cell<Option<Progress>> = const { Cell::new(None) };
 }
 
-fn is_lambda(caller: ClassRef, bootstrap: u16) -> bool {
+/// Whether a site is a lambda, and its constants say all about it.
+fn is_plain_lambda(caller: ClassRef, bootstrap: u16) -> bool {
     let image = caller.declared_image();
-    let Constant::MethodHandle { reference, .. } = image.constant(image.bootstrap_method(bootstrap).handle)
-    else {
-        return false;
-    };
+    let bootstrap = image.bootstrap_method(bootstrap);
+    let Constant::MethodHandle { reference, .. } = image.constant(bootstrap.handle) else { return false };
     image
         .member_ref(reference)
         .is_some_and(|method| method.class_name == b"java/lang/invoke/LambdaMetafactory")
+        && !bootstrap.arguments().any(|index| matches!(image.constant(index), Constant::Dynamic(_)))
 }
 
 /// Runs `link`, which calls the bootstrap method of the call site with the constant `index`.
 pub fn linking<T>(caller: ClassRef, index: u16, bootstrap: u16, link: impl FnOnce() -> T) -> T {
-    // A hidden class's lambdas are named after its address.
-    let is_kept = !caller.is_hidden() && is_lambda(caller, bootstrap);
+    // A hidden class's lambdas are named after its address, and a patch may have changed the generator.
+    let is_kept =
+        !caller.is_hidden() && launch().options.patches.is_empty() && is_plain_lambda(caller, bootstrap);
     let outer = PROGRESS.replace(is_kept.then_some(Progress::Begun(caller, index)));
     let result = link();
     PROGRESS.set(outer);
@@ -106,11 +108,12 @@ pub fn find(
 
 /// Notes that the library has defined `class` through a lookup on `caller`.
 pub fn defined(caller: ClassRef, class: ClassRef) {
-    if let (Some(Progress::Generating(waiting, key)), Some(cache)) = (PROGRESS.get(), &vm().cache)
-        && waiting == caller
+    if PROGRESS.get().is_some()
         && class.name().starts_with(&name_stem(caller))
+        // The site is done with even if the library never asked for it: the class's initialization may link others.
+        && let (Some(Progress::Generating(waiting, key)), Some(cache)) = (PROGRESS.take(), &vm().cache)
+        && waiting == caller
     {
-        PROGRESS.set(None);
         cache.put(key, class.declared_image().class_file());
     }
 }

@@ -49,15 +49,16 @@ impl Compressed {
 }
 
 /// What `parse` makes of `bytes`, which need not be called if they came from the cache a moment ago.
+/// It is told whether they are a jar's entry.
 pub(super) fn recognize<E>(
     bytes: &[u8],
-    parse: impl FnOnce() -> Result<ClassFile, E>,
+    parse: impl FnOnce(bool) -> Result<ClassFile, E>,
 ) -> Result<ClassFile, E> {
     match LATEST.take() {
         Some(Latest::Found(file)) if file.bytes() == bytes => Ok(file),
         Some(Latest::New { key, consumed, bytes: inflated }) if inflated == bytes => {
-            parse().inspect(|file| keep(key, || cache::encode(&(file.digest, consumed))))
+            parse(true).inspect(|file| keep(key, || cache::encode(&(file.digest, consumed))))
         }
-        _ => parse(),
+        _ => parse(false),
     }
 }

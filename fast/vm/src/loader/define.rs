@@ -11,7 +11,7 @@ use crate::{ClassRef, Result, Scope, error, vm};
 pub struct Definition<'a> {
     /// In internal form. The class file must have this name; a hidden class takes it instead of its own.
     pub name: Option<&'a [u8]>,
-    /// For `-verbose:class`.
+    /// Where the class came from.
     pub source: &'a str,
     pub parts: MirrorParts<'a>,
     pub hidden: Option<Hidden>,
@@ -31,7 +31,7 @@ impl Loader {
     /// Defines a class, and leaves a handle to its mirror in `cx`.
     pub fn define(&'static self, cx: &Scope, bytes: &[u8], definition: Definition<'_>) -> Result<ClassRef> {
         vm().loaders.unload_if_crowded(cx);
-        let file = ClassFile::parse(bytes, definition.name);
+        let file = ClassFile::parse(bytes, definition.name, definition.source);
         match self.locked(cx, || self.define_or_find(cx, file, definition))? {
             (class, true) => Ok(class),
             (class, false) => {

@@ -1,5 +1,6 @@
 //! From a class file to its image: mapped from the cache if an earlier run has parsed it.
 
+use std::path::Path;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -34,11 +35,13 @@ pub struct ClassFile {
 }
 
 impl ClassFile {
-    /// `name` is for messages.
-    pub fn parse(bytes: &[u8], name: Option<&[u8]>) -> Result<Self, FormatError> {
-        compressed::recognize(bytes, || {
+    /// `name` is for messages. `source` is the URL or path of the class's jar or folder, if it has one.
+    pub fn parse(bytes: &[u8], name: Option<&[u8]>, source: &str) -> Result<Self, FormatError> {
+        compressed::recognize(bytes, |is_from_jar| {
             let (digest, options) = (Digest::of_bytes(bytes), options(false, name));
-            Self::mapped(digest, options).map_or_else(|| Self::parsed(digest, bytes, options), Ok)
+            // The constants of a class that the program has made are its data, which stays out of the cache.
+            let is_stored = || is_from_jar || names_storage(source);
+            Self::mapped(digest, options).map_or_else(|| Self::parsed(digest, bytes, options, is_stored), Ok)
         })
     }
 
@@ -59,7 +62,9 @@ impl ClassFile {
         read: impl FnOnce() -> Option<Vec<u8>>,
     ) -> Option<Result<Self, FormatError>> {
         let (digest, options) = (Digest::of_parts(&[module.as_bytes(), name]), options(true, Some(name)));
-        Self::mapped(digest, options).map(Ok).or_else(|| Some(Self::parsed(digest, &read()?, options)))
+        Self::mapped(digest, options)
+            .map(Ok)
+            .or_else(|| Some(Self::parsed(digest, &read()?, options, || true)))
     }
 
     fn mapped(digest: Digest, options: ParseOptions<'_>) -> Option<Self> {
@@ -67,11 +72,25 @@ impl ClassFile {
         Some(Self { image, digest })
     }
 
-    fn parsed(digest: Digest, bytes: &[u8], options: ParseOptions<'_>) -> Result<Self, FormatError> {
+    fn parsed(
+        digest: Digest,
+        bytes: &[u8],
+        options: ParseOptions<'_>,
+        is_stored: impl FnOnce() -> bool,
+    ) -> Result<Self, FormatError> {
         let image = ClassImage::parse(bytes, options)?;
-        keep(key(digest, options), || image.as_bytes());
+        if vm().cache.is_some() && is_stored() {
+            keep(key(digest, options), || image.as_bytes());
+        }
         Ok(Self { image, digest })
     }
+}
+
+/// Whether a code source is the JDK's image, or in a file or folder that exists. Script engines make theirs up.
+fn names_storage(source: &str) -> bool {
+    let outermost = source.split('!').next().unwrap_or_default();
+    let path = outermost.find('/').map_or("", |start| outermost[start..].trim_end_matches('/'));
+    source.starts_with("jrt:") || Path::new(path).exists()
 }
 
 fn options(trusted: bool, name: Option<&[u8]>) -> ParseOptions<'_> {
