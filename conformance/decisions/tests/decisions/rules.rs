@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 /// Each page's letter, and its last rule.
 const RULES: [(char, u32); 6] = [('R', 45), ('P', 29), ('I', 48), ('H', 23), ('A', 27), ('S', 22)];
 
+/// The rules about JDKs that Scorch does not run.
+const MODEL_ONLY: [&str; 2] = ["A8", "A9"];
+
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
@@ -71,16 +74,15 @@ fn the_table_gives_every_rule_its_places_and_its_test() {
         let stated =
             named_in(&model.lines().filter(|line| line.contains("//")).collect::<Vec<_>>().join("\n"));
         require(
-            model.is_empty() || rules.iter().all(|rule| stated.contains(rule)),
+            rules.iter().all(|rule| stated.contains(rule)),
             "the model does not state it there".into(),
         );
         quoted(2)
             .for_each(|file| require(root().join("fast").join(file).exists(), format!("there is no {file}")));
         quoted(3).for_each(|test| require(tests.contains(test), format!("there is no test {test}")));
-        require(
-            (1..=3).all(|column| quoted(column).next().is_some()) || !cells[4].is_empty(),
-            "a gap needs a note".into(),
-        );
+        let is_filled = |column| quoted(column).next().is_some();
+        require(is_filled(1) && is_filled(3), "it needs a place in the model, and a test".into());
+        require(is_filled(2) || MODEL_ONLY.contains(&cells[0]), "it needs a place in the product".into());
         listed.extend(rules);
     }
     for rule in RULES.iter().flat_map(|&(letter, last)| (1..=last).map(move |number| (letter, number))) {
