@@ -73,10 +73,7 @@ fn the_table_gives_every_rule_its_places_and_its_test() {
         let model: String = quoted(1).map(|file| read(&format!("model/src/{file}"))).collect();
         let stated =
             named_in(&model.lines().filter(|line| line.contains("//")).collect::<Vec<_>>().join("\n"));
-        require(
-            rules.iter().all(|rule| stated.contains(rule)),
-            "the model does not state it there".into(),
-        );
+        require(rules.iter().all(|rule| stated.contains(rule)), "the model does not state it there".into());
         quoted(2)
             .for_each(|file| require(root().join("fast").join(file).exists(), format!("there is no {file}")));
         quoted(3).for_each(|test| require(tests.contains(test), format!("there is no test {test}")));
