@@ -42,9 +42,17 @@ public class Loops {
         return sum;
     }
 
+    /** The walk starts at a constant class that has no superclass, whose mirror must not be read before the loop. */
+    static int superclassesOfObject(int rounds) {
+        int count = 0;
+        for (int i = 0; i < rounds; i++) count += Object.class.getSuperclass() == null ? i : -1;
+        return count;
+    }
+
     public static void main(String[] args) throws Exception {
         int[] data = new int[24];
         Arrays.setAll(data, i -> i * i - 50);
+        hot("no superclass", n -> superclassesOfObject(n % 7));
         hot("strides", n -> strided(data, n % 3, n % 23, n % 2 == 0 ? 1 + n % 5 : -1 - n % 3, n % 211 == 0 ? n % 9 - 4 : 0));
         print("the index wraps", strided(data, Integer.MAX_VALUE - 5, Integer.MAX_VALUE, 2, 5 - Integer.MAX_VALUE), strided(data, 1, Integer.MAX_VALUE, Integer.MAX_VALUE, 0));
         hot("guarded division", n -> { int d = n % 3, sum = 0; for (int i = 0; i < 8; i++) if (d != 0) sum += n / d; return sum; });

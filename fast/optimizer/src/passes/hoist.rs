@@ -171,7 +171,8 @@ impl Motion<'_, '_> {
         )
     }
 
-    /// The object whose type a value tells about.
+    /// The object whose type a value tells about. What is read from a constant stands for itself, since it may
+    /// be an address that is tested for 0, as a superclass is.
     fn subject(&self, mut value: Value) -> Value {
         while let Op::IsSubtype(_)
         | Op::InterfaceMethods
@@ -180,7 +181,11 @@ impl Motion<'_, '_> {
         | Op::Load(Access { alias: Alias::ClassWord | Alias::Fixed | Alias::Method(_), .. }) =
             self.folder.graph[value].op
         {
-            value = self.folder.graph.inputs(value)[0];
+            let source = self.folder.graph.inputs(value)[0];
+            if self.folder.graph[source].op.is_unplaced() {
+                break;
+            }
+            value = source;
         }
         value
     }
