@@ -24,7 +24,7 @@ fn append(path: &Path, text: &mut Vec<u8>) {
             folder.map(|entry| entry.expect("sources can be listed").path()).collect();
         paths.sort();
         paths.iter().for_each(|path| append(path, text));
-    } else if path.extension().is_some_and(|extension| extension == "rs") && !path.ends_with("tests.rs") {
+    } else if path.is_file() && !path.ends_with("tests.rs") {
         println!("cargo::rerun-if-changed={}", path.display());
         text.extend(fs::read(path).expect("sources can be read"));
     }

@@ -83,28 +83,46 @@ impl<S: Read + Write> Channel<S> {
 
 pub struct Socket {
     reader: BufReader<TcpStream>,
-    /// No read or write begins after this, so a peer cannot hold on by trickling.
+    /// How long one read or write may wait, and what the socket has been told of that.
+    patience: Duration,
+    timeout: Duration,
+    /// No read or write goes on for long after this, so a peer cannot hold on by trickling.
     pub deadline: Option<Instant>,
 }
 
 impl Socket {
     pub fn new(stream: TcpStream, patience: Duration, deadline: Instant) -> io::Result<Self> {
         stream.set_nodelay(true)?;
-        let socket = Self { reader: BufReader::with_capacity(1 << 16, stream), deadline: Some(deadline) };
+        let reader = BufReader::with_capacity(1 << 16, stream);
+        let mut socket = Self { reader, patience, timeout: patience, deadline: Some(deadline) };
         socket.set_patience(patience).map(|()| socket)
     }
 
-    /// How long one read or write may wait.
-    pub fn set_patience(&self, patience: Duration) -> io::Result<()> {
-        self.reader.get_ref().set_read_timeout(Some(patience))?;
-        self.reader.get_ref().set_write_timeout(Some(patience))
+    pub fn set_patience(&mut self, patience: Duration) -> io::Result<()> {
+        self.patience = patience;
+        self.set_timeout(patience)
+    }
+
+    fn set_timeout(&mut self, timeout: Duration) -> io::Result<()> {
+        self.timeout = timeout;
+        self.reader.get_ref().set_read_timeout(Some(timeout))?;
+        self.reader.get_ref().set_write_timeout(Some(timeout))
     }
 
     fn in_time<T>(
         &mut self,
         mut act: impl FnMut(&mut BufReader<TcpStream>) -> io::Result<T>,
     ) -> io::Result<T> {
-        while self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+        loop {
+            let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let timeout = left.map_or(self.patience, |left| left.min(self.patience));
+            if timeout.is_zero() {
+                break;
+            }
+            // Most exchanges are over long before this takes a system call.
+            if timeout.abs_diff(self.timeout) > self.patience / 16 {
+                self.set_timeout(timeout)?;
+            }
             match act(&mut self.reader) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 // TLS would take this for a socket that does not block, and let the caller try again.

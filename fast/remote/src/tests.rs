@@ -298,6 +298,14 @@ fn a_dead_or_slow_server_is_given_up_and_then_left_alone() {
 }
 
 #[test]
+fn a_peer_that_never_proves_who_it_is_makes_way() {
+    let keys = keys_trusting(&[]);
+    let (address, _events) = start_with(&keys, Shelves::new(0), optimizer::compile, 1);
+    let _silent = std::net::TcpStream::connect(&address).unwrap();
+    Client::new(&address, &keys, AMPLE).compile(order(), &mut world()).unwrap();
+}
+
+#[test]
 fn a_server_that_was_full_is_used_again_after_a_rest() {
     let keys = keys_trusting(&[]);
     let (address, events) = start_with(&keys, Shelves::new(0), optimizer::compile, 1);

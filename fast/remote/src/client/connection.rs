@@ -94,7 +94,7 @@ impl Connection {
                         answers: sent,
                     }));
                 }
-                Reply::Failed(reason) => return Ok(Err(reason)),
+                Reply::Failed(reason) => return Ok(Err(reason.replace(char::is_control, " "))),
                 Reply::Kept => return Err(breach("a reply is out of turn")),
             }
         }

@@ -141,7 +141,8 @@ impl Client {
         let mut health = self.health.lock();
         if outcome.is_ok() {
             health.failures_in_a_row = 0;
-        } else {
+        } else if health.rests_until.is_none_or(|end| end <= started) {
+            // Requests that were under way together have failed once.
             let rest = LEAST_REST * (1 << health.failures_in_a_row.min(MOST_DOUBLINGS));
             health.rests_until = Some(Instant::now() + rest.max(REST_FACTOR * started.elapsed()));
             health.failures_in_a_row += 1;

@@ -5,9 +5,10 @@ mod conversation;
 mod recency;
 mod shelves;
 
+use std::collections::VecDeque;
 use std::io::{self, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::Arc;
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
@@ -82,10 +83,12 @@ pub struct Server {
 }
 
 impl Server {
-    /// Serves the clients that `keys` trusts, at most `most_connections` at a time.
+    /// Serves the clients that `keys` trusts, at most `most_connections` at a time. When there is no room, the
+    /// peer that has been longest about proving who it is makes way.
     pub fn listen(self, listener: &TcpListener, keys: &Keys, most_connections: usize) -> ! {
         // Each connection's thread holds a reference, so their count is that of the connections.
         let shared = Arc::new((self, Arc::new(tls::server_config(keys))));
+        let mut unproven = VecDeque::<Weak<TcpStream>>::new();
         loop {
             let Ok((stream, peer)) = listener.accept() else {
                 // The process may be out of descriptors until a client leaves.
@@ -94,13 +97,19 @@ impl Server {
             };
             let drop_peer =
                 move |server: &Self, reason: &str| (server.report)(Event::Dropped { peer, reason });
+            unproven.retain(|stream| stream.strong_count() != 0);
             if Arc::strong_count(&shared) > most_connections {
-                drop_peer(&shared.0, "there are too many connections");
-                continue;
+                let Some(oldest) = unproven.pop_front().and_then(|stream| stream.upgrade()) else {
+                    drop_peer(&shared.0, "there are too many connections");
+                    continue;
+                };
+                _ = oldest.shutdown(Shutdown::Both);
             }
+            let Ok(handle) = stream.try_clone().map(Arc::new) else { continue };
+            unproven.push_back(Arc::downgrade(&handle));
             let own = shared.clone();
             let started = thread::Builder::new().stack_size(optimizer::STACK_SIZE).spawn(move || {
-                if let Err(error) = own.0.admit(stream, own.1.clone()) {
+                if let Err(error) = own.0.admit(stream, handle, own.1.clone()) {
                     drop_peer(&own.0, &tls::explain(&error));
                 }
             });
@@ -110,7 +119,8 @@ impl Server {
         }
     }
 
-    fn admit(&self, stream: TcpStream, config: Arc<ServerConfig>) -> io::Result<()> {
+    /// The listener can close the connection through `handle`, for as long as that is held.
+    fn admit(&self, stream: TcpStream, handle: Arc<TcpStream>, config: Arc<ServerConfig>) -> io::Result<()> {
         let mut socket = Socket::new(stream, HANDSHAKE_LIMIT, Instant::now() + HANDSHAKE_LIMIT)?;
         let mut tls = ServerConnection::new(config).map_err(io::Error::other)?;
         if let Err(error) = tls.complete_io(&mut socket) {
@@ -121,6 +131,7 @@ impl Server {
             return Err(error);
         }
         let client = tls::peer(&tls)?;
+        drop(handle);
         socket.deadline = None;
         socket.set_patience(IDLE_LIMIT)?;
         self.converse(client, StreamOwned::new(tls, socket))

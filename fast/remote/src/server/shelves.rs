@@ -86,6 +86,7 @@ impl Shelves {
     /// Takes in what other servers have put on the shelf.
     fn refresh(&self, name: Digest) {
         let Some((store, seal)) = &self.shared else { return };
+        let mut evicted = Vec::new();
         for (field, value) in store.load(name) {
             let key = bytemuck::try_pod_read_unaligned::<Key>(&field).ok();
             let Some((key, (contents, tag))) = key.zip(value.split_last_chunk::<TAG_LENGTH>()) else {
@@ -95,8 +96,14 @@ impl Shelves {
             if known.as_deref() != Some(contents)
                 && hmac::verify(seal, &sealed(name, key, contents), tag).is_ok()
             {
-                self.put(name, key, contents);
+                evicted.extend(self.put(name, key, contents));
             }
+        }
+        // Each server adds to the shared shelf, so only one that has read it whole sees it outgrow its limit.
+        if !evicted.is_empty() && self.limit >= MAX_SHELF + SHELF_OVERHEAD {
+            let removal =
+                |key: Key| Change { shelf: name, field: key.digest().as_bytes().to_vec(), value: None };
+            store.save(&Vec::from_iter(evicted.into_iter().map(removal)));
         }
     }
 

@@ -51,6 +51,7 @@ type Twin = Option<(Product, Instrumentation)>;
 impl Compilation {
     /// Gives the request that takes this one's place, if it fails.
     pub fn optimize(mut self) -> Option<Request> {
+        let asked = self.plan;
         let outcome = catching(|| {
             let (product, twin) = match self.reuse() {
                 Some((level, product)) => {
@@ -61,7 +62,12 @@ impl Compilation {
             };
             in_vm(|cx| self.install(cx, product, twin)).ok_or_else(|| NO_MEMORY.to_owned())
         });
-        outcome.err().and_then(|error| self.fail(&error))
+        let error = outcome.err()?;
+        if self.is_from_cache {
+            // A retry below the cached body's level would only find that body again.
+            self.plan = asked;
+        }
+        self.fail(&error)
     }
 
     fn reuse(&self) -> Option<(Level, Product)> {
@@ -73,11 +79,14 @@ impl Compilation {
         vm().jit.policy.decide(Name(self.method), &input)
     }
 
-    /// Whether the code is a server's or for the cache. A cache that restricts code gets only the first level's.
-    fn is_relocatable(&self) -> bool {
+    /// A cache that restricts code gets only the first level's.
+    fn is_for_the_cache(&self) -> bool {
         let tiers = &vm().jit.policy.settings.tiers;
-        remote::is_named()
-            || cached::is_keeping() && (!tiers.restrict_cached_code || self.plan.level <= tiers.first_level)
+        cached::is_keeping() && (!tiers.restrict_cached_code || self.plan.level <= tiers.first_level)
+    }
+
+    fn is_relocatable(&self) -> bool {
+        remote::is_named() || self.is_for_the_cache()
     }
 
     /// Settles whether the plan profiles, and how.
@@ -114,7 +123,7 @@ impl Compilation {
             twin =
                 self.plan.profile.then(|| self.run_optimizer(true)).transpose()?.map(|clone| (clone, bursts));
         }
-        let is_kept = !self.plan.profile && self.is_relocatable();
+        let is_kept = !self.plan.profile && self.is_for_the_cache();
         Ok((if is_kept { cached::keep_body(product, self.entry, self.plan.level) } else { product }, twin))
     }
 
