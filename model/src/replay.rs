@@ -1,7 +1,7 @@
 //! Recomputing a decision log.
 //!
 //! A log is JSON lines. The first is `{"settings": …}`, and each other is
-//! `{"decision": NAME, "subject": TEXT, "input": …, "outcome": …}`.
+//! `{"decision": NAME, "subject": TEXT, "input": …, "outcome": …}` or an event, which decides nothing.
 
 use std::collections::BTreeMap;
 
@@ -43,7 +43,7 @@ pub fn settings(line: &str) -> Result<Settings, String> {
 /// Checks the lines after a log's first.
 pub fn replay_records(settings: &Settings, lines: impl Iterator<Item = String>) -> Result<Tally, String> {
     let mut tally = Tally::new();
-    for (line, number) in lines.zip(2..) {
+    for (line, number) in lines.zip(2..).filter(|(line, _)| !line.starts_with("{\"event\":")) {
         let key = check(settings, &line).map_err(|problem| format!("line {number}: {problem}"))?;
         *tally.entry(key).or_default() += 1;
     }

@@ -90,6 +90,10 @@ pub struct MethodInfo {
 }
 
 impl Entry {
+    pub fn loop_header(self) -> Option<u32> {
+        if let Entry::Loop(header) = self { Some(header) } else { None }
+    }
+
     fn kind(self) -> usize {
         usize::from(self != Entry::Call)
     }

@@ -15,6 +15,19 @@ impl LogFile {
         Ok(LogFile(Arc::new(Mutex::new(Some(Ok(BufWriter::new(File::create(path)?)))))))
     }
 
+    pub fn flush(&self) {
+        self.write(BufWriter::flush);
+    }
+
+    fn write(&self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
+        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(Ok(file)) = &mut *state
+            && let Err(error) = write(file)
+        {
+            *state = Some(Err(error));
+        }
+    }
+
     /// Ends the log after a whole line, though other threads may still be deciding. Reports the first
     /// error in writing it.
     pub fn close(&self) -> io::Result<()> {
@@ -24,11 +37,6 @@ impl LogFile {
 
 impl LogSink for LogFile {
     fn write_line(&self, line: &str) {
-        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(Ok(file)) = &mut *state
-            && let Err(error) = writeln!(file, "{line}")
-        {
-            *state = Some(Err(error));
-        }
+        self.write(|file| writeln!(file, "{line}"));
     }
 }

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod account;
 mod field_uses;
 pub mod fold;
 mod parse;
@@ -13,6 +14,7 @@ use abi::body::OptimizedBody;
 use abi::profile::ProfileLayout;
 use abi::question::Oracle;
 use abi::{MethodId, Target};
+pub use account::{Account, Call, Fate};
 pub use field_uses::FieldAccesses;
 use ir::Graph;
 use policy::strategy::Pass;
@@ -105,12 +107,34 @@ pub fn build_graph(
     policy: &Policy,
     request: &Request,
 ) -> Result<Compiled<Graph>, Error> {
+    build(target, oracle, policy, request, None)
+}
+
+/// Like [`build_graph`], and tells what it did.
+pub fn account_for(
+    target: Target,
+    oracle: &mut dyn Oracle,
+    policy: &Policy,
+    request: &Request,
+) -> Result<(Compiled<Graph>, Account), Error> {
+    let mut account = Account::default();
+    Ok((build(target, oracle, policy, request, Some(&mut account))?, account))
+}
+
+fn build(
+    target: Target,
+    oracle: &mut dyn Oracle,
+    policy: &Policy,
+    request: &Request,
+    account: Option<&mut Account>,
+) -> Result<Compiled<Graph>, Error> {
     let subject = parse::Name(&oracle.method(MethodId::ROOT)).to_string();
     let options = passes::Options {
         level: request.level,
         mode: if request.profiling { policy.settings.profiling_mode() } else { ProfilingMode::None },
         may_speculate: request.may_speculate,
         check: request.check,
+        plant_fault: policy.settings.tiers.plant_fault,
         has_vectors: target != Target::X64(abi::X64Features { v3: false }),
         prefers_pointers: target.isa() == abi::Isa::Ppc64le,
     };
@@ -122,11 +146,16 @@ pub fn build_graph(
     };
     let mut context = parse::Context::new(target, policy, request);
     loop {
+        context.calls = account.is_some().then(Vec::new);
         if let Some(Compiled { body: folder, profile, inlined, .. }) = context.parse(oracle) {
             trace("parsed", &folder.graph);
             let gate = &mut context.gate;
             let body = passes::optimize(folder, policy, &subject, options, gate).map_err(Error::Graph)?;
             trace("optimized", &body);
+            if let Some(account) = account {
+                account.calls = context.calls.take().unwrap_or_default();
+                account.transformations = policy.settings.passes.last_opt_transformation_index - gate.left();
+            }
             let mut field_uses = field_uses::field_uses(&body);
             // H13: a report changes where objects lie, so bisecting must be able to leave it out.
             field_uses.retain(|_| gate.allows());

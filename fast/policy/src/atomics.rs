@@ -3,12 +3,12 @@
 //! The optimizer turns an [`Atomic::Inline`] answer into an IR operation. Every target encodes all six of
 //! them, so lowering, the allocator and the back ends have nothing left to decide.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Decision, Settings};
 
 /// A method that is about to be called.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct AtomicCall<'a> {
     /// The internal name of its class.
     pub class: &'a str,

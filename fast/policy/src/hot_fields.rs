@@ -29,7 +29,7 @@ pub struct FieldUse<'a> {
     pub is_strong: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     pub slot: u8,
     pub score: u64,
@@ -79,7 +79,7 @@ impl Decision for FieldUse<'_> {
 }
 
 /// The sum of the reports on one field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Heat {
     pub slot: u8,
     pub hotness: u32,

@@ -73,6 +73,13 @@ fn only_a_bare_word_after_disable_is_taken_for_a_pass() {
 }
 
 #[test]
+fn a_gate_counts_down_what_it_allows() {
+    let mut gate = policy::strategy::Gate::new(&Settings::parse("lastOptTransformationIndex=3").unwrap());
+    assert!(gate.allows());
+    assert_eq!(gate.left(), 2);
+}
+
+#[test]
 fn a_policy_logs_only_if_it_has_a_log() {
     assert!(!Policy::default().is_logging() && decisions::logged("", Policy::is_logging).0);
 }

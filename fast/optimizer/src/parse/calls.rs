@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use super::frame::Arms;
 use super::unit::declaration;
 use super::{Parser, Step};
+use crate::Fate;
 use crate::fold::Range;
 
 impl Parser<'_, '_, '_> {
@@ -57,6 +58,9 @@ impl Parser<'_, '_, '_> {
                 return arms;
             }
         } else if let Some(value) = self.intrinsic(method, &facts, arguments) {
+            if value.is_ok() {
+                self.note_call(method, || Fate::Intrinsic);
+            }
             return value.map(|value| self.only_arm(value));
         } else if self.admit(method, &facts) {
             return Ok(self.parse_callee(method, arguments));

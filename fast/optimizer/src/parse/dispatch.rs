@@ -17,6 +17,7 @@ use policy::inlining::{
 use super::frame::Arms;
 use super::merges::RARELY;
 use super::{Parser, Step};
+use crate::Fate;
 
 impl Parser<'_, '_, '_> {
     /// Makes a linked call, whose receiver is not null. `is_profiled` says that the current instruction's
@@ -36,7 +37,9 @@ impl Parser<'_, '_, '_> {
         }
         let receiver = arguments[0];
         let site = self.describe_site(call, receiver, is_profiled);
-        let Targets { targets, miss, .. } = self.choose_targets(&site);
+        let chosen = self.choose_targets(&site);
+        self.note_call(call.method, || Fate::Dispatched(Box::new(site), chosen.clone()));
+        let Targets { targets, miss, .. } = chosen;
         let mut arms = Arms::new();
         let mut remaining = 1.0;
         for (index, target) in targets.iter().enumerate() {

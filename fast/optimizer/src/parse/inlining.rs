@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::frame::Frame;
 use super::unit::{Name, annotations, declaration};
+use crate::{Call, Fate};
 
 /// The call that a decision is about, for the log.
 pub struct Position<'a>(&'a Frame);
@@ -31,10 +32,29 @@ impl Parser<'_, '_, '_> {
         Position(self.frame())
     }
 
+    /// Tells the account, if one is kept, what became of a call of `callee` here.
+    pub(super) fn note_call(&mut self, callee: MethodId, fate: impl FnOnce() -> Fate) {
+        if self.context.calls.is_some() {
+            let (depth, frequency, frame) = (self.frames.len() - 1, self.frequency(), self.frame());
+            let call = Call {
+                depth,
+                caller: frame.unit.id,
+                bytecode_index: frame.pc,
+                frequency,
+                callee,
+                fate: fate(),
+            };
+            self.context.calls.get_or_insert_default().push(call);
+        }
+    }
+
     /// Decides on inlining `method` here, and if so charges it to the budget.
     pub(super) fn admit(&mut self, method: MethodId, facts: &MethodFacts) -> bool {
         let declared = declaration(facts);
-        let Some(code) = declared.code() else { return false };
+        let Some(code) = declared.code() else {
+            self.note_call(method, || Fate::Native);
+            return false;
+        };
         let (policy, size) = (self.context.policy, code.bytes().len() as u32);
         let (annotations, forced) = (annotations(facts), is_forced(facts));
         let callee = Callee {
@@ -74,10 +94,12 @@ impl Parser<'_, '_, '_> {
         let priority = self.frequency() / size as f32;
         if matches!(verdict.reason, Fit::Fits | Fit::CallerFull) {
             if priority < self.context.least_priority {
+                self.note_call(method, || Fate::Outranked(candidate));
                 return false;
             }
             self.budget.note_contender(priority, candidate, verdict);
         }
+        self.note_call(method, || Fate::Judged(candidate, verdict));
         if verdict.inline() {
             self.budget.growth += verdict.size;
             self.budget.inlined.push(method);

@@ -39,7 +39,7 @@ use self::route::Route;
 pub use self::unit::Name;
 use self::unit::Unit;
 use crate::fold::Folder;
-use crate::{Compiled, Request};
+use crate::{Call, Compiled, Request};
 
 /// Control does not go on from here: the current block has ended, or was handed over to a merge.
 #[derive(Clone, Copy, Debug)]
@@ -58,12 +58,15 @@ pub struct Context<'a> {
     rounds: u32,
     /// S9: the whole compilation's.
     pub gate: Gate,
+    /// This round's, if an account is kept.
+    pub calls: Option<Vec<Call>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(target: Target, policy: &'a Policy, request: &'a Request) -> Self {
         let gate = Gate::new(&policy.settings);
-        Self { target, policy, request, units: FxHashMap::default(), least_priority: 0.0, rounds: 0, gate }
+        let units = FxHashMap::default();
+        Self { target, policy, request, units, least_priority: 0.0, rounds: 0, gate, calls: None }
     }
 
     /// `None` asks for another round: calls that came early used up the room of more important ones.

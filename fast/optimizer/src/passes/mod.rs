@@ -44,6 +44,8 @@ pub struct Options {
     pub prefers_pointers: bool,
     /// After each pass, verify the graph and what the pass declares.
     pub check: bool,
+    /// `-Xjit:plantFault`.
+    pub plant_fault: bool,
 }
 
 /// A graph that failed its check.

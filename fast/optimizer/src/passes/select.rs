@@ -9,6 +9,8 @@ use super::edit::{self, Values};
 const UNPREDICTABLE: f32 = 0.12;
 const MOST_NODES_PER_ARM: usize = 2;
 const MOST_SELECTS: usize = 2;
+/// Under `-Xjit:plantFault`, a select of this value chooses wrongly.
+const BAIT: i64 = 0x0BAD_C0DE;
 
 pub fn run(context: &mut Context) -> bool {
     let graph = &mut context.folder.graph;
@@ -17,7 +19,7 @@ pub fn run(context: &mut Context) -> bool {
         if let Some(merge) = diamond(graph, block)
             && context.gate.allows()
         {
-            flatten(graph, block, merge);
+            flatten(graph, block, merge, context.options.plant_fault);
             changed = true;
         }
     }
@@ -58,7 +60,7 @@ fn diamond(graph: &Graph, block: BlockId) -> Option<BlockId> {
     (is_better && is_possible).then_some(merge)
 }
 
-fn flatten(graph: &mut Graph, block: BlockId, merge: BlockId) {
+fn flatten(graph: &mut Graph, block: BlockId, merge: BlockId, plant_fault: bool) {
     let branch = graph.blocks[block].nodes.pop().expect("a block ends with a terminator");
     let (Op::Branch(condition), &[a, b]) = (graph[branch].op, graph.inputs(branch)) else {
         unreachable!("a diamond starts with a branch")
@@ -74,6 +76,8 @@ fn flatten(graph: &mut Graph, block: BlockId, merge: BlockId) {
         if x == y {
             return x;
         }
+        let is_bait = plant_fault && [x, y].iter().any(|&value| graph.integer(value) == Some(BAIT));
+        let (x, y) = if is_bait { (y, x) } else { (x, y) };
         let select = graph.add_node(Op::Select(condition), graph[x].kind, &[a, b, x, y], None);
         graph.blocks[block].nodes.push(select);
         select

@@ -1,6 +1,6 @@
 //! Whether one target fits: I32 to I39, and I46.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::settings::Inlining;
 use crate::{Decision, Level, Settings};
@@ -14,7 +14,7 @@ pub fn block_frequency(per_entry: f32) -> i32 {
 }
 
 /// One target of a call, and the state of the compilation that might inline it.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Candidate {
     pub level: Level,
     /// The callee's bytes of bytecode.

@@ -4,13 +4,13 @@
 
 use std::cmp::Reverse;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::settings::Inlining;
 use crate::{Decision, Level, Settings};
 
 /// I1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SiteKind {
     /// Not dispatched: static, special, private or final.
     Direct,
@@ -24,7 +24,7 @@ pub enum SiteKind {
 }
 
 /// The narrowest class known of the receiver (I7, I9, I26).
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SiteClass<C> {
     pub class: C,
     pub is_interface: bool,
@@ -36,7 +36,7 @@ pub struct SiteClass<C> {
 }
 
 /// The method that a call selects.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Implementation<C, M> {
     pub method: M,
     /// The class that defines it.
@@ -48,7 +48,7 @@ pub struct Implementation<C, M> {
 }
 
 /// A class that the receiver has, or had in the profile.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Receiver<C, M> {
     pub class: C,
     pub count: u32,
@@ -63,7 +63,7 @@ pub struct Receiver<C, M> {
     pub implementation: Option<Implementation<C, M>>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReceiverProfile<C, M> {
     /// All calls seen, including those whose class found no row.
     pub total: u32,
@@ -86,7 +86,7 @@ impl<C, M> ReceiverProfile<C, M> {
 }
 
 /// What is known of a call site. Start from [`Site::new`]; leaving a field as it is there is always safe.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Site<C, M> {
     pub kind: SiteKind,
     pub level: Level,

@@ -1,11 +1,11 @@
 //! I37, A12: the methods that are always worth inlining.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Decision, Settings};
 
 /// Decides whether a method is always worth inlining.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Callee<'a> {
     /// The internal name of its class.
     pub class: &'a str,

@@ -1,12 +1,12 @@
 //! R7 to R21: a new body's instrumentation, and the level that follows it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use crate::{Decision, Level, ProfilingMode, Settings};
 
 /// A compile that is about to start.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct NewBody {
     pub plan: Plan,
     /// R10: how the body profiles, if the plan says that it does.

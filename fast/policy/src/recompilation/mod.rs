@@ -15,13 +15,13 @@ pub use inheritance::{HeadStart, Recheck, Shortlist, Standing};
 pub use profiling::{Cloning, Instrument, Instrumentation, Switch, SwitchReason, Switched};
 pub use remote::{BodyCopy, MethodCopy, Refusal, RemoteInfo};
 pub use sample::{Judgement, Sample, Sampled, Window};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 pub use trigger::{Freedom, InterpretedSample, Speculation, Trigger, Waiting};
 
 use crate::Level;
 
 /// R1: how one compile is to be done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
     pub level: Level,
     pub profile: bool,

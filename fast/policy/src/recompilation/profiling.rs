@@ -1,6 +1,6 @@
 //! Whether and how a compile profiles: R5, R10, R12 and R14 to R17.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use crate::{Decision, ProfilingMode, Settings};
@@ -17,7 +17,7 @@ impl Settings {
 }
 
 /// A compile by the optimizer that is about to start.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Instrument {
     pub plan: Plan,
     pub back_edges: u32,
@@ -57,7 +57,7 @@ impl Decision for Instrument {
 }
 
 /// R14: a compile has found that it lacks a profile.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Switch {
     pub plan: Plan,
     pub relocatable: bool,
@@ -122,7 +122,7 @@ impl Decision for Switch {
 }
 
 /// R17: a JitProfiling body's ordinary code is ready. The outcome is the plan to finish with.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Cloning {
     pub plan: Plan,
     pub code_size: u32,

@@ -1,13 +1,13 @@
 //! R25 to R32: one sample in a body that is sampled.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use crate::settings::Sampling;
 use crate::{Decision, Level, Settings};
 
 /// What a body remembers between samples.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Window {
     pub counter: i32,
     /// The global sample count when the long window began.
@@ -27,7 +27,7 @@ impl Window {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Sample {
     pub window: Window,
     pub level: Level,

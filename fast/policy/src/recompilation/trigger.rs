@@ -1,12 +1,12 @@
 //! What asks for a compile, other than samples in compiled code (R22, R23, R33 to R35, R40), what that compile
 //! may gamble on (R34, R41), and its place in the queue (R42).
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use crate::{Decision, Level, Settings};
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Trigger {
     /// R22: an interpreted method's count ran out.
     First,
@@ -53,7 +53,7 @@ impl Decision for Trigger {
 }
 
 /// R23: a sample in a method that has no code yet. The outcome is its new count.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct InterpretedSample {
     pub count: u32,
     pub has_loops: bool,
@@ -76,7 +76,7 @@ impl Decision for InterpretedSample {
 }
 
 /// How often a method's optimized bodies have been thrown away.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Speculation {
     /// Because an assumption broke.
     pub invalidations: u32,

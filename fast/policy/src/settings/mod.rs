@@ -93,6 +93,8 @@ group! {
         opt_level: Option<Level> = None,
         /// R6: every compile by the optimizer fails at its start.
         fail_recompile: bool = false,
+        /// For testing `scorch-tool bisect`: a choice between `0x0BADC0DE` and another value is miscompiled.
+        plant_fault: bool = false,
         /// R7: no body asks for a recompile.
         no_recompile: bool = false,
         /// R3: a collection works out the stack maps of an interpreted or cold frame anew each time.
@@ -101,6 +103,11 @@ group! {
         limit: Vec<MethodPattern> = Vec::new(),
         /// Methods that match are neither compiled nor inlined.
         exclude: Vec<MethodPattern> = Vec::new(),
+        /// If not empty, the optimizer compiles only methods that match. Others still profile, and are inlined.
+        optimize_only: Vec<MethodPattern> = Vec::new(),
+        /// The optimizer takes only this many requests, and the limits on passes apply to the last alone. It needs
+        /// `compilerThreads=1`.
+        last_compilation: Option<u32> = None,
         /// R18: the count in a cold body before warm.
         warm_count: u32 = 2000 => 3000,
         /// R18: the samples before hot.

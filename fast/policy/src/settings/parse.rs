@@ -70,7 +70,8 @@ impl Settings {
         Ok(())
     }
 
-    fn set(&mut self, option: &str) -> Result<(), OptionError> {
+    /// Applies one option, other than `preset`.
+    pub fn set(&mut self, option: &str) -> Result<(), OptionError> {
         let (name, text) = option.split_once('=').map_or((option, None), |(name, text)| (name, Some(text)));
         let mut tree = serde_json::to_value(&*self).expect("settings are plain data");
         let mut groups = tree.as_object_mut().into_iter().flat_map(|groups| groups.values_mut());

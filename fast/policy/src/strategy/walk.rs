@@ -40,6 +40,11 @@ impl Gate {
         Gate { left: settings.passes.last_opt_transformation_index }
     }
 
+    /// How many more changes it allows.
+    pub fn left(&self) -> u32 {
+        self.left
+    }
+
     /// Whether the next optional change may be made.
     pub fn allows(&mut self) -> bool {
         let allowed = self.left > 0;

@@ -53,7 +53,9 @@ pub(super) fn submit(cx: &Scope, method: MethodRef, request: Request) {
 pub(super) fn serve_queue(is_extra: bool) {
     Thread::attach().jit.is_compiler.store(true, Relaxed);
     while let Some(job) = vm().jit.queue.take() {
-        while Compilation::begin(job.method, job.entry).optimize().is_some() {}
+        if vm().jit.bisection.admits(job.method) {
+            while Compilation::begin(job.method, job.entry).optimize().is_some() {}
+        }
         in_vm(|_| drop(job));
         if is_extra {
             super::remote::sleep_while_resting();
@@ -154,6 +156,7 @@ impl Compilation {
     }
 
     pub fn fail(&self, error: &str) -> Option<Request> {
+        super::events::failed(self, error);
         if vm().options.check_jit {
             Vm::abort(&format!(
                 "-Xcheck:jit: compiling {} at {} failed: {error}",

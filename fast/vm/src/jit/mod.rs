@@ -1,6 +1,7 @@
 //! Where the compilers meet the running VM. `policy` decides and `control` remembers; this acts.
 
 mod assumption;
+mod bisection;
 mod body;
 mod bursts;
 mod cached;
@@ -8,6 +9,7 @@ mod compile;
 mod constancy;
 mod counters;
 mod deoptimize;
+mod events;
 mod hot_fields;
 mod lifetime;
 mod names;
@@ -36,7 +38,9 @@ use control::profile::{Reclaimer, Reclaiming};
 use control::queue::Queue;
 use control::{LogFile, SampleClock, Ticker};
 pub(crate) use deoptimize::{deoptimize, deoptimize_to_throw};
+pub use events::{describe_constant, java_method, replay_file_of};
 pub(crate) use hot_fields::collecting;
+use journal::{Event, Journal};
 pub use lifetime::call_site_changed;
 pub(crate) use lifetime::{class_linked, classes_unloading, collected};
 use parking_lot::Mutex;
@@ -52,6 +56,9 @@ use crate::{Options, Scope, vm};
 pub struct Jit {
     policy: settings::CurrentPolicy,
     log: Option<LogFile>,
+    /// Writes to `log`.
+    journal: Option<Box<Journal>>,
+    bisection: bisection::Bisection,
     report: report::Report,
     heritage: cached::Heritage,
     remote: OnceLock<remote::Remote>,
@@ -89,7 +96,11 @@ impl Jit {
                 Some(log) => Policy::logging(settings, Box::new(log.clone())).into(),
                 None => Policy::new(settings).into(),
             },
+            journal: log
+                .clone()
+                .map(|log| Box::new(Journal::new(Box::new(log), &options.program, abi::Target::host()))),
             log,
+            bisection: bisection::Bisection::default(),
             heritage: cached::Heritage::new(options),
             remote: OnceLock::new(),
             queue: Queue::default(),
@@ -170,6 +181,7 @@ impl Jit {
         cached::keep_run();
         remote::shut_down();
         self.report.print_totals();
+        self.journal.as_ref().inspect(|journal| journal.write(Event::End));
         if let Some(Err(error)) = self.log.as_ref().map(LogFile::close) {
             eprintln!("-Xjit:vlog: the log is incomplete: {error}");
         }

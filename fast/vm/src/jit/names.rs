@@ -63,6 +63,11 @@ impl Names {
         self.objects[id.0 as usize].get(cx).expect("a named object is not null")
     }
 
+    /// By id. `None` stands at the ids that renumbering has left unused.
+    pub fn objects<'s>(&self, cx: &'s Scope) -> impl Iterator<Item = Option<Local<'s>>> {
+        self.objects.iter().map(|object| object.get(cx))
+    }
+
     /// Gives each thing the id that `new_ids` has for its present one. Nothing can be named afterwards.
     pub fn renumber<'a>(&mut self, new_ids: impl Fn(IdKind) -> &'a [Option<u32>]) {
         let root = self.methods[0];

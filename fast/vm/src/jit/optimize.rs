@@ -21,7 +21,7 @@ use super::names::{Names, in_vm};
 use super::oracle::VmOracle;
 use super::report::Name;
 use super::state::Compiled;
-use super::{cached, remote};
+use super::{cached, events, remote};
 use crate::{Scope, vm};
 
 /// Optimized code that is yet to be installed.
@@ -155,10 +155,7 @@ impl Compilation {
         }
         let request = optimizer::Request {
             level: self.plan.level,
-            loop_entry: match self.entry {
-                Entry::Call => None,
-                Entry::Loop(header) => Some(header),
-            },
+            loop_entry: self.entry.loop_header(),
             profiling,
             check: vm().options.check_jit,
             may_speculate: self.freedom.may_speculate,
@@ -168,6 +165,7 @@ impl Compilation {
         super::other_target::optimize(self.method, &request)?;
         let fresh = remote::compile(self.method, request)?.map_or_else(|| self.compile_here(&request), Ok)?;
         let (optimizer::Compiled { body, profile, inlined, field_uses }, transcript, names) = fresh;
+        events::optimized(self, request, (&transcript, &names), Ok(&body));
         let sizes = inlined.iter().filter_map(|&id| names.method(id).code()).map(|code| code.bytes().len());
         jit.report.count(format_args!("calls inlined at {}", request.level), inlined.len());
         jit.report.count(format_args!("bytes inlined at {}", request.level), sizes.sum());
@@ -177,8 +175,19 @@ impl Compilation {
     fn compile_here(&self, request: &optimizer::Request) -> Result<Fresh, String> {
         let mut oracle = VmOracle::new(self.method);
         let mut session = Session::new(&mut oracle);
-        let compiled = optimizer::compile(vm().stubs.target, &mut session, &vm().jit.policy, request);
-        Ok((compiled.map_err(|error| error.to_string())?, session.transcript(), oracle.names))
+        let (target, policy) = (vm().stubs.target, vm().jit.bisection.policy());
+        let compiled = catching(|| {
+            optimizer::compile(target, &mut session, policy, request).map_err(|error| error.to_string())
+        });
+        let transcript = session.transcript();
+        match compiled {
+            Ok(compiled) => Ok((compiled, transcript, oracle.names)),
+            Err(error) => {
+                let asked = (&transcript[..], &oracle.names);
+                events::optimized(self, *request, asked, Err(&error));
+                Err(if request.check { events::with_replay_file(error, *request, asked) } else { error })
+            }
+        }
     }
 
     /// Puts the code in memory, and registers its assumptions. It is invalid if one has broken meanwhile.
@@ -209,6 +218,9 @@ impl Compilation {
     pub fn install(&self, cx: &Scope, product: Product, twin: Twin) -> Option<()> {
         let (jit, state) = (&vm().jit, Compiled::of(self.method));
         jit.hot_fields.report(self.method, self.plan.level, &product.field_uses, &product.names);
+        if self.is_from_cache {
+            events::reused(self, &product.body, &product.names);
+        }
         let key = product.key;
         let (code, uses_assumptions) = self.link(cx, product)?;
         let clone = match twin {

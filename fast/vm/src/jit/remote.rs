@@ -115,8 +115,7 @@ fn adopt_shelf(client: &Client, program: Digest) {
 impl Remote {
     /// It holds the latest body of each level, whichever program asked for it.
     fn shelf(&self, method: MethodRef, entry: Entry) -> Digest {
-        let header = if let Entry::Loop(header) = entry { Some(header) } else { None };
-        Digest::of(&(self.world, method.class().digest(), method.index(), header))
+        Digest::of(&(self.world, method.class().digest(), method.index(), entry.loop_header()))
     }
 }
 

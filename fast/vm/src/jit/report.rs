@@ -14,6 +14,7 @@ use policy::settings::Diagnostics;
 
 use super::body::{Optimized, OptimizedCode};
 use super::compile::Compilation;
+use super::events;
 use crate::MethodRef;
 use crate::code::{Body, Content};
 
@@ -87,6 +88,7 @@ impl Report {
     pub fn compiled(&self, compilation: &Compilation, time: Duration, body: &Body) {
         let &Compilation { method, entry, plan, is_from_cache, career, .. } = compilation;
         let (bytecode, size) = (method.code().map_or(0, |code| code.bytes().len()), body.size());
+        events::installed(compilation, time, size);
         match &self.stats {
             Some(_) if is_from_cache => self.count(format_args!("{} bodies from the cache", plan.level), 1),
             Some(stats) => stats.lock().compiled(plan.level, entry, bytecode, size as usize, time),
@@ -126,16 +128,19 @@ impl Report {
     }
 
     pub fn rejected(&self, method: MethodRef, level: Level, reason: impl Display) {
+        events::rejected(method, level, &reason);
         self.count("cached bodies rejected", 1);
         self.say(|| format!("? ({level}) {}: cached code rejected: {reason}", Name(method)));
     }
 
     pub fn invalidated(&self, body: &Optimized, cause: impl Display) {
+        events::invalidated(body, &cause);
         self.count("invalidations", 1);
         self.say(|| format!("- ({}) {}: {cause}", tier(body.level, body.entry), Name(body.method())));
     }
 
     pub fn deoptimized(&self, body: &Optimized, site: &Site, cause: impl Display) {
+        events::deoptimized(body, site, &cause);
         self.count(format_args!("deoptimizations: {cause}"), 1);
         self.say(|| format!("< ({}) {cause} at {}", tier(body.level, body.entry), position(body, site)));
     }

@@ -11,7 +11,7 @@ use policy::recompilation::InterpretedSample;
 use super::compile::{back_edges, submit};
 use super::report::Name;
 use super::state::{Compiled, set_count};
-use super::{cached, lifetime, transfer};
+use super::{cached, events, lifetime, transfer};
 use crate::code::Body;
 use crate::frame::{Frame, FrameKind, Frames, at};
 use crate::{MethodRef, Scope, vm};
@@ -49,6 +49,7 @@ fn is_left_alone(method: MethodRef) -> bool {
         || method.tracks_locks()
         || has_patterns && !settings.allows(&Name(method).to_string());
     if is_left {
+        events::left_alone(method);
         set_count(method, u32::MAX);
         set_back_edges(method, u32::MAX);
     }
@@ -167,6 +168,7 @@ pub(crate) fn sample(cx: &Scope) {
     let jit = &vm().jit;
     jit.clock.count_sample();
     let frame = Frames::newest(cx);
+    events::sampled(&frame);
     let FrameKind::Optimized(body) = frame.kind() else {
         if jit.policy.settings.tiers.sample_interpreter && matches!(frame.kind(), FrameKind::Interpreted) {
             sample_interpreted(cx, frame.baseline_position().0);

@@ -1,0 +1,114 @@
+//! The lines that are not decisions.
+
+use abi::Target;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use cache::Digest;
+use policy::Level;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Line {
+    pub event: Event,
+    /// The microseconds since the log began.
+    pub at: u64,
+}
+
+impl Line {
+    /// How each one starts.
+    pub const PREFIX: &str = "{\"event\":";
+}
+
+/// Counts a log's [`Event::Method`]s from 0.
+pub type MethodNumber = u32;
+
+/// A method and a bytecode index.
+pub type Position = (MethodNumber, u32);
+
+/// A method has at most one such body at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct BodyName {
+    pub method: MethodNumber,
+    pub level: Level,
+    /// The loop header at which it is entered, if not by calls.
+    pub loop_entry: Option<u32>,
+}
+
+/// Lists of positions start with the innermost frame.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Event {
+    Start {
+        program: String,
+        build: String,
+        target: Target,
+    },
+    /// The next class image, counting from 0.
+    Image(Blob),
+    Method {
+        class: String,
+        name: String,
+        descriptor: String,
+        image: u32,
+        index: u16,
+    },
+    /// A [`Code`](crate::Code). It comes before the body's `Installed` or `Failed`.
+    Code {
+        body: BodyName,
+        code: Blob,
+    },
+    Installed {
+        body: BodyName,
+        size: u32,
+        microseconds: u64,
+        is_profiling: bool,
+        is_cached: bool,
+    },
+    Failed {
+        body: BodyName,
+        error: String,
+    },
+    /// The method stays in the interpreter for good.
+    LeftAlone {
+        method: MethodNumber,
+        cause: String,
+    },
+    /// A body from the cache could not be used.
+    Rejected {
+        method: MethodNumber,
+        level: Level,
+        cause: String,
+    },
+    Invalidated {
+        body: BodyName,
+        cause: String,
+    },
+    Deoptimized {
+        body: BodyName,
+        cause: String,
+        frames: Vec<Position>,
+    },
+    /// `body` is `None` in the interpreter.
+    Sample {
+        body: Option<BodyName>,
+        frames: Vec<Position>,
+    },
+    /// The VM has shut down in order.
+    End,
+}
+
+/// Bytes behind their digest, in base 64.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Blob(String);
+
+impl Blob {
+    pub(crate) fn new(bytes: &[u8]) -> Self {
+        Self(BASE64_STANDARD.encode([Digest::of_bytes(bytes).as_bytes(), bytes].concat()))
+    }
+
+    /// `None` if it is damaged.
+    pub(crate) fn open(&self) -> Option<Vec<u8>> {
+        let whole = BASE64_STANDARD.decode(&self.0).ok()?;
+        let (digest, bytes) = whole.split_at_checked(size_of::<Digest>())?;
+        (Digest::of_bytes(bytes).as_bytes() == digest).then(|| bytes.to_vec())
+    }
+}

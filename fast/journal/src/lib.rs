@@ -1,0 +1,21 @@
+//! What `-Xjit:vlog` holds besides decisions: what happened when, and each compilation with all its answers.
+//!
+//! A log is JSON lines: the settings, then `policy`'s decisions and this crate's [`Line`]s as they come. A
+//! replay file is a log with one compilation in it.
+
+#![forbid(unsafe_code)]
+
+mod event;
+mod names;
+mod reader;
+mod recording;
+mod writer;
+
+pub use event::{Blob, BodyName, Event, Line, MethodNumber, Position};
+pub use names::{JavaMethod, Legend, plain};
+pub use reader::Catalog;
+pub use recording::{Code, Origin, Recording, Replay};
+pub use writer::{Journal, replay_file};
+
+/// Builds that differ in this may compile differently from the same answers.
+pub const BUILD: &str = remote::PROTOCOL;
