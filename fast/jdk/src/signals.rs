@@ -10,7 +10,7 @@ use vm::{KnownMethod, Thread, vm};
 
 use crate::boot::{self, launch};
 use crate::c::Text;
-use crate::{exception, threads};
+use crate::{attach, exception, threads};
 
 static DISPATCH: KnownMethod = KnownMethod::new("jdk/internal/misc/Signal", "dispatch", "(I)V");
 
@@ -68,6 +68,7 @@ pub fn survive_failed_writes() {
 }
 
 fn dispatch_for_ever() {
+    attach::prepare();
     loop {
         let arrivals = ARRIVALS.load(Ordering::Acquire);
         for (signal, pending) in (0..).zip(&PENDING) {
@@ -79,6 +80,9 @@ fn dispatch_for_ever() {
 
 /// Most processes get no signal, so the dispatcher becomes a Java thread only with the first.
 fn dispatch(signal: c_int) {
+    if signal == libc::SIGQUIT && attach::answer_signal() {
+        return;
+    }
     let thread =
         Thread::current().or_else(|| threads::attach(Some(b"Signal Dispatcher"), true, boot::system_group));
     let handled = thread.and_then(|thread| {

@@ -53,6 +53,7 @@ pub fn start(jdk: &'static Jdk, options: Options) -> Result<&'static Thread, Str
     vm::jit::connect(|| producer(jdk));
     crate::signals::start()?;
     thread.run(|cx| sequence::run(cx).map_err(|thrown| crate::exception::summary(cx, cx.catch(thrown))))?;
+    crate::attach::booted();
     Ok(thread)
 }
 

@@ -22,6 +22,7 @@ pub fn halt(cx: &Scope, code: i32) -> ! {
 
 /// No Java code runs after this, so none sees native libraries being torn down.
 fn finish(cx: &Scope) {
+    crate::attach::stop();
     vm().jit.shut_down(cx);
     vm().cache.as_ref().inspect(|cache| cache.close());
     // Of two threads that get here at once, the first to stop the world suspends the other.

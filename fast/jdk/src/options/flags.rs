@@ -6,7 +6,7 @@ use vm::Verification;
 
 /// Switches and values that tune what Scorch does otherwise or not at all. They are accepted and do nothing.
 const IGNORED_SWITCHES: &str = "AlwaysPreTouch BackgroundCompilation ClassUnloading CompactStrings \
-    CrashOnOutOfMemoryError DebugNonSafepoints DisableAttachMechanism DoEscapeAnalysis \
+    CrashOnOutOfMemoryError DebugNonSafepoints DoEscapeAnalysis \
     ExplicitGCInvokesConcurrent HeapDumpOnOutOfMemoryError IgnoreUnrecognizedVMOptions \
     OptimizeStringConcat ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer PrintWarnings \
     TieredCompilation UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAdaptiveSizePolicy \
@@ -41,6 +41,9 @@ impl Flags {
             let on = flag.starts_with('+');
             match name {
                 "BytecodeVerificationRemote" if !on => options.vm.verification = Verification::None,
+                "DisableAttachMechanism" => options.agents.disable_attach = on,
+                "EnableDynamicAgentLoading" => options.agents.refuse_dynamic = !on,
+                "StartAttachListener" => options.agents.start_listener = on,
                 "DisableExplicitGC" => options.ignore_explicit_gc = on,
                 "ExitOnOutOfMemoryError" => options.vm.exit_when_exhausted = on,
                 "OmitStackTraceInFastThrow" => options.vm.keep_stack_traces = !on,

@@ -1,5 +1,6 @@
 //! The VM's options, as the launcher or an embedding program passes them.
 
+mod agents;
 mod assertions;
 mod environment;
 mod flags;
@@ -23,6 +24,7 @@ pub struct Options {
     pub arguments: Vec<Vec<u8>>,
     pub properties: Properties,
     pub assertions: Assertions,
+    pub agents: agents::Agents,
     pub vm: vm::Options,
     pub processors: Option<usize>,
     /// Module names, each with the path that patches it.

@@ -87,6 +87,8 @@ impl Parser {
                     .push((String::from_utf8_lossy(module).into(), OsStr::from_bytes(path).into()));
             }
             options.properties.add_numbered(property, value);
+        } else if let Some(added) = options.agents.add(option) {
+            added.map_err(Problem::Invalid)?;
         } else if let Some(path) = option.strip_prefix(b"-Xbootclasspath/a:") {
             options.boot_class_path.extend(std::env::split_paths(OsStr::from_bytes(path)));
         } else if let Some(settings @ ([] | [b':', ..])) = option.strip_prefix(b"-Xshareclasses") {
@@ -161,9 +163,6 @@ impl Parser {
             | ("-Xcheck", "jni")
             | ("-verbose" | "-Xlog" | "-Xloggc", _) => {}
             ("-Xbatch" | "-Xdebug" | "-Xnoagent" | "-Xnoclassgc", "") => {}
-            ("-agentlib" | "-agentpath" | "-javaagent", _) => {
-                return Err(Problem::Invalid(format!("Agents are not supported: {option}")));
-            }
             _ => return Err(Problem::Unknown(format!("Unrecognized option: {option}"))),
         }
         Ok(())
