@@ -15,6 +15,7 @@ mod large;
 mod mark;
 mod marks;
 mod object;
+mod prefault;
 mod references;
 mod regions;
 mod roots;

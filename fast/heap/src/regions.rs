@@ -9,6 +9,7 @@ use std::ops::Range;
 use abi::object::HEAP_LIMIT;
 use os::memory::{self, Mapping};
 
+use crate::prefault::Prefaulter;
 use crate::space::{HUGE_PAGE, REGION_COUNT, REGION_SIZE, Region};
 
 /// How far down the heap is moved when its addresses are taken.
@@ -17,6 +18,9 @@ const COMMIT_STEP: usize = 8 * HUGE_PAGE;
 /// When checking, allocation cycles through this many more regions than are in use, so that freed ones
 /// stay poisoned for a while.
 const QUARANTINE: usize = 64;
+
+/// A heap that is smaller than this is not worth a thread that fetches its pages.
+const PREFAULT_FROM: usize = 2 * HUGE_PAGE;
 
 /// A set of region numbers.
 struct Set {
@@ -74,6 +78,7 @@ pub struct Regions {
     uncommitted: Range<usize>,
     /// When checking: where the search for a free region starts.
     rotation: Option<usize>,
+    prefaulter: Prefaulter,
 }
 
 impl Regions {
@@ -91,7 +96,8 @@ impl Regions {
         memory::prefer_huge_pages(mapping.range());
         let numbers = start / REGION_SIZE..(start + size) / REGION_SIZE;
         let (uncommitted, rotation) = (mapping.range(), checking.then_some(numbers.start));
-        Ok(Self { mapping, numbers, used: Set::new(), resident: Set::new(), uncommitted, rotation })
+        let (used, resident, prefaulter) = (Set::new(), Set::new(), Prefaulter::default());
+        Ok(Self { mapping, numbers, used, resident, uncommitted, rotation, prefaulter })
     }
 
     pub fn range(&self) -> Range<usize> {
@@ -123,7 +129,23 @@ impl Regions {
             *rotation = if wraps { self.numbers.start } else { number + 1 };
         }
         let region = Region::numbered(number);
-        self.claim(region).map(|zero| (region, zero))
+        let zero = self.claim(region)?;
+        if zero && region.start().is_multiple_of(HUGE_PAGE) {
+            self.prefault(region.start() + HUGE_PAGE);
+        }
+        Some((region, zero))
+    }
+
+    /// The heap is growing towards the huge page at `start`.
+    fn prefault(&mut self, start: usize) {
+        let page = start..start + HUGE_PAGE;
+        if self.resident.count * REGION_SIZE >= PREFAULT_FROM
+            && page.end <= self.range().end
+            && !self.resident.contains(Region::of(start).number())
+            && self.commit(page.clone()).is_some()
+        {
+            self.prefaulter.request(page);
+        }
     }
 
     /// The highest `count` adjacent free regions, each with whether it is zero.

@@ -91,6 +91,12 @@ pub fn prefer_huge_pages(range: Range<usize>) {
     unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_HUGEPAGE) };
 }
 
+/// Gives these writable addresses pages, as touching them would.
+pub fn populate(range: Range<usize>) -> io::Result<()> {
+    // SAFETY: the advice changes no contents.
+    check(unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_POPULATE_WRITE) })
+}
+
 /// Zeroes `range`, and gives the whole pages in it back to the system.
 ///
 /// # Safety

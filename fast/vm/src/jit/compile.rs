@@ -1,4 +1,4 @@
-//! Running the compilers: the cold one on the thread that asks, the optimizer on threads of its own.
+//! Running the compilers: the cold one on the thread that asks or its deputy, the optimizer on threads of its own.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Sender};
 use std::time::Instant;
 
 use cache::History;
-use classfile::bytecode;
+use classfile::{Code, bytecode};
 use control::{Career, Entry, Request};
 use policy::Level;
 use policy::recompilation::{Freedom, HeadStart, NewBody, Plan};
@@ -34,13 +34,17 @@ pub(super) struct Job {
 /// Carries out a request, or queues it. It may reach a safepoint.
 pub(super) fn submit(cx: &Scope, method: MethodRef, request: Request) {
     let jit = &vm().jit;
-    let (tiers, Request { entry, priority, .. }) = (&jit.policy.settings.tiers, request);
-    if !request.is_new {
+    let Request { entry, priority, .. } = request;
+    if request.level == Level::Cold {
+        let is_ours =
+            if request.is_new { !jit.deputy.offer(cx, method) } else { jit.deputy.take_back(method) };
+        if is_ours {
+            compile_cold(cx, method);
+        }
+    } else if !request.is_new {
         jit.queue.reprioritize(|job| job.method == method && job.entry == entry, priority);
-    } else if request.level == Level::Cold {
-        Compilation::begin(method, entry).cold(cx);
     } else if jit.start_threads() {
-        let (done, wait) = (tiers.disable_async_compilation || tiers.count == 0).then(mpsc::channel).unzip();
+        let (done, wait) = (!jit.compiles_in_the_background()).then(mpsc::channel).unzip();
         jit.queue.push(
             Job { method, entry, _mirror: Global::strong(method.class().mirror(cx)), _done: done },
             priority,
@@ -49,12 +53,19 @@ pub(super) fn submit(cx: &Scope, method: MethodRef, request: Request) {
     }
 }
 
+/// Carries out the method's pending request for cold code.
+pub(super) fn compile_cold(cx: &Scope, method: MethodRef) {
+    Compilation::begin(method, Entry::Call).cold(cx);
+}
+
 /// The life of a compiler thread. An extra one works only while the compile server does.
 pub(super) fn serve_queue(is_extra: bool) {
     Thread::attach().jit.is_compiler.store(true, Relaxed);
     while let Some(job) = vm().jit.queue.take() {
         if vm().jit.bisection.admits(job.method) {
+            vm().jit.busy_compilers.fetch_add(1, Relaxed);
             while Compilation::begin(job.method, job.entry).optimize().is_some() {}
+            vm().jit.busy_compilers.fetch_sub(1, Relaxed);
         }
         in_vm(|_| drop(job));
         if is_extra {
@@ -77,6 +88,10 @@ pub(super) struct Compilation {
 /// A compiler's bug costs the method its new body, and no more.
 pub(super) fn catching<T>(compile: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|_| Err("the compiler panicked".to_owned()))
+}
+
+pub(super) fn has_loops(method: MethodRef) -> bool {
+    method.code().is_some_and(Code::has_loops)
 }
 
 pub(super) fn back_edges(method: MethodRef) -> u32 {
@@ -142,13 +157,9 @@ impl Compilation {
         }
     }
 
-    pub fn back_edges(&self) -> u32 {
-        back_edges(self.method)
-    }
-
     pub fn new_body(&self, uses_assumptions: bool) -> NewBody {
         let mode = vm().jit.policy.settings.profiling_mode();
-        NewBody { plan: self.plan, mode, has_loops: self.back_edges() != 0, uses_assumptions }
+        NewBody { plan: self.plan, mode, has_loops: has_loops(self.method), uses_assumptions }
     }
 
     pub fn report(&self, body: &Body) {

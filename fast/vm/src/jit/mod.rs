@@ -9,6 +9,7 @@ mod compile;
 mod constancy;
 mod counters;
 mod deoptimize;
+mod deputy;
 mod events;
 mod hot_fields;
 mod lifetime;
@@ -25,7 +26,7 @@ mod topic;
 mod transfer;
 mod triggers;
 
-use std::num::NonZero;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Once, OnceLock};
 use std::time::Duration;
@@ -65,6 +66,9 @@ pub struct Jit {
     queue: Queue<compile::Job>,
     /// Set by the first request for the optimizer: whether any compiler thread could be started.
     has_compiler: OnceLock<bool>,
+    /// The compiler threads that have a job.
+    busy_compilers: AtomicUsize,
+    deputy: deputy::Deputy,
     has_sampler: Once,
     has_profiler: Once,
     /// The sampler and the profiler thread.
@@ -105,6 +109,8 @@ impl Jit {
             remote: OnceLock::new(),
             queue: Queue::default(),
             has_compiler: OnceLock::new(),
+            busy_compilers: AtomicUsize::new(0),
+            deputy: deputy::Deputy::default(),
             has_sampler: Once::new(),
             has_profiler: Once::new(),
             tickers: Mutex::default(),
@@ -130,6 +136,12 @@ impl Jit {
         !self.policy.settings.tiers.dont_use_fast_stackwalk
     }
 
+    /// Whether a thread goes on while the code that it has asked for is compiled.
+    fn compiles_in_the_background(&self) -> bool {
+        let tiers = &self.policy.settings.tiers;
+        !tiers.disable_async_compilation && tiers.count != 0
+    }
+
     fn is_starting_up(&self) -> bool {
         self.clock.now() < self.policy.settings.sampling.startup_samples.into()
     }
@@ -141,7 +153,7 @@ impl Jit {
             self.start_sampler();
             cached::start_checkpoints();
             let count = match settings.tiers.compiler_threads {
-                0 => std::thread::available_parallelism().map_or(1, NonZero::get).div_ceil(2),
+                0 => os::limits::processors().div_ceil(2),
                 count => count as usize,
             };
             let start = |index| {

@@ -15,7 +15,7 @@ use policy::{Decision, Level, ProfilingMode};
 use super::assumption::Assumption;
 use super::body::OptimizedCode;
 use super::bursts::Bursts;
-use super::compile::{Compilation, NO_MEMORY, catching};
+use super::compile::{Compilation, NO_MEMORY, back_edges, catching};
 use super::counters::Counters;
 use super::names::{Names, in_vm};
 use super::oracle::VmOracle;
@@ -93,7 +93,7 @@ impl Compilation {
     fn instrument(&mut self) -> Option<Instrumentation> {
         let input = || Instrument {
             plan: self.plan,
-            back_edges: self.back_edges(),
+            back_edges: back_edges(self.method),
             relocatable: self.is_relocatable(),
         };
         let instrumentation = (self.entry == Entry::Call)

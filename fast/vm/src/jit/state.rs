@@ -81,6 +81,10 @@ impl MethodState {
             || self.optimized_size().is_some()
     }
 
+    pub(super) fn waits_for_cached_code(&self) -> bool {
+        self.compiled.get().is_some_and(|compiled| compiled.tiers.lock().shelf.is_waiting(Entry::Call))
+    }
+
     pub(super) fn optimized_size(&self) -> Option<u32> {
         Some(self.compiled.get()?.tiers.lock().body(Entry::Call)?.body().size())
     }

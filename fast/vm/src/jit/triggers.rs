@@ -8,7 +8,7 @@ use abi::thread::STACK_SLACK;
 use control::{Entry, SampleContext};
 use policy::recompilation::InterpretedSample;
 
-use super::compile::{back_edges, submit};
+use super::compile::{has_loops, submit};
 use super::report::Name;
 use super::state::{Compiled, set_count};
 use super::{cached, events, lifetime, transfer};
@@ -56,8 +56,15 @@ fn is_left_alone(method: MethodRef) -> bool {
     is_left
 }
 
-fn count_ran_out(cx: &Scope, method: MethodRef) {
+fn count_ran_out(cx: &Scope, frame: &Frame, method: MethodRef) {
     let request = Compiled::decide(method, |tiers, asker| {
+        if !is_in_counting_tier(frame, Compiled::of(method)) && tiers.bursts().is_none() {
+            if method.header().invocations_left.load(Relaxed) < 0 {
+                // A late decrement has undone the count that came with the cold body.
+                set_count(method, asker.policy.settings.tiers.warm_count);
+            }
+            return None;
+        }
         let request = tiers.info.count_ran_out(asker);
         // A method that waits goes on counting, and moves up in the queue each time that it asks.
         set_count(method, request.map_or(u32::MAX, |_| asker.policy.settings.tiers.warm_count));
@@ -89,12 +96,7 @@ pub(crate) fn invocation_overflow(cx: &Scope) {
     }
     let compiled = Compiled::of(method);
     if !looked_in_cache(cx, method) {
-        if is_in_counting_tier(&frame, compiled) || compiled.tiers.lock().bursts().is_some() {
-            count_ran_out(cx, method);
-        } else if method.header().invocations_left.load(Relaxed) < 0 {
-            // Another thread's late decrement has undone the count that came with the cold body.
-            set_count(method, vm().jit.policy.settings.tiers.warm_count);
-        }
+        count_ran_out(cx, &frame, method);
     }
     if compiled.tiers.lock().body(Entry::Call).is_some() {
         transfer::call_again(cx, &frame, method);
@@ -120,7 +122,7 @@ pub(crate) fn back_edge_overflow(cx: &Scope) {
     }
     let has_body = || compiled.tiers.lock().body(Entry::Loop(header)).is_some();
     if is_interpreted && compiled.cold.get().is_none() && starts_cold && !has_body() {
-        count_ran_out(cx, method);
+        count_ran_out(cx, &frame, method);
     }
     if is_in_counting_tier(&frame, compiled) && !has_body() && has_looped_long(method, compiled) {
         let request = Compiled::decide(method, |tiers, asker| tiers.info.stuck_in_loop(asker, header));
@@ -171,7 +173,7 @@ pub(crate) fn sample(cx: &Scope) {
     events::sampled(&frame);
     let FrameKind::Optimized(body) = frame.kind() else {
         if jit.policy.settings.tiers.sample_interpreter && matches!(frame.kind(), FrameKind::Interpreted) {
-            sample_interpreted(cx, frame.baseline_position().0);
+            sample_interpreted(cx, &frame);
         }
         return jit.report.count("samples below the optimizer", 1);
     };
@@ -201,19 +203,19 @@ pub(crate) fn sample(cx: &Scope) {
 }
 
 /// R23.
-fn sample_interpreted(cx: &Scope, method: MethodRef) {
+fn sample_interpreted(cx: &Scope, frame: &Frame) {
+    let method = frame.baseline_position().0;
     // The count of a method that waits for a cached body says only when to look again.
-    let is_waiting = || Compiled::of(method).tiers.lock().shelf.is_waiting(Entry::Call);
-    if is_left_alone(method) || method.data().jit.has_code() || is_waiting() {
+    if is_left_alone(method) || method.data().jit.has_code() || method.data().jit.waits_for_cached_code() {
         return;
     }
     let sample = InterpretedSample {
         count: method.header().invocations_left.load(Relaxed).max(0) as u32,
-        has_loops: back_edges(method) != 0,
+        has_loops: has_loops(method),
         starting_up: vm().jit.is_starting_up(),
     };
     match vm().jit.policy.decide(Name(method), &sample) {
-        0 => count_ran_out(cx, method),
+        0 => count_ran_out(cx, frame, method),
         count => set_count(method, count),
     }
 }
