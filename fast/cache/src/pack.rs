@@ -1,4 +1,5 @@
-//! A file of entries: their contents, each 8-aligned, then a hash table of them, then the table's length.
+//! A file of entries: their contents, each 8-aligned, then a hash table of them, a tag for each of its slots, and
+//! the table's length.
 //!
 //! A pack never changes once it has its name. Each entry has a checksum that covers its key too, so damage
 //! anywhere makes entries go missing and does nothing else.
@@ -21,10 +22,9 @@ struct Slot {
     checksum: u64,
 }
 
-impl Slot {
-    fn is_vacant(&self) -> bool {
-        self.key == Key::zeroed()
-    }
+/// A search reads tags, which are dense, so one that fails touches no slot. That of a vacant slot is 0.
+fn tag(key: Key) -> u8 {
+    (key.digest().short() as u8).max(1)
 }
 
 fn checksum(key: Key, contents: &[u8]) -> u64 {
@@ -40,15 +40,17 @@ fn home(key: Key, slots: usize) -> usize {
 pub struct Pack<'a> {
     contents: &'a [u8],
     slots: &'a [Slot],
+    tags: &'a [u8],
 }
 
 impl<'a> Pack<'a> {
     /// Any bytes are safe to pass, if they are 8-aligned.
     pub fn new(bytes: &'a [u8]) -> Option<Self> {
         let (rest, count) = bytes.split_last_chunk()?;
-        let table = usize::try_from(u64::from_le_bytes(*count)).ok()?.checked_mul(size_of::<Slot>())?;
-        let (contents, table) = rest.split_at(rest.len().checked_sub(table)?);
-        Some(Self { contents, slots: bytemuck::try_cast_slice(table).ok()? })
+        let count = usize::try_from(u64::from_le_bytes(*count)).ok()?;
+        let (rest, tags) = rest.split_at(rest.len().checked_sub(count)?);
+        let (contents, table) = rest.split_at(rest.len().checked_sub(count.checked_mul(size_of::<Slot>())?)?);
+        Some(Self { contents, slots: bytemuck::try_cast_slice(table).ok()?, tags })
     }
 
     fn intact(&self, slot: &Slot) -> Option<&'a [u8]> {
@@ -57,14 +59,14 @@ impl<'a> Pack<'a> {
     }
 
     pub fn get(&self, key: Key) -> Option<&'a [u8]> {
-        let (before, after) = self.slots.split_at(home(key, self.slots.len()));
-        let mut run = after.iter().chain(before).take_while(|slot| !slot.is_vacant());
-        self.intact(run.find(|slot| slot.key == key)?)
+        let (home, tag) = (home(key, self.tags.len()), tag(key));
+        let mut run = (home..self.tags.len()).chain(0..home).take_while(|&index| self.tags[index] != 0);
+        self.intact(&self.slots[run.find(|&index| self.tags[index] == tag && self.slots[index].key == key)?])
     }
 
     /// In the order in which they were written. A damaged one has no contents.
     pub fn entries(self) -> impl Iterator<Item = (Key, Option<&'a [u8]>)> {
-        let mut slots: Vec<_> = self.slots.iter().filter(|slot| !slot.is_vacant()).collect();
+        let mut slots: Vec<_> = self.slots.iter().filter(|slot| slot.key != Key::zeroed()).collect();
         slots.sort_unstable_by_key(|slot| slot.start);
         slots.into_iter().map(move |slot| (slot.key, self.intact(slot)))
     }
@@ -104,18 +106,20 @@ impl<W: Write> PackWriter<W> {
 
     /// Gives the pack's size.
     pub fn finish(mut self) -> io::Result<u64> {
-        let mut table = vec![Slot::zeroed(); self.slots.len() * 3 / 2 + 1];
+        let count = (self.slots.len() * 3 / 2 + 1).next_multiple_of(8);
+        let (mut table, mut tags) = (vec![Slot::zeroed(); count], vec![0; count]);
         for slot in self.slots.into_values() {
-            let mut index = home(slot.key, table.len());
-            while !table[index].is_vacant() {
-                index = (index + 1) % table.len();
+            let mut index = home(slot.key, count);
+            while tags[index] != 0 {
+                index = (index + 1) % count;
             }
-            table[index] = slot;
+            (table[index], tags[index]) = (slot, tag(slot.key));
         }
         self.out.write_all(bytemuck::cast_slice(&table))?;
-        self.out.write_all(&(table.len() as u64).to_le_bytes())?;
+        self.out.write_all(&tags)?;
+        self.out.write_all(&(count as u64).to_le_bytes())?;
         self.out.flush()?;
-        Ok(self.written + size_of_val(table.as_slice()) as u64 + 8)
+        Ok(self.written + (size_of_val(table.as_slice()) + count) as u64 + 8)
     }
 }
 

@@ -12,7 +12,8 @@ pub struct HeadStart {
 
 /// **R43** The calls that a method has had in cold code add up over its runs. Once they have reached its count,
 /// it is optimized after a quarter of that, by when this run has loaded most of what it needs. So a compilation
-/// that one run did not get to is taken up by the next.
+/// that one run did not get to is taken up by the next. The interpreter's count is cut likewise, unless the method
+/// waits for cached code: it would be compiled anyway.
 pub fn head_start(start: &HeadStart) -> u64 {
     if start.activity >= start.count { start.count / 4 } else { start.count }
 }

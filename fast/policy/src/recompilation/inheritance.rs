@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{Decision, Level, Settings};
 
-/// R43: the outcome is the count that a new cold body starts with.
+/// R43: the outcome is the count that the interpreter or a new cold body starts with.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct HeadStart {
     /// The count without a history.

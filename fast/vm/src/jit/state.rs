@@ -106,10 +106,16 @@ impl MethodState {
 
 impl Compiled {
     pub fn of(method: MethodRef) -> &'static Self {
+        Self::with_versions(method, || {
+            cached::history(method).map(|history| history.versions).unwrap_or_default()
+        })
+    }
+
+    /// The same, for a caller that has the method's history at hand.
+    pub fn with_versions(method: MethodRef, versions: impl FnOnce() -> Vec<cache::Version>) -> &'static Self {
         method.data().jit.compiled.get_or_init(|| {
             vm().jit.bodies.add_method(method);
-            let shelf =
-                Shelf::new(cached::history(method).map(|history| history.versions).unwrap_or_default());
+            let shelf = Shelf::new(versions());
             Box::new(Self { tiers: Mutex::new(Tiers { shelf, ..Tiers::default() }), ..Self::default() })
         })
     }

@@ -5,8 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use abi::body::Speculation;
 use abi::frame::baseline;
 use abi::thread::STACK_SLACK;
+use cache::History;
 use control::{Entry, SampleContext};
-use policy::recompilation::InterpretedSample;
+use policy::recompilation::{HeadStart, InterpretedSample};
 
 use super::compile::{has_loops, submit};
 use super::report::Name;
@@ -36,8 +37,15 @@ pub(crate) fn method_prepared(method: MethodRef) {
     let count = if vm().options.interpret_only { u32::MAX } else { tiers.count };
     set_count(method, count);
     set_back_edges(method, count.saturating_mul(tiers.back_edges_per_call));
-    if count != u32::MAX && cached::history(method).is_some_and(|history| !history.versions.is_empty()) {
-        Compiled::decide(method, |tiers, asker| tiers.count(method, asker, count));
+    match (count != u32::MAX).then(|| cached::history(method)).flatten() {
+        None => {}
+        Some(History { versions, activity, .. }) if versions.is_empty() => {
+            set_count(method, vm().jit.policy.decide(Name(method), &HeadStart { count, activity }));
+        }
+        Some(History { versions, .. }) => {
+            Compiled::with_versions(method, || versions);
+            Compiled::decide(method, |tiers, asker| tiers.count(method, asker, count));
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use cache::{CachedBody, Digest, History, Key, Kind};
+use cache::{CachedBody, Digest, History, Key, Kind, Store};
 use control::Entry;
 use policy::Level;
 
@@ -19,9 +19,13 @@ use crate::{MethodRef, Thread, vm};
 const FIRST_CHECKPOINT: Duration = Duration::from_secs(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 
+fn writable_store() -> Option<&'static Store> {
+    vm().cache.as_ref().filter(|store| store.is_writable())
+}
+
 /// Puts a body in the cache and on the server, and notes its key in the cache.
 pub(in crate::jit) fn keep_body(product: Product, entry: Entry, level: Level) -> Product {
-    if !vm().cache.as_ref().is_some_and(cache::Store::is_writable) && !remote::is_named() {
+    if writable_store().is_none() && !remote::is_named() {
         return product;
     }
     let method = product.names.methods[0];
@@ -35,7 +39,7 @@ pub(in crate::jit) fn keep_body(product: Product, entry: Entry, level: Level) ->
 }
 
 pub(in crate::jit) fn keep_encoded(body: &[u8]) -> Option<Key> {
-    let store = vm().cache.as_ref().filter(|store| store.is_writable())?;
+    let store = writable_store()?;
     let key = Key::of(Kind::Code, Digest::of_bytes(body));
     store.put(key, body);
     vm().jit.heritage.run.lock().bodies_added += 1;
@@ -45,7 +49,8 @@ pub(in crate::jit) fn keep_encoded(body: &[u8]) -> Option<Key> {
 /// A method that has nothing new but higher counts is left as it is, so a settled program writes nothing.
 fn keep_history(method: MethodRef) -> Option<()> {
     let (histories, compiled) = (histories()?, Compiled::of(method));
-    let (before, failures) = (super::history(method).unwrap_or_default(), profiles::failures(method));
+    let before = super::history(method).unwrap_or_default();
+    let failures = profiles::failures_since(method, before.failures.clone());
     let tiers = &vm().jit.policy.settings.tiers;
     let counted = compiled.cold.get().map_or(0, |cold| cold.counters.activity(tiers.back_edges_per_call));
     let activity = before.activity.saturating_add(counted.try_into().unwrap_or(u32::MAX));
@@ -62,8 +67,8 @@ fn keep_history(method: MethodRef) -> Option<()> {
     let history = History {
         activity,
         versions,
-        failures: failures.to_vec(),
-        profile: &profiles::saved(method).map(|saved| cache::encode(&saved)).unwrap_or_default(),
+        failures,
+        profile: &profiles::saved(method, &before).map(|saved| cache::encode(&saved)).unwrap_or_default(),
     };
     histories.save((method.class().digest(), method.index()), &history);
     Some(())
@@ -71,7 +76,7 @@ fn keep_history(method: MethodRef) -> Option<()> {
 
 /// The caller keeps collections from starting, or is one.
 pub(in crate::jit) fn keep_histories(is_wanted: impl Fn(MethodRef) -> bool) {
-    if vm().cache.as_ref().is_some_and(cache::Store::is_writable) {
+    if writable_store().is_some() {
         let methods = vm().jit.bodies.methods().into_iter().filter(|&method| is_wanted(method));
         vm().jit.report.count("histories cached", methods.filter_map(keep_history).count());
     }
@@ -91,7 +96,7 @@ pub(in crate::jit) fn keep_run() {
 }
 
 pub(in crate::jit) fn start_checkpoints() {
-    let Some(store) = vm().cache.as_ref().filter(|store| store.is_writable()) else { return };
+    let Some(store) = writable_store() else { return };
     let save_now_and_then = || {
         std::thread::sleep(FIRST_CHECKPOINT);
         Thread::attach().jit.is_compiler.store(true, Relaxed);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use abi::ClassId;
 use abi::profile::{Failure, MethodProfile, Observed};
-use cache::SavedProfile;
+use cache::{History, SavedProfile};
 
 use super::kin::name_of;
 use crate::{ClassRef, MethodRef, vm};
@@ -15,8 +15,12 @@ const HEAVIEST: u32 = 1 << 16;
 const MOST_ROWS: usize = 6;
 
 /// A class that is not loaded has no instances, so its counts are left out.
-fn inherited(method: MethodRef, name: &mut dyn FnMut(ClassRef) -> ClassId) -> Option<MethodProfile> {
-    let SavedProfile { classes, mut profile } = cache::decode(super::history(method)?.profile)?;
+fn inherited(
+    method: MethodRef,
+    history: &History,
+    name: &mut dyn FnMut(ClassRef) -> ClassId,
+) -> Option<MethodProfile> {
+    let SavedProfile { classes, mut profile } = cache::decode(history.profile)?;
     let mut find = |saved: ClassId| {
         vm().jit.heritage.kin.find(*classes.get(saved.0 as usize)?, method.class().loader()).map(&mut *name)
     };
@@ -30,18 +34,29 @@ fn inherited(method: MethodRef, name: &mut dyn FnMut(ClassRef) -> ClassId) -> Op
 
 pub(in crate::jit) fn profile(
     method: MethodRef,
+    name: impl FnMut(ClassRef) -> ClassId,
+) -> Option<MethodProfile> {
+    profile_since(method, &super::history(method).unwrap_or_default(), name)
+}
+
+fn profile_since(
+    method: MethodRef,
+    history: &History,
     mut name: impl FnMut(ClassRef) -> ClassId,
 ) -> Option<MethodProfile> {
-    let mut sum = inherited(method, &mut name);
+    let mut sum = inherited(method, history, &mut name);
     if let Some(data) = method.existing_data() {
         data.jit.add_profile_to(&mut sum, &mut name);
     }
     sum
 }
 
-/// A body of an earlier run loses the same bets again, so counts are not added up.
 pub(in crate::jit) fn failures(method: MethodRef) -> Arc<[Failure]> {
-    let mut failures = super::history(method).map(|history| history.failures).unwrap_or_default();
+    failures_since(method, super::history(method).unwrap_or_default().failures).into()
+}
+
+/// A body of an earlier run loses the same bets again, so counts are not added up.
+pub(super) fn failures_since(method: MethodRef, mut failures: Vec<Failure>) -> Vec<Failure> {
     for new in method.existing_data().map(|data| data.jit.failures()).unwrap_or_default() {
         let bet = |failure: &Failure| (failure.bytecode_index, failure.speculation);
         match failures.iter_mut().find(|known| bet(known) == bet(&new)) {
@@ -49,7 +64,7 @@ pub(in crate::jit) fn failures(method: MethodRef) -> Arc<[Failure]> {
             None => failures.push(new),
         }
     }
-    failures.into()
+    failures
 }
 
 fn for_each_count(profile: &mut MethodProfile, mut visit: impl FnMut(&mut u32)) {
@@ -66,9 +81,9 @@ fn for_each_count(profile: &mut MethodProfile, mut visit: impl FnMut(&mut u32)) 
 }
 
 /// The profile for the next run.
-pub(super) fn saved(method: MethodRef) -> Option<SavedProfile> {
+pub(super) fn saved(method: MethodRef, before: &History) -> Option<SavedProfile> {
     let mut classes = Vec::new();
-    let mut profile = profile(method, |class| {
+    let mut profile = profile_since(method, before, |class| {
         let name = name_of(class);
         let index = classes.iter().position(|&known| known == name).unwrap_or(classes.len());
         classes.extend((index == classes.len()).then_some(name));

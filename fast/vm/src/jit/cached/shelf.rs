@@ -79,7 +79,7 @@ impl Shelf {
             }
         }
         if let Some(key) = key.filter(|_| !is_worse) {
-            let loop_header = if let Entry::Loop(header) = entry { Some(header) } else { None };
+            let loop_header = entry.loop_header();
             self.versions.insert(0, (Version { loop_header, level, is_lost: false, key }, Status::Installed));
             self.is_changed = true;
         }
