@@ -1,24 +1,18 @@
 //! Which JDK to run on.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jdk::Jdk;
 
 /// The JDK that a leading `--jdk` names, which is removed from `arguments`. Else that of `JAVA_HOME`,
 /// else that of the `java` on `PATH`.
 pub fn jdk(arguments: &mut Vec<OsString>) -> Result<Jdk, String> {
-    let (origin, home) = if let Some(home) = take_option(arguments)? {
-        ("--jdk", home)
-    } else if let Some(home) = env::var_os("JAVA_HOME").filter(|home| !home.is_empty()) {
-        ("JAVA_HOME", home.into())
-    } else {
-        let missing = "no JDK found: pass --jdk DIR, set JAVA_HOME, or put a JDK's java on PATH";
-        ("the java on PATH", home_on_path().ok_or(missing)?)
-    };
-    Jdk::at(&home).map_err(|error| format!("{error} (from {origin})"))
+    match take_option(arguments)? {
+        Some(home) => Jdk::at(&home).map_err(|error| format!("{error} (from --jdk)")),
+        None => Jdk::of_environment(),
+    }
 }
 
 fn take_option(arguments: &mut Vec<OsString>) -> Result<Option<PathBuf>, String> {
@@ -30,14 +24,4 @@ fn take_option(arguments: &mut Vec<OsString>) -> Result<Option<PathBuf>, String>
     };
     arguments.drain(1..=length);
     Ok(Some(home))
-}
-
-fn home_on_path() -> Option<PathBuf> {
-    // A `java` outside any JDK is a version manager's shim, or a link to this very program.
-    env::split_paths(&env::var_os("PATH")?)
-        .map(|directory| directory.join("java"))
-        .filter(|java| java.exists())
-        .filter_map(|java| java.canonicalize().ok())
-        .filter_map(|java| java.ancestors().nth(2).map(Path::to_owned))
-        .find(|home| home.join("release").is_file())
 }

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::sync::Mutex;
 use std::{env, ptr, slice};
 
-use jdk::Jdk;
+use crate::role::Role;
 
 #[repr(C)]
 struct List {
@@ -26,7 +26,7 @@ jdk::c_functions! {
             count: c_int,
             arguments: *mut *mut c_char,
             own_count: c_int,
-            own_arguments: *const *const c_char,
+            own_arguments: *const *mut c_char,
             class_path_count: c_int,
             class_path: *const *const c_char,
             full_version: *const c_char,
@@ -41,18 +41,21 @@ jdk::c_functions! {
     }
 }
 
-/// Runs `java` with `arguments`, the first being the program's name. Returns the exit code.
-pub fn launch(jdk: &Jdk, arguments: Vec<OsString>) -> Result<c_int, String> {
+/// Runs the program with `arguments`, the first being the program's name. Returns the exit code.
+pub fn launch(Role { jdk, name, own_arguments }: Role, arguments: Vec<OsString>) -> Result<c_int, String> {
+    let jdk = jdk.select();
     let jli = Jli::load(&jdk.library("jli"))?;
     let version = CString::new(jdk.runtime_version()).unwrap_or_default();
     // The library keeps the arguments for as long as the process lives.
-    let mut arguments = arguments
-        .into_iter()
-        .map(|argument| CString::new(argument.into_vec()).expect("an argument is a C string").into_raw());
+    let leak =
+        |argument: OsString| CString::new(argument.into_vec()).expect("an argument is a C string").into_raw();
+    let mut arguments = arguments.into_iter().map(leak);
+    let own_arguments: Vec<_> = own_arguments.into_iter().map(leak).collect();
+    let is_tool = !own_arguments.is_empty();
     hide_library_path();
     // SAFETY: these are the calls of the JDK's own `main`, in its order, with lists that the library made.
     unsafe {
-        (jli.JLI_InitArgProcessing)(false, false);
+        (jli.JLI_InitArgProcessing)(is_tool, is_tool);
         let list = (jli.JLI_List_new)(arguments.len() + 1);
         (jli.JLI_List_add)(list, arguments.next().ok_or("the program has no name")?);
         (jli.JLI_AddArgsFromEnvVar)(list, c"JDK_JAVA_OPTIONS".as_ptr());
@@ -68,15 +71,15 @@ pub fn launch(jdk: &Jdk, arguments: Vec<OsString>) -> Result<c_int, String> {
         Ok((jli.JLI_Launch)(
             count,
             (*list).elements,
-            0,
-            ptr::null(),
+            own_arguments.len() as c_int,
+            own_arguments.as_ptr(),
             0,
             ptr::null(),
             version.as_ptr(),
             c"0.0".as_ptr(),
-            c"java".as_ptr(),
+            leak(name.into()),
             c"openjdk".as_ptr(),
-            false,
+            is_tool,
             true,
             false,
             0,

@@ -6,6 +6,8 @@
 mod discover;
 mod dlopen;
 mod jli;
+mod programs;
+mod role;
 
 use std::ffi::{OsString, c_int};
 
@@ -19,6 +21,5 @@ extern "C" fn main() -> c_int {
 }
 
 fn run(mut arguments: Vec<OsString>) -> Result<c_int, String> {
-    let jdk = discover::jdk(&mut arguments)?;
-    jli::launch(jdk.select(), arguments)
+    jli::launch(role::Role::of_this_process(&mut arguments)?, arguments)
 }

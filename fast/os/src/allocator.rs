@@ -1,5 +1,7 @@
 //! The C library's allocator, which serves the VM and the JDK's libraries alike.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use crate::memory;
 
 /// The addresses that the allocator reserves for a thread's arena, at a multiple of this.
@@ -10,8 +12,12 @@ const HUGE_PAGE: usize = 2 << 20;
 /// What an arena starts with, and keeps of its free end. Beyond that it grows with a system call for each page.
 const SPARE: usize = 2 << 20;
 
+/// The allocator of a program that embeds the VM is not ours to change.
+static IS_TUNED: AtomicBool = AtomicBool::new(false);
+
 /// Has the arenas that are made before [`prefer_huge_pages`] start with all their addresses usable.
 pub fn tune() {
+    IS_TUNED.store(true, Relaxed);
     // SAFETY: these only change how memory is obtained.
     unsafe {
         libc::mallopt(libc::M_TOP_PAD, ARENA as i32);
@@ -24,6 +30,9 @@ pub fn tune() {
 pub fn prefer_huge_pages() {
     /// Too large for the allocator's caches, so it comes from the arena's end.
     const PROBE: usize = 32 << 10;
+    if !IS_TUNED.load(Relaxed) {
+        return;
+    }
     // SAFETY: the blocks are never used. They are leaked, so that allocation goes on at the start of a huge page,
     // and hardly any of their own pages are touched.
     let end = unsafe {

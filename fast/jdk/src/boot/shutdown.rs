@@ -1,10 +1,16 @@
 //! The two ways for a VM to end.
 
+use std::ffi::c_int;
+use std::sync::OnceLock;
+
 use vm::{KnownMethod, Scope, vm};
 
 use crate::{exception, threads};
 
 static RUN_HOOKS: KnownMethod = KnownMethod::new("java/lang/Shutdown", "shutdown", "()V");
+
+/// What a program that embeds the VM wants called when Java code ends the process.
+pub static EXIT_HOOK: OnceLock<extern "C" fn(c_int)> = OnceLock::new();
 
 /// `DestroyJavaVM`: waits for the last thread that is no daemon, and runs the shutdown hooks.
 pub fn destroy(cx: &Scope) {
@@ -17,6 +23,7 @@ pub fn destroy(cx: &Scope) {
 /// `Runtime.halt`, with which `System.exit` ends too.
 pub fn halt(cx: &Scope, code: i32) -> ! {
     finish(cx);
+    EXIT_HOOK.get().inspect(|hook| hook(code));
     std::process::exit(code)
 }
 

@@ -1,7 +1,8 @@
 //! Shared libraries.
 
-use std::ffi::{CStr, c_void};
-use std::path::Path;
+use std::ffi::{CStr, OsStr, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 
 /// A `dlopen` handle. It stays open until [`close`](Self::close).
@@ -37,6 +38,17 @@ impl Library {
         // SAFETY: the handle is open.
         unsafe { libc::dlclose(self.0.as_ptr()) };
     }
+}
+
+/// The real path of the library that the VM is in.
+pub fn file_of_this_code() -> Option<PathBuf> {
+    // SAFETY: zeros are a valid record, and success fills in the name of a file that stays loaded.
+    let name = unsafe {
+        let mut found = std::mem::zeroed();
+        (libc::dladdr(file_of_this_code as *const c_void, &mut found) != 0)
+            .then(|| CStr::from_ptr(found.dli_fname))?
+    };
+    Path::new(OsStr::from_bytes(name.to_bytes())).canonicalize().ok()
 }
 
 /// Declares a record of a library's functions, with a `load(path)` that looks them all up.

@@ -1,6 +1,9 @@
 //! The invocation interface: making the VM, and attaching threads to it.
 
-use std::ffi::c_void;
+use std::ffi::{OsStr, c_int};
+use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -22,7 +25,22 @@ const VERSION_1_1: i32 = 0x1_0001;
 #[repr(C)]
 struct VmOption {
     text: Text<'static>,
-    extra: *mut c_void,
+    /// Only a hook has this set.
+    function: MaybeUninit<Option<extern "C" fn(c_int)>>,
+}
+
+impl VmOption {
+    /// Whether this is one of the hooks that JNI defines. Only `exit` is ever called.
+    fn take_hook(&self) -> bool {
+        let name = self.text.bytes();
+        // SAFETY: this option comes with a function of this type.
+        if name == b"exit"
+            && let Some(hook) = unsafe { self.function.assume_init() }
+        {
+            boot::shutdown::EXIT_HOOK.get_or_init(|| hook);
+        }
+        matches!(name, b"exit" | b"abort" | b"vfprintf")
+    }
 }
 
 #[repr(C)]
@@ -115,11 +133,12 @@ unsafe extern "C" fn JNI_CreateJavaVM(vm: *mut &JavaVm, env: *mut &Env, argument
         return WRONG_VERSION;
     }
     // SAFETY: the caller passes that many options.
-    let given =
-        unsafe { items(arguments.options, arguments.count) }.iter().map(|option| option.text.bytes().into());
+    let given = unsafe { items(arguments.options, arguments.count) };
+    let given = given.iter().filter(|option| !option.take_hook()).map(|option| option.text.bytes().into());
     let started =
         Options::with_environment(given.collect(), arguments.ignore_unrecognized != 0).and_then(|options| {
-            let jdk = Jdk::selected().ok_or_else(|| "No JDK has been chosen".to_owned());
+            let named = options.properties.get("java.home").map(|home| Path::new(OsStr::from_bytes(home)));
+            let jdk = Jdk::selected().map_or_else(|| Jdk::of_embedder(named).map(Jdk::select), Ok);
             jdk.and_then(|jdk| boot::start(jdk, options)).map_err(Refusal::Initialization)
         });
     match started {

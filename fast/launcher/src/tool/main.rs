@@ -4,6 +4,7 @@ mod cache;
 mod compile;
 #[path = "../discover.rs"]
 mod discover;
+mod home;
 mod serve;
 
 use std::ffi::OsString;
@@ -18,6 +19,7 @@ use clap::Parser;
 enum Command {
     Compile(compile::Arguments),
     Cache(cache::Arguments),
+    Home(home::Arguments),
     Serve(serve::Arguments),
     Key(serve::KeyFolder),
 }
@@ -29,6 +31,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse_from(std::env::args_os().map(respell)) {
         Command::Compile(arguments) => compile::run(arguments),
         Command::Cache(arguments) => cache::run(arguments),
+        Command::Home(arguments) => home::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),
         Command::Key(folder) => folder.open().and_then(|keys| print(&format!("{}\n", keys.public()))),
     };
