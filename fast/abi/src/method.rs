@@ -1,6 +1,6 @@
 //! The part of a method that generated code reads.
 
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64};
 
 use crate::thread::ThreadHeader;
 
@@ -41,9 +41,15 @@ pub struct MethodHeader {
     /// Its monitor instructions do not come in pairs, so it stays in the interpreter, which leaves them to
     /// `TrackedEnter` and `TrackedExit`. Set before its first call.
     pub tracks_locks: AtomicBool,
+    /// The method's position in its class, whatever that is in the class file. Generated code does not read it.
+    pub slot: u16,
     /// A virtual method's byte offset from the class word, or an interface method's in
     /// [`Supertype::methods`](crate::class::Supertype::methods).
     pub table_offset: u32,
+    /// 0, unless the class has been redefined. Then the address of the method that `entry` passes calls on to.
+    pub successor: AtomicU32,
+    /// The address of the VM's record of the class file.
+    pub edition: u32,
 }
 
 crate::offsets!(MethodHeader {
@@ -60,6 +66,7 @@ crate::offsets!(MethodHeader {
     PUT_FIELD_MASK = put_field_mask,
     TABLE_OFFSET = table_offset,
     TRACKS_LOCKS = tracks_locks,
+    SUCCESSOR = successor,
 });
 
 /// The signature-polymorphic primitives of `MethodHandle`. The VM makes one method per primitive and

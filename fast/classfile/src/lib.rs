@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod annotations;
 mod attribute;
 pub mod builder;
 pub mod bytecode;

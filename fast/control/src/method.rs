@@ -56,6 +56,8 @@ pub struct Request {
 pub enum Loss {
     BrokenAssumption,
     FailedSpeculation,
+    /// Its method, or one that it inlines or calls, has been redefined.
+    Redefinition,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -276,10 +278,16 @@ impl MethodInfo {
         self.count(loss);
     }
 
+    /// R5: the record follows a method through redefinition. Its bodies do not, and have been lost already.
+    pub fn for_successor(&self) -> Self {
+        Self { lost: self.lost, losses: self.losses, career: self.career, ..Self::default() }
+    }
+
     fn count(&mut self, loss: Loss) {
         let count = match loss {
             Loss::BrokenAssumption => &mut self.losses.invalidations,
             Loss::FailedSpeculation => &mut self.losses.deoptimizations,
+            Loss::Redefinition => &mut self.losses.redefinitions,
         };
         *count = count.saturating_add(1);
     }

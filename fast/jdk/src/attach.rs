@@ -17,7 +17,7 @@ use vm::thread::native_stack_size;
 use vm::{Scope, Thread, vm};
 
 use crate::boot::{self, launch};
-use crate::{exception, threads};
+use crate::{agents, exception, threads};
 
 /// Clients look here, whatever `java.io.tmpdir` and `TMPDIR` say.
 const DIRECTORY: &str = "/tmp";
@@ -175,7 +175,10 @@ fn run([name, arguments @ ..]: &[String; 4]) -> Result<String, String> {
     let attach = || threads::attach(Some(THREAD_NAME.as_bytes()), true, boot::system_group);
     let thread = Thread::current().or_else(attach).ok_or("The VM is out of memory\n")?;
     thread.run(|cx| {
-        let outcome = cx.guard(|| Ok(perform(cx, name, arguments.each_ref().map(String::as_str))));
+        let outcome = cx.guard(|| match (name.as_str(), arguments.each_ref().map(String::as_str)) {
+            ("load", [library, _is_path, options]) => Ok(agents::load(cx, library, options)),
+            (name, arguments) => Ok(perform(cx, name, arguments)),
+        });
         outcome.unwrap_or_else(|thrown| Err(exception::summary(cx, cx.catch(thrown))))
     })
 }

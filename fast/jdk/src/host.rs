@@ -1,10 +1,12 @@
 //! What the VM asks of JDK 17's class library.
 
+use classfile::ClassImage;
+use vm::loader::{Subject, Transformed};
 use vm::thread::Status;
-use vm::{Adapter, BootClass, ClassRef, Host, Local, MethodRef, Native, Result, Scope};
+use vm::{Adapter, BootClass, ClassRef, EditionRef, Host, Local, MethodRef, Native, Result, Scope};
 
 use crate::boot::launch;
-use crate::{jvm, linking, native, security, stack, threads};
+use crate::{agents, jvm, linking, native, security, stack, threads};
 
 pub struct Jdk17;
 
@@ -13,15 +15,19 @@ impl Host for Jdk17 {
         launch().classes.find(name)
     }
 
+    fn transform(&self, cx: &Scope, subject: Subject<'_>, bytes: &[u8]) -> Option<Transformed> {
+        agents::transform(cx, subject, bytes)
+    }
+
     fn link_native(&self, cx: &Scope, method: MethodRef) -> Result<Native> {
         native::link(cx, method)
     }
 
-    fn verify_old_class(&self, cx: &Scope, class: ClassRef) -> Result<()> {
-        jvm::old_verifier::verify(cx, class)
+    fn verify_old_class(&self, cx: &Scope, class: ClassRef, image: &ClassImage) -> Result<()> {
+        jvm::old_verifier::verify(cx, class, image)
     }
 
-    fn link_call_site<'s>(&self, cx: &'s Scope, caller: ClassRef, index: u16) -> Result<Adapter<'s>> {
+    fn link_call_site<'s>(&self, cx: &'s Scope, caller: EditionRef, index: u16) -> Result<Adapter<'s>> {
         linking::call_site(cx, caller, index)
     }
 
@@ -36,7 +42,7 @@ impl Host for Jdk17 {
         linking::polymorphic(cx, caller, holder, name, descriptor)
     }
 
-    fn link_constant<'s>(&self, cx: &'s Scope, caller: ClassRef, index: u16) -> Result<Option<Local<'s>>> {
+    fn link_constant<'s>(&self, cx: &'s Scope, caller: EditionRef, index: u16) -> Result<Option<Local<'s>>> {
         linking::constant(cx, caller, index)
     }
 

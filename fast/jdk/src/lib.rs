@@ -1,6 +1,7 @@
 //! What HotSpot's `libjvm.so` gives the JDK: JNI, the `JVM_*` entry points and the natives that the VM binds
 //! itself. All that depends on the JDK's version is here.
 
+mod agents;
 mod attach;
 mod boot;
 mod builtin;

@@ -1,10 +1,10 @@
 //! What the VM needs from the class library's side.
 
-use classfile::FormatError;
+use classfile::{ClassImage, FormatError};
 
-use crate::loader::ClassFile;
+use crate::loader::{ClassFile, Subject, Transformed};
 use crate::thread::Status;
-use crate::{ClassRef, Local, MethodRef, Native, Result, Scope};
+use crate::{ClassRef, EditionRef, Local, MethodRef, Native, Result, Scope};
 
 /// A class file that the boot loader found.
 #[derive(Debug)]
@@ -26,14 +26,17 @@ pub struct Adapter<'s> {
 pub trait Host: Send + Sync {
     fn find_boot_class(&self, name: &[u8]) -> Option<BootClass>;
 
+    /// What agents make of a class file that is about to be defined, if they change it.
+    fn transform(&self, cx: &Scope, subject: Subject<'_>, bytes: &[u8]) -> Option<Transformed>;
+
     /// Finds a native method's code at its first call, or throws `UnsatisfiedLinkError`.
     fn link_native(&self, cx: &Scope, method: MethodRef) -> Result<Native>;
 
     /// Verifies a class file that has no usable `StackMapTable`.
-    fn verify_old_class(&self, cx: &Scope, class: ClassRef) -> Result<()>;
+    fn verify_old_class(&self, cx: &Scope, class: ClassRef, image: &ClassImage) -> Result<()>;
 
     /// Runs the bootstrap method of the `InvokeDynamic` constant at `index`.
-    fn link_call_site<'s>(&self, cx: &'s Scope, caller: ClassRef, index: u16) -> Result<Adapter<'s>>;
+    fn link_call_site<'s>(&self, cx: &'s Scope, caller: EditionRef, index: u16) -> Result<Adapter<'s>>;
 
     /// Links a call of a signature-polymorphic method of `holder` that is not a VM primitive.
     fn link_polymorphic<'s>(
@@ -46,7 +49,7 @@ pub trait Host: Send + Sync {
     ) -> Result<Adapter<'s>>;
 
     /// Resolves the `MethodType`, `MethodHandle` or `Dynamic` constant at `index`. A primitive comes boxed.
-    fn link_constant<'s>(&self, cx: &'s Scope, caller: ClassRef, index: u16) -> Result<Option<Local<'s>>>;
+    fn link_constant<'s>(&self, cx: &'s Scope, caller: EditionRef, index: u16) -> Result<Option<Local<'s>>>;
 
     /// Must not reach a safepoint.
     fn has_security_manager(&self, cx: &Scope) -> bool;

@@ -27,7 +27,7 @@ pub mod runtime;
 pub mod thread;
 mod value;
 
-pub use class::{Class, ClassRef};
+pub use class::{Class, ClassRef, EditionRef};
 pub use error::{Result, Thrown};
 pub use field::Field;
 pub use handle::{Global, Local, Scope};

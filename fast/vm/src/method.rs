@@ -12,9 +12,10 @@ use abi::method::{HandlePrimitive, MethodHeader, VOID};
 use classfile::bytecode::{self, Instruction};
 use classfile::{AccessFlags, KnownAnnotations, descriptor, mutf8};
 
+use crate::class::{Edition, Home};
 use crate::frame::ReferenceMaps;
 use crate::runtime::native::Binding;
-use crate::{Class, ClassRef, jit, vm};
+use crate::{Class, ClassRef, EditionRef, jit, vm};
 
 /// Valid while the method's class is; see [`ClassRef`].
 pub type MethodRef = &'static Method;
@@ -85,9 +86,9 @@ pub fn describe(class: impl fmt::Display, name: &[u8], descriptor: &[u8]) -> Str
 impl Method {
     pub(crate) fn declared(
         info: classfile::Method<'_>,
-        class: u32,
-        links: u32,
-        slot: (Dispatch, u32),
+        Home { class, edition, links }: Home,
+        slot: u16,
+        (dispatch, table_offset): (Dispatch, u32),
     ) -> Self {
         let code = info.code();
         let may_store_finals = info.is_constructor() || info.image().version().major < 53;
@@ -106,7 +107,10 @@ impl Method {
             put_field_mask: (field::PUT_FIELD | if may_store_finals { field::PUT_FINAL_FIELD } else { 0 })
                 as u8,
             host_bits: Default::default(),
-            table_offset: slot.1,
+            slot,
+            table_offset,
+            successor: AtomicU32::new(0),
+            edition,
             tracks_locks: false.into(),
         };
         Self {
@@ -114,14 +118,15 @@ impl Method {
             key: info.key(),
             index: info.index(),
             synthetic: is_root_constructor.then_some(Synthetic::RootConstructor),
-            dispatch: slot.0,
+            dispatch,
             data: AtomicPtr::default(),
         }
     }
 
     /// A method without code that goes by the name of `model`.
     pub(crate) fn synthesized(model: &Self, synthetic: Synthetic, shape: Shape) -> Self {
-        let mut method = Self::declared(model.info(), model.header.class, 0, (Dispatch::Direct, 0));
+        let home = Home { class: model.header.class, edition: model.header.edition, links: 0 };
+        let mut method = Self::declared(model.info(), home, model.slot(), (Dispatch::Direct, 0));
         method.header.access_flags &= !AccessFlags::SYNCHRONIZED.bits();
         (method.header.max_locals, method.header.max_stack) = (shape.slots() as u16, 0);
         method.synthetic = Some(synthetic);
@@ -153,15 +158,68 @@ impl Method {
         unsafe { Class::from_word(self.header.class) }
     }
 
-    /// The position in the class file, which reflection calls the slot.
+    #[inline]
+    pub fn edition(&self) -> EditionRef {
+        // SAFETY: an edition owns its methods, and lives as long as its class.
+        unsafe { &*(self.header.edition as usize as *const Edition) }
+    }
+
+    /// The position in its edition's class file.
     pub fn index(&self) -> u16 {
         self.index
+    }
+
+    /// The position in [`Class::methods`], which redefinition does not change.
+    pub fn slot(&self) -> u16 {
+        self.header.slot
+    }
+
+    /// Whether it is one of its edition's, rather than one that only goes by such a name.
+    pub(crate) fn is_declared(&self) -> bool {
+        matches!(self.synthetic, None | Some(Synthetic::RootConstructor))
+    }
+
+    /// Whether its class has been redefined. It gets no new frames then, and its entry must stay as it is.
+    #[inline]
+    pub fn is_obsolete(&self) -> bool {
+        self.header.successor.load(Ordering::Relaxed) != 0
+    }
+
+    /// The method that a call of this one runs.
+    #[inline]
+    pub fn current(&'static self) -> MethodRef {
+        if self.is_obsolete() { &self.class().methods()[usize::from(self.slot())] } else { self }
+    }
+
+    /// The version that the class was defined with.
+    pub fn original(&'static self) -> MethodRef {
+        self.class().first_edition().version_of(self)
+    }
+
+    /// Makes the method obsolete. The world is stopped.
+    pub(crate) fn forward_to(&self, successor: &Self, forwarder: u32) {
+        self.header.successor.store(successor.address(), Ordering::Relaxed);
+        self.header.entry.store(forwarder.into(), Ordering::Release);
+    }
+
+    /// Whether an agent may have changed what the method does, so that its name no longer tells.
+    pub(crate) fn may_be_instrumented(&'static self) -> bool {
+        let code = |method: MethodRef| method.code().map(|code| code.bytes());
+        let original = self.original();
+        self.edition().file().is_from_agent()
+            && self.runs_bytecode()
+            && (original.edition().file().is_from_agent() || code(self) != code(original))
+    }
+
+    /// Stands for the method's code in the cache.
+    pub(crate) fn identity(&self) -> (cache::Digest, u16) {
+        (self.edition().digest(), self.index)
     }
 
     /// The declaration. Once the class is linked, its code is free of subroutines.
     #[inline]
     pub fn info(&self) -> classfile::Method<'static> {
-        self.class().executable_image().method(self.index)
+        self.edition().executable_image().method(self.index)
     }
 
     pub fn name(&self) -> &'static [u8] {

@@ -25,6 +25,8 @@ pub enum ShapeStub {
     InterpreterCall,
     /// The entry of a method handle's primitive.
     Handle(HandlePrimitive, HandleLayout),
+    /// The entry of a method that has a successor. It suits every shape.
+    Forward,
 }
 
 pub fn shape_stub<M: MacroAssembler>(target: Target, shape: &Shape, stub: ShapeStub) -> MachineCode {
@@ -46,6 +48,10 @@ pub fn shape_stub<M: MacroAssembler>(target: Target, shape: &Shape, stub: ShapeS
             emitter.stack.reset(shape.slots());
             emitter.pass_arguments(shape);
             emitter.masm.jump(Routine::Invoke(shape.result).symbol());
+        }
+        ShapeStub::Forward => {
+            emitter.masm.load(Size::U32, M::METHOD, Mem::at(M::METHOD, method::SUCCESSOR));
+            emitter.masm.jump(M::method_entry());
         }
         ShapeStub::Handle(primitive, layout) => handle_primitive(&mut emitter.masm, shape, primitive, layout),
     }

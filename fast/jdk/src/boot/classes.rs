@@ -2,10 +2,11 @@
 
 use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use classfile::mutf8;
+use parking_lot::RwLock;
 use vm::class::package_of;
 use vm::loader::ClassFile;
 use vm::{BootClass, vm};
@@ -20,7 +21,7 @@ pub struct BootClasses {
     jdk: &'static Jdk,
     image: Image,
     patches: Vec<(String, Entry)>,
-    appended: Vec<Entry>,
+    appended: RwLock<Vec<Entry>>,
 }
 
 /// A directory or jar. One that is missing or damaged holds no classes.
@@ -54,8 +55,17 @@ impl BootClasses {
         let patches = options.patches.iter().flat_map(|(module, path)| {
             std::env::split_paths(path).map(|path| (module.clone(), Entry::new(path)))
         });
-        let appended = options.boot_class_path.iter().cloned().map(Entry::new).collect();
+        let appended = RwLock::new(options.boot_class_path.iter().cloned().map(Entry::new).collect());
         Ok(Self { jdk, image: Image::open(jdk)?, patches: patches.collect(), appended })
+    }
+
+    pub fn is_jar(&self, path: &Path) -> bool {
+        Jar::open(self.jdk, path).is_some()
+    }
+
+    /// Adds to the class path for good.
+    pub fn append(&self, path: &Path) {
+        self.appended.write().push(Entry::new(path.into()));
     }
 
     /// Finds a class in its package's module, or on the appended class path if the package is in none.
@@ -73,7 +83,7 @@ impl BootClasses {
             false => Some("java.base"),
         };
         let Some(module) = module else {
-            return self.appended.iter().find_map(|entry| entry.read(self.jdk, class));
+            return self.appended.read().iter().find_map(|entry| entry.read(self.jdk, class));
         };
         let mut patches = self.patches.iter().filter(|(patched, _)| patched == module);
         patches.find_map(|(_, entry)| entry.read(self.jdk, class)).or_else(|| {

@@ -41,9 +41,10 @@ pub fn is_started() -> bool {
 }
 
 /// Makes the VM and boots the class library on the current thread. The error is a message for the user.
-pub fn start(jdk: &'static Jdk, options: Options) -> Result<&'static Thread, String> {
+pub fn start(jdk: &'static Jdk, mut options: Options) -> Result<&'static Thread, String> {
     let started = std::time::Instant::now();
     os::allocator::prefer_huge_pages();
+    crate::agents::prepare(jdk, &mut options)?;
     let classes = BootClasses::open(jdk, &options)?;
     let libjava = Library::open(&jdk.library("java"))?;
     let options = &LAUNCH.get_or_init(|| Launch { jdk, started, options, classes, libjava }).options;
@@ -54,6 +55,7 @@ pub fn start(jdk: &'static Jdk, options: Options) -> Result<&'static Thread, Str
     crate::signals::start()?;
     thread.run(|cx| sequence::run(cx).map_err(|thrown| crate::exception::summary(cx, cx.catch(thrown))))?;
     crate::attach::booted();
+    thread.run(crate::agents::start);
     Ok(thread)
 }
 

@@ -31,7 +31,10 @@ fn check_agreement(cx: &Scope, outer: ClassRef, inner: ClassRef, is_member: bool
     let resolver = Resolver::loading(cx);
     for entry in outer.image().into_iter().flat_map(|image| image.inner_classes()) {
         let is_placed = entry.outer.map_or(!is_member, |index| is_member && names(outer, index, outer));
-        if is_placed && names(outer, entry.inner, inner) && resolver.class_at(outer, entry.inner)? == inner {
+        if is_placed
+            && names(outer, entry.inner, inner)
+            && resolver.class_at(outer.first_edition(), entry.inner)? == inner
+        {
             return Ok(());
         }
     }
@@ -46,14 +49,14 @@ fn declaring_class(cx: &Scope, class: ClassRef) -> Result<Option<ClassRef>> {
     let Some(entry) = own_entry(class) else { return Ok(None) };
     let enclosing = || class.declared_image().enclosing_method().map(|method| method.class);
     let Some(index) = entry.outer.or_else(enclosing) else { return Ok(None) };
-    let outer = Resolver::loading(cx).class_at(class, index)?;
+    let outer = Resolver::loading(cx).class_at(class.first_edition(), index)?;
     check_agreement(cx, outer, class, entry.outer.is_some())?;
     Ok(entry.outer.map(|_| outer))
 }
 
 /// The classes at those of the indexes that resolve.
 fn loadable(cx: &Scope, from: ClassRef, indexes: impl Iterator<Item = u16>) -> Result<Vec<ClassRef>> {
-    let load = |index| match Resolver::loading(cx).class_at(from, index) {
+    let load = |index| match Resolver::loading(cx).class_at(from.first_edition(), index) {
         Ok(class) => class.image().map(|_| Ok(class)),
         Err(thrown) => {
             let cause = cx.catch(thrown);
@@ -79,7 +82,7 @@ entry_points! {
     fn JVM_GetDeclaredClasses(cx, class: ClassRef) -> Array<'s> {
         let entries = class.image().into_iter().flat_map(|image| image.inner_classes());
         let members = entries.filter(|entry| entry.outer.is_some_and(|outer| names(class, outer, class)));
-        class_array(cx, members, |cx, entry| Resolver::loading(cx).class_at(class, entry.inner))
+        class_array(cx, members, |cx, entry| Resolver::loading(cx).class_at(class.first_edition(), entry.inner))
     }
 
     fn JVM_GetSimpleBinaryName(cx, class: ClassRef) -> Option<Local<'s>> {
@@ -90,7 +93,7 @@ entry_points! {
     fn JVM_GetEnclosingMethodInfo(cx, class: ClassRef) -> Option<Array<'s>> {
         let Some(enclosing) = class.image().and_then(|image| image.enclosing_method()) else { return Ok(None) };
         let info = cx.new_array_of(OBJECT.get(cx)?, 3)?;
-        info.set_reference(0, Some(Resolver::loading(cx).class_at(class, enclosing.class)?.mirror(cx)));
+        info.set_reference(0, Some(Resolver::loading(cx).class_at(class.first_edition(), enclosing.class)?.mirror(cx)));
         if let Some((name, descriptor)) = enclosing.method {
             info.set_reference(1, Some(cx.string_from_mutf8(name)?));
             info.set_reference(2, Some(cx.string_from_mutf8(descriptor)?));

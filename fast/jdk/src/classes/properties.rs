@@ -1,11 +1,12 @@
 //! What a class says of itself.
 
 use classfile::AccessFlags;
+use classfile::annotations::Form;
 use vm::object::Array;
 use vm::{ClassRef, KnownField, Local, Reference, Result, Scope};
 
 use crate::export::entry_points;
-use crate::reflection::{class_array, optional_bytes, optional_string};
+use crate::reflection::{annotations, class_array, optional_string};
 
 static NAME: KnownField<Reference> = KnownField::new("java/lang/Class", "name");
 static SIGNERS: KnownField<Reference> = KnownField::new("java/lang/Class", "vmSigners");
@@ -65,15 +66,15 @@ entry_points! {
     }
 
     fn JVM_GetClassSignature(cx, class: ClassRef) -> Option<Local<'s>> {
-        optional_string(cx, class.image().and_then(|image| image.attributes().signature()))
+        optional_string(cx, class.edition().and_then(|edition| edition.image().attributes().signature()))
     }
 
     fn JVM_GetClassAnnotations(cx, class: ClassRef) -> Option<Local<'s>> {
-        optional_bytes(cx, class.image().and_then(|image| image.attributes().annotations()))
+        class.edition().map_or(Ok(None), |edition| annotations(cx, edition, Form::Plain, edition.image().attributes().annotations()))
     }
 
     fn JVM_GetClassTypeAnnotations(cx, class: ClassRef) -> Option<Local<'s>> {
-        optional_bytes(cx, class.image().and_then(|image| image.attributes().type_annotations()))
+        class.edition().map_or(Ok(None), |edition| annotations(cx, edition, Form::OfTypes, edition.image().attributes().type_annotations()))
     }
 
     fn JVM_GetProtectionDomain(cx, class: ClassRef) -> Option<Local<'s>> {

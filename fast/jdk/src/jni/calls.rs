@@ -118,7 +118,7 @@ fn method_id(
     let missing = || cx.throw(error::NO_SUCH_METHOD, mutf8::to_string(name));
     method
         .filter(|method| method.flags().is_static() == is_static)
-        .map(std::ptr::from_ref)
+        .map(|method| std::ptr::from_ref(method.original()))
         .ok_or_else(missing)
 }
 

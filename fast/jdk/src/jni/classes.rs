@@ -8,6 +8,7 @@ use vm::method::describe;
 use vm::{Class, ClassRef, KnownMethod, Loader, Local, Result, Scope, error, vm};
 
 use super::{Done, functions, items};
+use crate::agents::prefixes;
 use crate::c::Text;
 use crate::native;
 
@@ -42,7 +43,8 @@ fn register(cx: &Scope, class: ClassRef, registration: &Registration) -> Result<
         };
         cx.throw(error::NO_SUCH_METHOD, format!("Method '{method}' {fault}"))
     };
-    match class.superclasses().find_map(|class| class.find_method(name, descriptor)) {
+    let named = class.superclasses().find_map(|class| class.find_method(name, descriptor));
+    match named.map(|method| prefixes::wrapped_by(method).unwrap_or(method)) {
         None => Err(refuse("name or signature does not match")),
         Some(method) if !method.flags().is_native() => Err(refuse("is not declared as native")),
         Some(method) => {

@@ -83,7 +83,7 @@ struct Interface {
 #[repr(C)]
 pub struct JavaVm(&'static Interface);
 
-static JAVA_VM: JavaVm = JavaVm(&Interface {
+pub static JAVA_VM: JavaVm = JavaVm(&Interface {
     reserved: [0; 3],
     destroy,
     attach: attach::<false>,
@@ -207,6 +207,11 @@ unsafe extern "C" fn detach(_: &JavaVm) -> i32 {
 }
 
 unsafe extern "C" fn get_env(_: &JavaVm, env: *mut Option<&Env>, version: i32) -> i32 {
+    if let Some(jvmti) = crate::agents::new_environment(version) {
+        // SAFETY: it is the caller's variable.
+        unsafe { env.cast::<*const ()>().write(jvmti) };
+        return OK;
+    }
     let found = match Thread::current().filter(|_| !DESTROYED.load(Ordering::Acquire)) {
         None => Err(DETACHED),
         Some(_) if !supports_version(version) => Err(WRONG_VERSION),

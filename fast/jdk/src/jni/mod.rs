@@ -13,6 +13,7 @@ mod strings;
 mod table;
 
 pub use env::{Env, Object};
+pub use invocation::{JAVA_VM, JavaVm};
 pub use objects::allocate;
 use vm::{Scope, Value};
 

@@ -1,9 +1,10 @@
 //! Class files without stack maps go to the JDK's `libverify`, which reads them through these queries.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::sync::OnceLock;
 
-use classfile::{Code, Constant, MemberRef, descriptor};
+use classfile::{ClassImage, Code, Constant, MemberRef, descriptor};
 use vm::{ClassRef, Result, Scope, error};
 
 use crate::boot::launch;
@@ -18,13 +19,28 @@ crate::c_functions! {
     }
 }
 
-pub fn verify(cx: &Scope, class: ClassRef) -> Result<()> {
+thread_local! {
+    /// The class that this thread is verifying, and its class file, which is a new one in a redefinition.
+    static VERIFYING: Cell<Option<(ClassRef, *const ClassImage)>> = const { Cell::new(None) };
+}
+
+/// Valid for the query.
+fn image_of(class: ClassRef) -> &'static ClassImage {
+    match VERIFYING.get() {
+        // SAFETY: `verify` has the image for as long as it is noted.
+        Some((verified, image)) if verified == class => unsafe { &*image },
+        _ => class.declared_image(),
+    }
+}
+
+pub fn verify(cx: &Scope, class: ClassRef, image: &ClassImage) -> Result<()> {
     static VERIFIER: OnceLock<std::result::Result<Verifier, String>> = OnceLock::new();
     let verifier = VERIFIER.get_or_init(|| Verifier::load(&launch().jdk.library("verify")));
     let verify =
         verifier.as_ref().map_err(|message| cx.throw(error::VERIFY, message))?.VerifyClassForMajorVersion;
-    let (env, version) = (Env::of(cx.thread()), class.declared_image().version().major.into());
+    let (env, version) = (Env::of(cx.thread()), image.version().major.into());
     let mut message = vec![0; class.name().len() + 1024];
+    let outer = VERIFYING.replace(Some((class, image)));
     let verdict = env.with_frame(cx, || {
         let class = class.to_c(cx);
         // SAFETY: the buffer has that much room.
@@ -32,6 +48,7 @@ pub fn verify(cx: &Scope, class: ClassRef) -> Result<()> {
             env.call_out(cx, || verify(env, class, message.as_mut_ptr(), message.len() as i32, version))
         }
     });
+    VERIFYING.set(outer);
     cx.check_exception()?;
     let thrown = match verdict {
         0 => error::VERIFY,
@@ -44,7 +61,7 @@ pub fn verify(cx: &Scope, class: ClassRef) -> Result<()> {
 }
 
 fn method(class: ClassRef, index: i32) -> classfile::Method<'static> {
-    class.declared_image().method(index as u16)
+    image_of(class).method(index as u16)
 }
 
 fn code(class: ClassRef, index: i32) -> Option<Code<'static>> {
@@ -53,7 +70,7 @@ fn code(class: ClassRef, index: i32) -> Option<Code<'static>> {
 
 /// The verifier checks a constant's tag before it asks for more.
 fn member(class: ClassRef, index: i32) -> MemberRef<'static> {
-    class.declared_image().member_ref(index as u16).expect("the constant refers to a member")
+    image_of(class).member_ref(index as u16).expect("the constant refers to a member")
 }
 
 /// The tags of `classfile_constants.h`.
@@ -99,7 +116,7 @@ macro_rules! texts {
 
 texts! {
     JVM_GetClassNameUTF(class) = class.name();
-    JVM_GetCPClassNameUTF(class, index) = meant(class, class.declared_image().class_name(index as u16).unwrap_or_default());
+    JVM_GetCPClassNameUTF(class, index) = meant(class, image_of(class).class_name(index as u16).unwrap_or_default());
     JVM_GetCPFieldClassNameUTF(class, index) = meant(class, member(class, index).class_name);
     JVM_GetCPFieldSignatureUTF(class, index) = member(class, index).descriptor;
     JVM_GetCPMethodClassNameUTF(class, index) = meant(class, member(class, index).class_name);
@@ -125,10 +142,10 @@ macro_rules! numbers {
 }
 
 numbers! {
-    JVM_GetClassCPEntriesCount(class) = class.declared_image().constant_count();
-    JVM_GetClassFieldsCount(class) = class.declared_image().field_count();
-    JVM_GetClassMethodsCount(class) = class.declared_image().method_count();
-    JVM_GetFieldIxModifiers(class, index: i32) = class.declared_image().field(index as u16).flags().bits();
+    JVM_GetClassCPEntriesCount(class) = image_of(class).constant_count();
+    JVM_GetClassFieldsCount(class) = image_of(class).field_count();
+    JVM_GetClassMethodsCount(class) = image_of(class).method_count();
+    JVM_GetFieldIxModifiers(class, index: i32) = image_of(class).field(index as u16).flags().bits();
     JVM_GetMethodIxModifiers(class, index: i32) = method(class, index).flags().bits();
     JVM_GetMethodIxArgsSize(class, index: i32) = method(class, index).argument_slots();
     JVM_GetMethodIxExceptionsCount(class, index: i32) = method(class, index).exceptions().len();
@@ -154,7 +171,7 @@ entry_points! {
     }
 
     fn JVM_GetClassCPTypes(_, class: ClassRef, tags: *mut u8) {
-        let image = class.declared_image();
+        let image = image_of(class);
         // SAFETY: the caller has asked how many there are; so too below.
         unsafe { fill(tags, (0..image.constant_count()).map(|index| tag(image.constant(index)))) }
     }
@@ -186,5 +203,5 @@ entry_points! {
 
 /// A hidden class means itself by its class file's name, but only in a `Class` constant.
 fn meant(class: ClassRef, name: &'static [u8]) -> &'static [u8] {
-    if name == class.declared_image().name() { class.name() } else { name }
+    if name == image_of(class).name() { class.name() } else { name }
 }

@@ -4,7 +4,7 @@ use abi::BasicType;
 use classfile::{Constant, DynamicRef, ReferenceKind, descriptor};
 use vm::known::OBJECT;
 use vm::resolve::Resolver;
-use vm::{ClassRef, KnownClass, KnownMethod, Local, Result, Scope, Thrown, Value, error};
+use vm::{ClassRef, EditionRef, KnownClass, KnownMethod, Local, Result, Scope, Thrown, Value, error};
 
 use super::NATIVES;
 use crate::export::non_null;
@@ -43,10 +43,10 @@ pub fn method_type<'s>(cx: &'s Scope, caller: ClassRef, method: &[u8]) -> Result
     non_null(cx, FIND_TYPE.call(cx, &[result.mirror(cx).into(), parameters.into()])?.reference())
 }
 
-fn method_handle(cx: &Scope, caller: ClassRef, kind: ReferenceKind, reference: u16) -> Result<Value<'_>> {
-    let constant = caller.declared_image().constant(reference);
-    let member = caller.declared_image().member_ref(reference).expect("the parser has checked the reference");
-    let named = Resolver::loading(cx).class_at(caller, member.class)?;
+fn method_handle(cx: &Scope, edition: EditionRef, kind: ReferenceKind, reference: u16) -> Result<Value<'_>> {
+    let (caller, constant) = (edition.class(), edition.image().constant(reference));
+    let member = edition.image().member_ref(reference).expect("the parser has checked the reference");
+    let named = Resolver::loading(cx).class_at(edition, member.class)?;
     let ty = match constant {
         Constant::FieldRef(_) => accessible_type(cx, caller, member.descriptor)?.mirror(cx),
         _ if named.is_interface() != matches!(constant, Constant::InterfaceMethodRef(_)) => {
@@ -65,8 +65,8 @@ fn method_handle(cx: &Scope, caller: ClassRef, kind: ReferenceKind, reference: u
 }
 
 /// A loadable constant as an object.
-pub fn boxed_constant(cx: &Scope, caller: ClassRef, index: u16) -> Result<Option<Local<'_>>> {
-    let ty = match caller.declared_image().constant(index) {
+pub fn boxed_constant(cx: &Scope, edition: EditionRef, index: u16) -> Result<Option<Local<'_>>> {
+    let ty = match edition.image().constant(index) {
         Constant::Integer(_) => BasicType::Int,
         Constant::Long(_) => BasicType::Long,
         Constant::Float(_) => BasicType::Float,
@@ -74,7 +74,7 @@ pub fn boxed_constant(cx: &Scope, caller: ClassRef, index: u16) -> Result<Option
         Constant::Dynamic(dynamic) => descriptor::field_type(dynamic.descriptor),
         _ => BasicType::Reference,
     };
-    boxing::wrap(cx, Some(ty), Resolver::loading(cx).constant(caller, index)?)
+    boxing::wrap(cx, Some(ty), Resolver::loading(cx).constant(edition, index)?)
 }
 
 /// What the library needs to run a bootstrap method: caller, index, handle, name, type and static arguments.
@@ -83,23 +83,31 @@ pub struct Bootstrap<'s>(pub [Value<'s>; 6]);
 impl<'s> Bootstrap<'s> {
     pub fn resolve(
         cx: &'s Scope,
-        caller: ClassRef,
+        edition: EditionRef,
         index: u16,
         dynamic: DynamicRef<'_>,
         resolve_type: impl FnOnce() -> Result<Local<'s>>,
     ) -> Result<Self> {
-        let method = caller.declared_image().bootstrap_method(dynamic.bootstrap);
-        let handle = Resolver::loading(cx).constant(caller, method.handle)?;
+        let method = edition.image().bootstrap_method(dynamic.bootstrap);
+        let handle = Resolver::loading(cx).constant(edition, method.handle)?;
         let (name, ty) = (cx.intern_mutf8(dynamic.name)?, resolve_type()?);
-        let all = cx
-            .array_with(OBJECT.get(cx)?, method.arguments(), |cx, index| boxed_constant(cx, caller, index))?;
+        let all = cx.array_with(OBJECT.get(cx)?, method.arguments(), |cx, index| {
+            boxed_constant(cx, edition, index)
+        })?;
         // The library takes a lone argument bare, unless it could be mistaken for none or for several.
         let arguments = match all.len() {
             0 => None,
             1 => all.reference(cx, 0).filter(|only| !only.class().is_array()).or(Some(*all)),
             _ => Some(*all),
         };
-        Ok(Self([caller.mirror(cx).into(), index.into(), handle, name.into(), ty.into(), arguments.into()]))
+        Ok(Self([
+            edition.class().mirror(cx).into(),
+            index.into(),
+            handle,
+            name.into(),
+            ty.into(),
+            arguments.into(),
+        ]))
     }
 
     /// Wraps what is not an `Error` in one.
@@ -117,15 +125,16 @@ impl<'s> Bootstrap<'s> {
 }
 
 /// See [`vm::Host::link_constant`].
-pub fn constant(cx: &Scope, caller: ClassRef, index: u16) -> Result<Option<Local<'_>>> {
-    match caller.declared_image().constant(index) {
+pub fn constant(cx: &Scope, edition: EditionRef, index: u16) -> Result<Option<Local<'_>>> {
+    let caller = edition.class();
+    match edition.image().constant(index) {
         Constant::MethodType { descriptor } => method_type(cx, caller, descriptor).map(Some),
         Constant::MethodHandle { kind, reference } => {
-            method_handle(cx, caller, kind, reference).map(Value::reference)
+            method_handle(cx, edition, kind, reference).map(Value::reference)
         }
         Constant::Dynamic(dynamic) => {
             let ty = || accessible_type(cx, caller, dynamic.descriptor).map(|class| class.mirror(cx));
-            let value = Bootstrap::resolve(cx, caller, index, dynamic, ty)
+            let value = Bootstrap::resolve(cx, edition, index, dynamic, ty)
                 .and_then(|all| LINK_DYNAMIC.call(cx, &all.0));
             value.map(Value::reference).map_err(|thrown| Bootstrap::fail(cx, thrown))
         }

@@ -10,7 +10,7 @@ use classfile::Constant;
 use vm::class::MirrorParts;
 use vm::known::SERIALIZABLE;
 use vm::loader::{Definition, Hidden};
-use vm::{ClassRef, KnownField, KnownMethod, Local, Reference, Result, Scope, error, vm};
+use vm::{ClassRef, EditionRef, KnownField, KnownMethod, Local, Reference, Result, Scope, error, vm};
 
 use super::member_name;
 use crate::boot::launch;
@@ -26,7 +26,7 @@ static INTERNAL_ERROR: KnownMethod = KnownMethod::new(error::INTERNAL, "<init>",
 #[derive(Clone, Copy)]
 enum Progress {
     /// With the index of the site's constant.
-    Begun(ClassRef, u16),
+    Begun(EditionRef, u16),
     Generating(ClassRef, Key),
 }
 
@@ -35,8 +35,8 @@ thread_local! {
 }
 
 /// Whether a site is a lambda, and its constants say all about it.
-fn is_plain_lambda(caller: ClassRef, bootstrap: u16) -> bool {
-    let image = caller.declared_image();
+fn is_plain_lambda(caller: EditionRef, bootstrap: u16) -> bool {
+    let image = caller.image();
     let bootstrap = image.bootstrap_method(bootstrap);
     let Constant::MethodHandle { reference, .. } = image.constant(bootstrap.handle) else { return false };
     image
@@ -46,10 +46,11 @@ fn is_plain_lambda(caller: ClassRef, bootstrap: u16) -> bool {
 }
 
 /// Runs `link`, which calls the bootstrap method of the call site with the constant `index`.
-pub fn linking<T>(caller: ClassRef, index: u16, bootstrap: u16, link: impl FnOnce() -> T) -> T {
+pub fn linking<T>(caller: EditionRef, index: u16, bootstrap: u16, link: impl FnOnce() -> T) -> T {
     // A hidden class's lambdas are named after its address, and a patch may have changed the generator.
-    let is_kept =
-        !caller.is_hidden() && launch().options.patches.is_empty() && is_plain_lambda(caller, bootstrap);
+    let is_kept = !caller.class().is_hidden()
+        && launch().options.patches.is_empty()
+        && is_plain_lambda(caller, bootstrap);
     let outer = PROGRESS.replace(is_kept.then_some(Progress::Begun(caller, index)));
     let result = link();
     PROGRESS.set(outer);
@@ -68,8 +69,11 @@ pub fn find(
     implementation: Local<'_>,
 ) -> Result<Option<ClassRef>> {
     let factory = DUMPER.field().holder.mirror(cx);
-    let index = match PROGRESS.take() {
-        Some(Progress::Begun(class, index)) if class == caller && DUMPER.get(cx, factory).is_none() => index,
+    let is_instrumented =
+        DUMPER.field().holder.edition().is_some_and(|edition| edition.file().is_from_agent());
+    let is_as_usual = !is_instrumented && DUMPER.get(cx, factory).is_none();
+    let (edition, index) = match PROGRESS.take() {
+        Some(Progress::Begun(edition, index)) if edition.class() == caller && is_as_usual => (edition, index),
         _ => return Ok(None),
     };
     let (Some(cache), Some(interface), Some(holder)) =
@@ -80,7 +84,7 @@ pub fn find(
     // What the generator reads beyond the caller's own constants.
     let flags = member_name::FLAGS.get(implementation).to_le_bytes();
     let traits = [SERIALIZABLE.is_supertype_of(interface).into(), (holder == caller).into()];
-    let site = [caller.name(), caller.digest().as_bytes(), &index.to_le_bytes()].concat();
+    let site = [caller.name(), edition.digest().as_bytes(), &index.to_le_bytes()].concat();
     let key = Key::new(Kind::Class, &[&site, holder.name(), &flags, &traits]);
     let Some(bytes) = cache.get(key) else {
         PROGRESS.set(Some(Progress::Generating(caller, key)));

@@ -9,7 +9,7 @@ use classfile::{Constant, ReferenceKind};
 pub use constants::constant;
 use constants::{Bootstrap, method_type};
 use vm::known::OBJECT;
-use vm::{Adapter, ClassRef, KnownMethod, Result, Scope, Value, error};
+use vm::{Adapter, ClassRef, EditionRef, KnownMethod, Result, Scope, Value, error};
 
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
 
@@ -38,11 +38,12 @@ fn adapter<'s>(cx: &'s Scope, linker: &KnownMethod, arguments: &[Value<'s>]) -> 
 }
 
 /// See [`vm::Host::link_call_site`].
-pub fn call_site(cx: &Scope, caller: ClassRef, index: u16) -> Result<Adapter<'_>> {
-    let Constant::InvokeDynamic(site) = caller.declared_image().constant(index) else {
-        panic!("constant {index} of {caller} is no call site");
+pub fn call_site(cx: &Scope, caller: EditionRef, index: u16) -> Result<Adapter<'_>> {
+    let Constant::InvokeDynamic(site) = caller.image().constant(index) else {
+        panic!("constant {index} of {} is no call site", caller.class());
     };
-    let bootstrap = Bootstrap::resolve(cx, caller, index, site, || method_type(cx, caller, site.descriptor));
+    let bootstrap =
+        Bootstrap::resolve(cx, caller, index, site, || method_type(cx, caller.class(), site.descriptor));
     bootstrap
         .and_then(|arguments| {
             lambdas::linking(caller, index, site.bootstrap, || adapter(cx, &LINK_CALL_SITE, &arguments.0))

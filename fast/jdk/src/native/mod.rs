@@ -7,6 +7,7 @@ mod object;
 
 use vm::{KnownMethod, MethodRef, Native, Result, Scope, error};
 
+use crate::agents::prefixes;
 use crate::boot::launch;
 use crate::{builtin, c};
 
@@ -17,7 +18,10 @@ pub fn link(cx: &Scope, method: MethodRef) -> Result<Native> {
     if let Some(own) = own_code(method) {
         return Ok(own);
     }
-    let function = find_function(cx, method)?;
+    let mut function = find_function(cx, method)?;
+    if let Some(wrapper) = prefixes::wrapper_of(method).filter(|_| function.is_none()) {
+        function = find_function(cx, wrapper)?;
+    }
     function
         .map(|function| inflater::wrap(method, foreign::native(method, function)))
         .ok_or_else(|| cx.throw(error::UNSATISFIED_LINK, format!("'{method}'")))

@@ -12,6 +12,7 @@ mod tests;
 
 use std::path::PathBuf;
 
+pub use agents::{LIBRARY, unsupported_library};
 pub use assertions::Assertions;
 pub use parse::parse_size;
 pub use properties::Properties;

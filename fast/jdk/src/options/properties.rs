@@ -20,7 +20,7 @@ impl Properties {
     }
 
     /// Sets the first of `prefix.0`, `prefix.1` and so on that has no value yet.
-    pub(super) fn add_numbered(&mut self, prefix: &str, value: &[u8]) {
+    pub fn add_numbered(&mut self, prefix: &str, value: &[u8]) {
         if let Some(name) =
             (0..).map(|index| format!("{prefix}.{index}")).find(|name| self.get(name).is_none())
         {

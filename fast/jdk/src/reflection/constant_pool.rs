@@ -13,45 +13,48 @@ const POOL: &str = "jdk/internal/reflect/ConstantPool";
 static POOL_CLASS: KnownClass = KnownClass::new(POOL);
 static HANDLE: KnownField<Reference> = KnownField::new(POOL, "constantPoolOop");
 
-fn is_in_bounds(image: &ClassImage, index: i32) -> bool {
-    (0..image.constant_count().into()).contains(&index)
-}
-
 /// Throws for a constant that is not there, or is not of the type asked for.
-pub(super) fn misfit(cx: &Scope, image: &ClassImage, index: i32) -> Thrown {
-    let message = match is_in_bounds(image, index) {
+pub(super) fn misfit(cx: &Scope, is_in_bounds: bool) -> Thrown {
+    let message = match is_in_bounds {
         true => "Wrong type at constant pool index",
         false => "Constant pool index out of bounds",
     };
     cx.throw(error::ILLEGAL_ARGUMENT, message)
 }
 
+/// `select` gets the constant's class file and its index there. Only numbers and texts are in a later edition's.
 fn read<T>(
     cx: &Scope,
     class: ClassRef,
     index: i32,
-    select: impl FnOnce(Constant<'static>) -> Option<T>,
+    select: impl FnOnce(&'static ClassImage, u16) -> Option<T>,
 ) -> Result<T> {
-    let image = class.declared_image();
-    let value = is_in_bounds(image, index).then(|| select(image.constant(index as u16))).flatten();
-    value.ok_or_else(|| misfit(cx, image, index))
+    let place = usize::try_from(index).ok().and_then(|index| class.reflected_constant(index));
+    place
+        .and_then(|(edition, index)| select(edition.image(), index))
+        .ok_or_else(|| misfit(cx, place.is_some()))
 }
 
 /// The value that goes with the pattern that the constant must match.
 macro_rules! read {
     ($cx:expr, $class:expr, $index:expr, $pattern:pat => $value:expr) => {
-        read($cx, $class, $index, |constant| if let $pattern = constant { Some($value) } else { None })
+        read(
+            $cx,
+            $class,
+            $index,
+            |image, index| if let $pattern = image.constant(index) { Some($value) } else { None },
+        )
     };
 }
 
 fn member(cx: &Scope, class: ClassRef, index: i32) -> Result<MemberRef<'static>> {
-    read(cx, class, index, |_| class.declared_image().member_ref(index as u16))
+    read(cx, class, index, ClassImage::member_ref)
 }
 
 fn class_at(cx: &Scope, class: ClassRef, index: u16, may_load: bool) -> Result<Option<ClassRef>> {
     match may_load {
-        true => Resolver::loading(cx).class_at(class, index).map(Some),
-        false => Ok(Resolver::quietly(cx, |resolver| resolver.class_at(class, index))),
+        true => Resolver::loading(cx).class_at(class.first_edition(), index).map(Some),
+        false => Ok(Resolver::quietly(cx, |resolver| resolver.class_at(class.first_edition(), index))),
     }
 }
 
@@ -88,7 +91,7 @@ entry_points! {
     }
 
     fn JVM_ConstantPoolGetSize(_, _pool: Unused, class: ClassRef) -> i32 {
-        Ok(class.declared_image().constant_count().into())
+        Ok(class.reflected_constant_count() as i32)
     }
 
     fn JVM_ConstantPoolGetClassAt(cx, _pool: Unused, class: ClassRef, index: i32) -> Option<ClassRef> {
@@ -125,7 +128,7 @@ entry_points! {
     }
 
     fn JVM_ConstantPoolGetNameAndTypeRefIndexAt(cx, _pool: Unused, class: ClassRef, index: i32) -> i32 {
-        read(cx, class, index, |_| class.declared_image().name_and_type_index(index as u16).map(i32::from))
+        read(cx, class, index, |image, index| image.name_and_type_index(index).map(i32::from))
     }
 
     fn JVM_ConstantPoolGetNameAndTypeRefInfoAt(cx, _pool: Unused, class: ClassRef, index: i32) -> Array<'s> {
@@ -157,6 +160,6 @@ entry_points! {
     }
 
     fn JVM_ConstantPoolGetTagAt(cx, _pool: Unused, class: ClassRef, index: i32) -> u8 {
-        read(cx, class, index, |_| Some(class.declared_image().constant_tag(index as u16)))
+        read(cx, class, index, |image, index| Some(image.constant_tag(index)))
     }
 }

@@ -1,11 +1,15 @@
 //! `Field`, `Method`, `Constructor`, `Parameter` and `RecordComponent` objects.
 
+use classfile::annotations::Form;
 use classfile::{AccessFlags, Constant, descriptor};
 use vm::object::Array;
 use vm::resolve::Resolver;
-use vm::{Class, ClassRef, Field, KnownClass, KnownField, Local, MethodRef, Reference, Result, Scope, error};
+use vm::{
+    Class, ClassRef, EditionRef, Field, KnownClass, KnownField, Local, MethodRef, Reference, Result, Scope,
+    error,
+};
 
-use super::{class_array, optional_bytes, optional_string, parameter_types};
+use super::{annotations, class_array, optional_string, parameter_types};
 use crate::export::entry_points;
 
 const FIELD_MODIFIERS: u16 = 0x50df;
@@ -95,8 +99,14 @@ pub fn field_of(cx: &Scope, object: Local<'_>) -> Result<Field> {
     found.ok_or_else(|| cx.throw(error::ILLEGAL_ARGUMENT, "Argument is not a field"))
 }
 
+/// A field's attributes as they are now. Redefinition keeps the order of fields.
+fn attributes_of(field: Field) -> (EditionRef, classfile::Attributes<'static>) {
+    let edition = field.holder.edition().expect("a class with fields is declared");
+    (edition, edition.image().field(field.info().index()).attributes())
+}
+
 pub fn new_field(cx: &Scope, field: Field) -> Result<Local<'_>> {
-    let (holder, attributes) = (field.holder, field.info().attributes());
+    let (holder, (edition, attributes)) = (field.holder, attributes_of(field));
     let ty = holder.resolve_descriptor(cx, field.descriptor())?;
     let object = cx.new_instance(field::CLASS.get(cx)?)?;
     field::HOLDER.set(object, Some(holder.mirror(cx)));
@@ -106,39 +116,43 @@ pub fn new_field(cx: &Scope, field: Field) -> Result<Local<'_>> {
     field::MODIFIERS.set(object, (field.flags.bits() & FIELD_MODIFIERS).into());
     field::TRUSTED_FINAL.set(object, field.is_trusted_final());
     field::SIGNATURE.set(object, optional_string(cx, attributes.signature())?);
-    field::ANNOTATIONS.set(object, optional_bytes(cx, attributes.annotations())?);
+    field::ANNOTATIONS.set(object, annotations(cx, edition, Form::Plain, attributes.annotations())?);
     Ok(object)
 }
 
 /// A `Constructor` for a constructor, else a `Method`.
 pub fn new_executable(cx: &Scope, method: MethodRef) -> Result<Local<'_>> {
-    let (holder, info) = (method.class(), method.info());
+    let method = method.current();
+    let (holder, edition, info) = (method.class(), method.edition(), method.info());
     let layout = if info.is_constructor() { &CONSTRUCTOR } else { &METHOD };
     let object = cx.new_instance(layout.class.get(cx)?)?;
     layout.holder.set(object, Some(holder.mirror(cx)));
-    layout.slot.set(object, method.index().into());
+    layout.slot.set(object, method.slot().into());
     layout.parameters.set(object, Some(*parameter_types(cx, holder, method.descriptor())?));
     if !info.is_constructor() {
         let result = holder.resolve_descriptor(cx, descriptor::result_descriptor(method.descriptor()))?;
         METHOD_NAME.set(object, Some(cx.intern_mutf8(method.name())?));
         RESULT.set(object, Some(result.mirror(cx)));
-        DEFAULT.set(object, optional_bytes(cx, info.annotation_default())?);
+        DEFAULT.set(object, annotations(cx, edition, Form::Default, info.annotation_default())?);
     }
     let exceptions =
-        class_array(cx, info.exceptions(), |cx, index| Resolver::loading(cx).class_at(holder, index))?;
+        class_array(cx, info.exceptions(), |cx, index| Resolver::loading(cx).class_at(edition, index))?;
     layout.exceptions.set(object, Some(*exceptions));
     layout.modifiers.set(object, (method.flags().bits() & METHOD_MODIFIERS).into());
     layout.signature.set(object, optional_string(cx, info.attributes().signature())?);
-    layout.annotations.set(object, optional_bytes(cx, info.attributes().annotations())?);
-    layout.parameter_annotations.set(object, optional_bytes(cx, info.parameter_annotations())?);
+    layout.annotations.set(object, annotations(cx, edition, Form::Plain, info.attributes().annotations())?);
+    layout
+        .parameter_annotations
+        .set(object, annotations(cx, edition, Form::OfParameters, info.parameter_annotations())?);
     Ok(object)
 }
 
 fn new_component<'s>(
     cx: &'s Scope,
-    record: ClassRef,
+    edition: EditionRef,
     info: classfile::RecordComponent<'_>,
 ) -> Result<Local<'s>> {
+    let record = edition.class();
     let ty = record.resolve_descriptor(cx, info.descriptor)?;
     let accessor = record.find_method(info.name, &[b"()", info.descriptor].concat());
     let object = cx.new_instance(component::CLASS.get(cx)?)?;
@@ -147,8 +161,9 @@ fn new_component<'s>(
     component::TYPE.set(object, Some(ty.mirror(cx)));
     component::ACCESSOR.set(object, accessor.map(|method| new_executable(cx, method)).transpose()?);
     component::SIGNATURE.set(object, optional_string(cx, info.attributes.signature())?);
-    component::ANNOTATIONS.set(object, optional_bytes(cx, info.attributes.annotations())?);
-    component::TYPE_ANNOTATIONS.set(object, optional_bytes(cx, info.attributes.type_annotations())?);
+    component::ANNOTATIONS.set(object, annotations(cx, edition, Form::Plain, info.attributes.annotations())?);
+    component::TYPE_ANNOTATIONS
+        .set(object, annotations(cx, edition, Form::OfTypes, info.attributes.type_annotations())?);
     Ok(object)
 }
 
@@ -185,8 +200,9 @@ entry_points! {
     }
 
     fn JVM_GetRecordComponents(cx, class: ClassRef) -> Option<Array<'s>> {
-        let Some(components) = class.image().and_then(|image| image.record_components()) else { return Ok(None) };
-        cx.array_with(component::CLASS.get(cx)?, components, |cx, info| new_component(cx, class, info).map(Some)).map(Some)
+        let Some(edition) = class.edition() else { return Ok(None) };
+        let Some(components) = edition.image().record_components() else { return Ok(None) };
+        cx.array_with(component::CLASS.get(cx)?, components, |cx, info| new_component(cx, edition, info).map(Some)).map(Some)
     }
 
     fn JVM_GetMethodParameters(cx, executable: Local<'s>) -> Option<Array<'s>> {
@@ -197,7 +213,7 @@ entry_points! {
             let name = match image.constant(entry.name) {
                 Constant::Utf8(name) => Some(name),
                 _ if entry.name == 0 => None,
-                _ => return Err(super::constant_pool::misfit(cx, image, entry.name.into())),
+                _ => return Err(super::constant_pool::misfit(cx, entry.name < image.constant_count())),
             };
             let object = cx.new_instance(parameter::CLASS.get(cx)?)?;
             parameter::NAME.set(object, optional_string(cx, name)?);
@@ -210,10 +226,12 @@ entry_points! {
     }
 
     fn JVM_GetFieldTypeAnnotations(cx, field: Local<'s>) -> Option<Local<'s>> {
-        optional_bytes(cx, field_of(cx, field)?.info().attributes().type_annotations())
+        let (edition, attributes) = attributes_of(field_of(cx, field)?);
+        annotations(cx, edition, Form::OfTypes, attributes.type_annotations())
     }
 
     fn JVM_GetMethodTypeAnnotations(cx, executable: Local<'s>) -> Option<Local<'s>> {
-        optional_bytes(cx, method_of(cx, executable)?.info().attributes().type_annotations())
+        let method = method_of(cx, executable)?;
+        annotations(cx, method.edition(), Form::OfTypes, method.info().attributes().type_annotations())
     }
 }

@@ -6,10 +6,11 @@ mod constant_pool;
 pub mod invoke;
 mod members;
 
+use classfile::annotations::Form;
 pub use members::{field_of, method_of, new_executable, new_field};
 use vm::known::CLASS;
 use vm::object::Array;
-use vm::{ClassRef, Local, Result, Scope};
+use vm::{ClassRef, EditionRef, Local, Result, Scope};
 
 /// A `Class[]` of what `resolve` gives for each item.
 pub fn class_array<T>(
@@ -27,8 +28,14 @@ pub fn parameter_types<'s>(cx: &'s Scope, from: ClassRef, descriptor: &[u8]) -> 
     class_array(cx, parameters, |cx, parameter| from.resolve_descriptor(cx, parameter.descriptor))
 }
 
-pub fn optional_bytes<'s>(cx: &'s Scope, bytes: Option<&[u8]>) -> Result<Option<Local<'s>>> {
-    bytes.map(|bytes| cx.array_from(bytes).map(|array| *array)).transpose()
+/// The bytes for reflection to parse, if `edition` has an attribute with this `body`.
+pub fn annotations<'s>(
+    cx: &'s Scope,
+    edition: EditionRef,
+    form: Form,
+    body: Option<&[u8]>,
+) -> Result<Option<Local<'s>>> {
+    body.map(|body| cx.array_from(&edition.reflected_annotations(form, body)).map(|array| *array)).transpose()
 }
 
 pub fn optional_string<'s>(cx: &'s Scope, text: Option<&[u8]>) -> Result<Option<Local<'s>>> {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use vm::frame::{JavaFrame, JavaFrames};
 use vm::known::OBJECT;
 use vm::object::Array;
-use vm::{ClassRef, KnownClass, KnownField, Local, Method, Reference, Result, Scope, error};
+use vm::{EditionRef, KnownClass, KnownField, Local, Method, Reference, Result, Scope, error};
 
 use super::Role;
 use crate::boot::launch;
@@ -100,9 +100,11 @@ impl<'s> Trace<'s> {
     }
 
     fn describe(&self, cx: &Scope, elements: Array<'_>) -> Result<()> {
-        let mut previous: Option<ClassRef> = None;
+        let mut previous = None;
         self.frames().enumerate().try_for_each(|(index, frame)| {
-            let is_same_class = previous.replace(frame.method.class()) == Some(frame.method.class());
+            let is_same_class = previous
+                .replace(frame.method.edition())
+                .is_some_and(|before| std::ptr::eq(before, frame.method.edition()));
             cx.nested(|cx| {
                 let sibling = is_same_class.then(|| elements.reference(cx, index - 1)).flatten();
                 describe(cx, non_null(cx, elements.reference(cx, index))?, frame, sibling)
@@ -112,7 +114,8 @@ impl<'s> Trace<'s> {
 }
 
 /// Fills in the fields of a `StackTraceElement` that depend only on its class.
-fn describe_class(cx: &Scope, element: Local<'_>, class: ClassRef) -> Result<()> {
+fn describe_class(cx: &Scope, element: Local<'_>, edition: EditionRef) -> Result<()> {
+    let class = edition.class();
     let intern = |text: Option<&[u8]>| text.map(|text| cx.intern_mutf8(text)).transpose();
     let version = class.module().descriptor().and_then(|descriptor| descriptor.version.as_deref());
     MIRROR.set(element, Some(class.mirror(cx)));
@@ -120,7 +123,7 @@ fn describe_class(cx: &Scope, element: Local<'_>, class: ClassRef) -> Result<()>
     MODULE.set(element, intern(class.module().name().map(mutf8::from_str).as_deref())?);
     VERSION.set(element, intern(version.map(mutf8::from_str).as_deref())?);
     CLASS.set(element, Some(classes::name(cx, class)?));
-    FILE.set(element, intern(class.declared_image().source_file())?);
+    FILE.set(element, intern(edition.image().source_file())?);
     Ok(())
 }
 
@@ -136,7 +139,7 @@ pub(super) fn describe(
         Some(sibling) => [&MIRROR, &LOADER, &MODULE, &VERSION, &CLASS, &FILE]
             .iter()
             .for_each(|field| field.set(element, field.get(cx, sibling))),
-        None => cx.nested(|cx| describe_class(cx, element, method.class()))?,
+        None => cx.nested(|cx| describe_class(cx, element, method.edition()))?,
     }
     METHOD.set(element, Some(cx.intern_mutf8(method.name())?));
     let line = || method.line_at(bytecode_index).map_or(UNKNOWN_LINE, i32::from);

@@ -31,7 +31,6 @@ impl Class {
         let blueprint = Blueprint {
             name: &[b"[", &self.descriptor()[..]].concat(),
             form: Form::Array(self),
-            file_digest: cache::Digest::default(),
             digest: cache::Digest::of_parts(&[b"[", self.digest.as_bytes()]),
             loader: self.loader,
             module: self.module,

@@ -37,7 +37,6 @@ impl Basics {
             let blueprint = Blueprint {
                 name: ty.map_or("void", BasicType::keyword).as_bytes(),
                 form: Form::Primitive(ty),
-                file_digest: cache::Digest::default(),
                 digest: cache::Digest::of_parts(&[b"", &[ty.map_or(b'V', BasicType::letter)]]),
                 loader: boot,
                 module: vm().modules.java_base(),

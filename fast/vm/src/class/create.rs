@@ -1,18 +1,20 @@
 //! Building a [`Class`] whose supertypes are loaded.
 
-use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use abi::class::{ClassHeader, Layout, SLOW_ALLOCATION, Supertype, VIRTUAL_TABLE};
 use abi::{BasicType, object};
+use classfile::AccessFlags;
 use classfile::bytecode::opcode;
-use classfile::{AccessFlags, ClassImage};
 use heap::Strength;
 use parking_lot::Mutex;
 
+use super::edition::{Draft, Epoch};
 use super::{Class, ClassRef, LowArena, State, layout, supertypes, tables};
+use crate::loader::ClassFile;
 use crate::module::Module;
-use crate::{Global, LoaderRef, Method, vm};
+use crate::{Global, LoaderRef, vm};
 
 const MAGIC_ACCESSOR: &[u8] = b"jdk/internal/reflect/MagicAccessorImpl";
 /// Field offsets must fit a link entry.
@@ -20,7 +22,7 @@ const MAX_INSTANCE_SIZE: u32 = 1 << (32 - abi::link::field::OFFSET_SHIFT);
 
 #[derive(Clone)]
 pub(crate) enum Form {
-    Declared(ClassImage),
+    Declared(ClassFile),
     /// With its component.
     Array(ClassRef),
     /// `None` is `void`.
@@ -31,7 +33,6 @@ pub(crate) struct Blueprint<'a> {
     pub name: &'a [u8],
     pub form: Form,
     pub digest: cache::Digest,
-    pub file_digest: cache::Digest,
     pub loader: LoaderRef,
     pub module: &'static Module,
     pub superclass: Option<ClassRef>,
@@ -48,7 +49,7 @@ impl Blueprint<'_> {
     pub(crate) fn build(self) -> Option<Box<Class>> {
         let Self { form, loader, superclass, .. } = self;
         let (image, component) = match &form {
-            Form::Declared(image) => (Some(image), None),
+            Form::Declared(file) => (Some(&file.image), None),
             Form::Array(component) => (None, Some(*component)),
             Form::Primitive(_) => (None, None),
         };
@@ -67,19 +68,25 @@ impl Blueprint<'_> {
 
         let plan = tables::Plan::new(image, loader, superclass);
         let word = arena.bytes(VIRTUAL_TABLE as usize + 4 * plan.virtual_length)?;
-        let links = arena.zeroed_words(image.map_or(0, |image| image.constant_count().into()))?;
-        let declare = |(info, slot)| Method::declared(info, word, LowArena::address_of(links), slot);
-        let methods = match image {
-            Some(image) => arena.put_all(image.methods().zip(plan.dispatch).map(declare))?,
-            None => &[],
+        let edition = match &form {
+            Form::Declared(file) => {
+                let draft =
+                    Draft { class: word, file, digest: self.digest, previous: None, epoch: Epoch::default() };
+                Some(draft.build(&arena, file.image.methods().zip(plan.dispatch))?)
+            }
+            Form::Array(_) | Form::Primitive(_) => None,
         };
-        let table_start = (word as usize + VIRTUAL_TABLE as usize) as *mut u32;
-        // SAFETY: this much was allocated after the header, and nothing else knows it yet.
-        let virtual_table = unsafe { std::slice::from_raw_parts_mut(table_start, plan.virtual_length) };
-        let inherited = superclass.map_or(&[][..], |class| class.virtual_table);
-        virtual_table[..inherited.len()].copy_from_slice(inherited);
+        let methods = edition.map_or(&[][..], |edition| edition.methods);
+        let table_start = (word as usize + VIRTUAL_TABLE as usize) as *const AtomicU32;
+        // SAFETY: this much was allocated after the header.
+        let virtual_table = unsafe { std::slice::from_raw_parts(table_start, plan.virtual_length) };
+        for (own, inherited) in
+            virtual_table.iter().zip(superclass.map_or(&[][..], |class| class.virtual_table))
+        {
+            own.store(inherited.load(Ordering::Relaxed), Ordering::Relaxed);
+        }
         for &(position, index) in &plan.entries {
-            virtual_table[position] = methods[usize::from(index)].address();
+            virtual_table[position].store(methods[usize::from(index)].address(), Ordering::Relaxed);
         }
 
         let mirror = Global::new(
@@ -126,8 +133,9 @@ impl Blueprint<'_> {
             header,
             name: [self.name, suffix.as_bytes()].concat().into(),
             digest: self.digest,
-            file_digest: self.file_digest,
-            rewritten: OnceLock::new(),
+            first_edition: edition,
+            edition: AtomicPtr::new(edition.map_or(std::ptr::null(), std::ptr::from_ref).cast_mut()),
+            added_constants: Mutex::default(),
             loader,
             module: self.module,
             superclass,
@@ -138,11 +146,8 @@ impl Blueprint<'_> {
             injected_fields: fields.injected.into(),
             space: fields.space,
             statics,
-            methods,
             virtual_table,
             interface_methods: plan.interface_methods,
-            links,
-            linkage: Mutex::default(),
             mirror,
             is_strong: self.is_strong,
             is_privileged: self.is_privileged,
@@ -166,7 +171,7 @@ fn describe(header: &mut ClassHeader, form: &Form, superclass: Option<ClassRef>,
     let sealed = (AccessFlags::ABSTRACT | AccessFlags::FINAL).bits();
     let visibility = (AccessFlags::PUBLIC | AccessFlags::PRIVATE | AccessFlags::PROTECTED).bits();
     match form {
-        Form::Declared(image) => {
+        Form::Declared(ClassFile { image, .. }) => {
             let own_entry =
                 image.inner_classes().find(|entry| image.class_name(entry.inner) == Some(image.name()));
             header.access_flags = image.flags().bits();

@@ -88,7 +88,7 @@ impl Class {
             interface.initialize_interfaces(cx, seen)?;
             let has_code =
                 |method: &crate::Method| !method.flags().is_static() && !method.flags().is_abstract();
-            if !interface.is_initialized() && interface.methods.iter().any(has_code) {
+            if !interface.is_initialized() && interface.methods().iter().any(has_code) {
                 interface.initialize(cx)?;
             }
         }

@@ -17,16 +17,17 @@ impl Class {
     fn link_now(&'static self, cx: &Scope) -> Result<()> {
         cx.check_stack()?;
         self.direct_supertypes().try_for_each(|class| class.link(cx))?;
-        self.verify(cx)?;
-        if self.declared_image().has_subroutines() {
-            let image = classfile::inline_subroutines(self.declared_image())
+        let edition = self.first_edition();
+        self.verify(cx, &edition.file)?;
+        if edition.image().has_subroutines() {
+            let image = classfile::inline_subroutines(edition.image())
                 .map_err(|cause| cx.throw(error::VERIFY, format!("{cause} in class {self}")))?;
-            self.rewritten.get_or_init(|| image);
+            edition.rewritten.get_or_init(|| image);
         }
         self.prepare_tables(cx)?;
 
         let hierarchy = vm().loaders.hierarchy();
-        if !std::mem::replace(&mut self.linkage.lock().is_in_hierarchy, true) {
+        if !std::mem::replace(&mut edition.linkage.lock().is_in_hierarchy, true) {
             self.direct_supertypes().for_each(|class| class.subtypes.lock().push(self));
         }
         drop(hierarchy);
@@ -66,7 +67,9 @@ impl Class {
         for field in self.fields().filter(|field| field.is_static()) {
             if let Some(index) = field.info().constant_value() {
                 cx.nested(|cx| {
-                    Resolver::loading(cx).literal(self, index).map(|value| field.set(mirror, value))
+                    Resolver::loading(cx)
+                        .literal(self.first_edition(), index)
+                        .map(|value| field.set(mirror, value))
                 })?;
             }
         }

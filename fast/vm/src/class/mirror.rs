@@ -76,6 +76,6 @@ impl Class {
     pub(crate) fn trace(&'static self, visit: &mut dyn FnMut(u32)) {
         let related = self.existing_array_class().into_iter().chain(self.nest_host.get().copied());
         related.chain(self.direct_supertypes()).for_each(|class| visit(class.header.mirror));
-        self.linkage.lock().trace(visit);
+        self.editions().for_each(|edition| edition.linkage.lock().trace(visit));
     }
 }

@@ -1,38 +1,42 @@
 //! Classes: an immutable image, and what one loader has made of it.
 
+mod annotations;
 mod arena;
 mod array;
 mod basics;
 mod create;
 mod digest;
+mod edition;
 mod initialize;
 mod layout;
 mod link;
 mod mirror;
 mod nest;
+mod redefine;
 mod supertypes;
 mod tables;
 mod verify;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use abi::BasicType;
 use abi::class::ClassHeader;
-use abi::link::LinkEntry;
 pub use arena::LowArena;
 pub(crate) use basics::Basics;
 use classfile::{AccessFlags, ClassImage, Signature, descriptor};
 pub(crate) use create::{Blueprint, Form};
 pub(crate) use digest::digest_of;
+pub use edition::{Edition, EditionRef};
+pub(crate) use edition::{Epoch, Home};
 pub use mirror::MirrorParts;
 use parking_lot::Mutex;
+pub use redefine::{Redefinition, Refusal};
 
 use crate::error::Remembered;
 use crate::module::Module;
-use crate::resolve::Linkage;
 use crate::{Global, LoaderRef, Method, MethodRef, jit, vm};
 
 /// A class is freed by the full collection that finds its mirror dead. So despite its lifetime, a
@@ -57,10 +61,9 @@ pub struct Class {
     name: Box<[u8]>,
     form: Form,
     digest: cache::Digest,
-    /// See [`ClassFile::digest`](crate::loader::ClassFile::digest).
-    file_digest: cache::Digest,
-    /// The image with its subroutines inlined, if it had any.
-    rewritten: OnceLock<ClassImage>,
+    first_edition: Option<EditionRef>,
+    edition: AtomicPtr<Edition>,
+    added_constants: Mutex<annotations::AddedConstants>,
     loader: LoaderRef,
     module: &'static Module,
     superclass: Option<ClassRef>,
@@ -73,12 +76,9 @@ pub struct Class {
     pub(crate) injected_fields: Box<[(&'static str, BasicType, u32)]>,
     space: layout::Space,
     statics: layout::Statics,
-    methods: &'static [Method],
-    virtual_table: &'static [u32],
+    virtual_table: &'static [AtomicU32],
     /// How many methods an implementer's table for this interface has.
     interface_methods: u32,
-    pub(crate) links: &'static [LinkEntry],
-    pub(crate) linkage: Mutex<Linkage>,
     mirror: Global,
     /// Unloaded only with its loader, unlike most hidden classes and their arrays.
     is_strong: bool,
@@ -125,7 +125,7 @@ impl Class {
         &self.name
     }
 
-    /// The same for the same class in every run. Its supertypes and its loader play no part.
+    /// The same for the same class in every run. Its supertypes, its loader and redefinitions play no part.
     pub fn digest(&self) -> cache::Digest {
         self.digest
     }
@@ -148,11 +148,12 @@ impl Class {
         self.loader == other.loader && self.package() == other.package()
     }
 
-    /// The class file; `None` for arrays and primitive types.
+    /// The class file that the class was defined with; `None` for arrays and primitive types. A later
+    /// [edition](Self::edition) has the same supertypes and members, but other constants and code.
     #[inline]
     pub fn image(&self) -> Option<&ClassImage> {
         match &self.form {
-            Form::Declared(image) => Some(image),
+            Form::Declared(file) => Some(&file.image),
             Form::Array(_) | Form::Primitive(_) => None,
         }
     }
@@ -162,12 +163,6 @@ impl Class {
     #[inline]
     pub fn declared_image(&self) -> &ClassImage {
         self.image().expect("only declared classes have members and constants")
-    }
-
-    /// The image whose code runs, once the class is linked.
-    #[inline]
-    pub fn executable_image(&self) -> &ClassImage {
-        self.rewritten.get().unwrap_or_else(|| self.declared_image())
     }
 
     #[inline]
@@ -285,9 +280,10 @@ impl Class {
         self.interfaces.iter().flat_map(|&direct| [direct].into_iter().chain(direct.all_interfaces()))
     }
 
-    /// The declared methods, in the class file's order.
+    /// The present edition's methods, by [slot](Method::slot).
+    #[inline]
     pub fn methods(&self) -> &'static [Method] {
-        self.methods
+        self.edition().map_or(&[], |edition| edition.methods)
     }
 
     /// A method that this class declares.
@@ -296,7 +292,7 @@ impl Class {
     }
 
     pub(crate) fn method_with(&self, signature: Signature<'_>) -> Option<MethodRef> {
-        Some(&self.methods[usize::from(self.image()?.method_with(signature)?.index())])
+        Some(&self.methods()[usize::from(self.image()?.method_with(signature)?.index())])
     }
 
     #[inline]
@@ -352,8 +348,8 @@ pub fn package_of(name: &[u8]) -> &[u8] {
 
 impl Drop for Class {
     fn drop(&mut self) {
-        // SAFETY: the class owns its methods, and nothing refers to them any more.
-        unsafe { LowArena::destroy(self.methods) };
+        // SAFETY: the class owns its editions, and nothing refers to them any more. The walk is past each by then.
+        self.editions().for_each(|edition| unsafe { LowArena::destroy(std::slice::from_ref(edition)) });
     }
 }
 

@@ -17,7 +17,7 @@ impl Class {
             return Ok(host);
         }
         let claimed = self.image().and_then(|image| image.nest_host()).filter(|_| !self.is_hidden());
-        let host = match claimed.map(|index| resolver.class_at(self, index)).transpose() {
+        let host = match claimed.map(|index| resolver.class_at(self.first_edition(), index)).transpose() {
             Ok(host) => host.filter(|host| host.lists_nest_member(self)),
             Err(thrown) => {
                 let cx = resolver.scope();

@@ -90,10 +90,33 @@ impl Method {
     }
 }
 
+/// The present version of the method in a table's entry, which has been filled.
+#[inline]
+fn method_in(entry: &AtomicU32) -> MethodRef {
+    // SAFETY: a table holds methods of its class and that one's supertypes.
+    unsafe { Method::from_address(entry.load(Ordering::Relaxed)) }.current()
+}
+
 impl Class {
     fn virtual_entry(&self, position: usize) -> Option<MethodRef> {
-        // SAFETY: the table holds methods of this class and its superclasses.
-        self.virtual_table.get(position).map(|&address| unsafe { Method::from_address(address) })
+        self.virtual_table.get(position).map(method_in)
+    }
+
+    /// Replaces the obsolete methods in the tables, which spares calls a detour.
+    pub(super) fn refresh_tables(&self) {
+        let of_interfaces = self.interface_methods().filter_map(|method| self.interface_entry(method));
+        // The interface tables are empty until the class links.
+        for entry in
+            self.virtual_table.iter().chain(of_interfaces).filter(|entry| entry.load(Ordering::Relaxed) != 0)
+        {
+            entry.store(method_in(entry).address(), Ordering::Relaxed);
+        }
+    }
+
+    /// The methods that the interface tables have entries for.
+    fn interface_methods(&self) -> impl Iterator<Item = MethodRef> {
+        let methods = self.all_interfaces().filter(|_| self.is_concrete()).flat_map(Self::methods);
+        methods.filter(|method| method.dispatch() == Dispatch::Interface)
     }
 
     /// Each (inherited method, method of this class that replaces it).
@@ -111,11 +134,10 @@ impl Class {
         }
         let offset = method.header().table_offset;
         match method.dispatch() {
-            Dispatch::Direct => Some(method),
+            Dispatch::Direct => Some(method.current()),
             Dispatch::Virtual => self.virtual_entry((offset - VIRTUAL_TABLE as u32) as usize / 4),
             Dispatch::Interface => match self.interface_entry(method) {
-                // SAFETY: linking has filled the table with methods of this class and its supertypes.
-                Some(entry) => Some(unsafe { Method::from_address(entry.load(Ordering::Relaxed)) }),
+                Some(entry) => Some(method_in(entry)),
                 None => Some(self.select_by_signature(method).unwrap_or(method)),
             },
         }
@@ -166,9 +188,7 @@ impl Class {
         &'static self,
         mut check: impl FnMut(MethodRef, MethodRef),
     ) -> Option<()> {
-        let methods =
-            self.all_interfaces().filter(|_| self.is_concrete()).flat_map(|interface| interface.methods);
-        for method in methods.filter(|method| method.dispatch() == Dispatch::Interface) {
+        for method in self.interface_methods() {
             let selected = match self.select_by_signature(method) {
                 Ok(selected) => selected,
                 Err(reason) => self.synthesize(method, reason, method.shape().clone())?,
@@ -187,7 +207,7 @@ impl Class {
         shape: abi::call::Shape,
     ) -> Option<MethodRef> {
         let method = self.arena.put(Method::synthesized(model, reason, shape))?;
-        self.linkage.lock().own(method);
+        self.first_edition().linkage.lock().own(method);
         Some(method)
     }
 }

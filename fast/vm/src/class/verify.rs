@@ -5,7 +5,7 @@ use classfile::ClassImage;
 use classfile::verify::{self, Classes, Error, Premises};
 
 use super::{Class, ClassRef};
-use crate::loader::keep;
+use crate::loader::{ClassFile, keep};
 use crate::{Result, Scope, Thrown, Verification, vm};
 
 struct Viewer<'s> {
@@ -43,7 +43,8 @@ impl Classes for Viewer<'_> {
 }
 
 impl Class {
-    pub(super) fn verify(&'static self, cx: &Scope) -> Result<()> {
+    /// `file` is the class's own, or is to take the place of that.
+    pub(super) fn verify(&'static self, cx: &Scope, file: &ClassFile) -> Result<()> {
         let is_trusted = match vm().options.verification {
             Verification::None => true,
             Verification::Remote => self.loader.is_boot(),
@@ -52,8 +53,8 @@ impl Class {
         if is_trusted || self.is_magic {
             return Ok(());
         }
-        let (image, viewer) = (self.declared_image(), &mut Viewer { cx, class: self });
-        let key = Key::numbered(Kind::Verification, self.file_digest, self.is_hidden().into());
+        let (image, viewer) = (&file.image, &mut Viewer { cx, class: self });
+        let key = Key::numbered(Kind::Verification, file.digest, self.is_hidden().into());
         let earlier = vm().cache.as_ref().and_then(|cache| cache::decode::<Premises>(cache.get(key)?));
         if earlier.map(|premises| premises.hold(image, viewer)).transpose()? == Some(true) {
             return Ok(());
@@ -63,7 +64,7 @@ impl Class {
                 keep(key, || cache::encode(&premises));
                 Ok(())
             }
-            Ok(None) => vm().host.verify_old_class(cx, self),
+            Ok(None) => vm().host.verify_old_class(cx, self, image),
             Err(Error::Rejected(rejection)) => Err(cx.throw(rejection.kind.class_name(), rejection.message)),
             Err(Error::Load(thrown)) => Err(thrown),
         }

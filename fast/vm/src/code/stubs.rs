@@ -170,6 +170,10 @@ impl Stubs {
         self.for_shape(shape, ShapeStub::Handle(primitive, layout))
     }
 
+    pub(crate) fn forwarding_entry(&self) -> Option<u32> {
+        self.for_shape(&crate::method::shape_of(b"()V", false), ShapeStub::Forward)
+    }
+
     fn for_shape(&self, shape: &Shape, kind: ShapeStub) -> Option<u32> {
         let find =
             |all: &ShapeStubs| all.get(shape)?.iter().find(|stub| stub.0 == kind).map(|stub| stub.1.start());

@@ -79,7 +79,7 @@ fn find_handler(cx: &Scope, method: MethodRef, bytecode_index: u32) -> Option<u3
     let mut covering = method.code()?.handlers().filter(|handler| handler.covers(bytecode_index));
     let catches = |index: u16| {
         let exception = cx.hold(cx.pending_exception.take());
-        Resolver::loading(cx).class_at(method.class(), index).is_ok_and(|class| {
+        Resolver::loading(cx).class_at(method.edition(), index).is_ok_and(|class| {
             cx.pending_exception.set(exception.address());
             exception.is_instance_of(class)
         })

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use super::bursts::Bursts;
 use super::counters::Counters;
 use super::names::Names;
-use crate::class::LowArena;
+use crate::class::{Epoch, LowArena};
 use crate::code::{Body, Content};
 use crate::{ClassRef, Global, Local, MethodRef, Scope, vm};
 
@@ -69,7 +69,7 @@ impl Linker<'_> {
             Symbol::Class(id) => Some(self.names.class(id).word()),
             Symbol::Method(id) => Some(self.names.method(id).address()),
             Symbol::Object(id) => Some(self.slots[&id]),
-            Symbol::Links(id) => Some(LowArena::address_of(self.names.class(id).links)),
+            Symbol::Links(id) => Some(LowArena::address_of(self.names.edition(id).links)),
             Symbol::CallSite(id, index) => self.names.method(id).call_site(index).map(LowArena::address_of),
             Symbol::Profile => self.profile,
             shared => vm().stubs.address_of(shared),
@@ -150,6 +150,12 @@ impl Optimized {
 
     pub(super) fn invalidate(&self) {
         self.is_valid.store(false, Relaxed);
+    }
+
+    /// Whether a redefinition since `epoch`, when the code was right, has made it wrong or roundabout.
+    pub(super) fn is_outdated(&self, epoch: Epoch) -> bool {
+        self.methods.iter().any(|method| method.is_obsolete())
+            || self.classes.iter().any(|&class| super::constancy::has_changed_since(class, epoch))
     }
 
     pub(super) fn has_dead_root(&self) -> bool {

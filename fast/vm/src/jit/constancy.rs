@@ -2,7 +2,8 @@
 
 use classfile::bytecode::{self, Instruction};
 
-use crate::{ClassRef, Field};
+use crate::class::Epoch;
+use crate::{ClassRef, EditionRef, Field};
 
 /// Whether the field never changes once its class or object is initialized.
 pub(super) fn is_constant(field: Field) -> bool {
@@ -10,12 +11,17 @@ pub(super) fn is_constant(field: Field) -> bool {
         && (field.is_trusted_final() || trusts_its_finals(field.holder))
         && !is_set_by_the_vm(field)
         && !is_random(field)
-        && !field
-            .holder
-            .jit
-            .reassigned_finals
-            .get_or_init(|| reassigned_finals(field.holder))
-            .contains(&field.offset)
+        && !field.holder.editions().any(|edition| reassigned_finals(edition).contains(&field.offset))
+}
+
+/// Whether the class may have constants no more that it had at `epoch`.
+pub(super) fn has_changed_since(class: ClassRef, epoch: Epoch) -> bool {
+    let mut newer = class.editions().take_while(|edition| edition.epoch > epoch);
+    newer.any(|edition| !reassigned_finals(edition).is_empty())
+}
+
+fn reassigned_finals(edition: EditionRef) -> &'static [u32] {
+    edition.reassigned_finals.get_or_init(|| find_reassigned_finals(edition))
 }
 
 /// The JDK relies on these being folded, and its modules keep reflection out of them.
@@ -48,9 +54,9 @@ fn is_random(field: Field) -> bool {
 }
 
 /// The offsets of the final fields that are stored outside an initializer, as classes before Java 9 may.
-fn reassigned_finals(class: ClassRef) -> Box<[u32]> {
-    let image = class.declared_image();
-    let methods = class.methods().iter().take_while(|_| image.version().major < 53);
+fn find_reassigned_finals(edition: EditionRef) -> Box<[u32]> {
+    let (class, image) = (edition.class(), edition.executable_image());
+    let methods = edition.methods().iter().take_while(|_| image.version().major < 53);
     let stores = methods.flat_map(|method| {
         let instructions = method.code().into_iter().flat_map(|code| bytecode::instructions(code.bytes()));
         instructions.filter_map(|(_, instruction)| match instruction {

@@ -10,8 +10,9 @@ use parking_lot::Mutex;
 use super::body::{Optimized, OptimizedCode};
 use super::state::Compiled;
 use super::{assumption, cached};
+use crate::class::Epoch;
 use crate::frame::{FrameKind, Frames};
-use crate::{ClassRef, Local, MethodRef, Scope, World, vm};
+use crate::{ClassRef, EditionRef, Local, MethodRef, Scope, World, vm};
 
 #[derive(Default)]
 pub(super) struct Bodies {
@@ -68,18 +69,43 @@ fn invalidate(cx: &Scope, bodies: &[Arc<OptimizedCode>], cause: std::fmt::Argume
     if bodies.is_empty() {
         return;
     }
-    cx.stop_the_world(|world| {
-        for body in bodies.iter().filter(|body| body.is_valid()) {
-            vm().jit.report.invalidated(body, cause);
-            body.invalidate();
-            Compiled::discard(body, Loss::BrokenAssumption);
+    cx.stop_the_world(|world| invalidate_now(world, bodies, Loss::BrokenAssumption, cause));
+}
+
+fn invalidate_now(
+    world: &World<'_>,
+    bodies: &[Arc<OptimizedCode>],
+    loss: Loss,
+    cause: std::fmt::Arguments<'_>,
+) {
+    for body in bodies.iter().filter(|body| body.is_valid()) {
+        vm().jit.report.invalidated(body, cause);
+        body.invalidate();
+        Compiled::discard(body, loss);
+    }
+    for frame in world.threads().flat_map(|thread| Frames::of_stopped(world, thread)) {
+        if matches!(frame.kind(), FrameKind::Optimized(body) if !body.is_valid()) {
+            frame.doom(world);
         }
-        for frame in world.threads().flat_map(|thread| Frames::of_stopped(world, thread)) {
-            if matches!(frame.kind(), FrameKind::Optimized(body) if !body.is_valid()) {
-                frame.doom(world);
-            }
+    }
+}
+
+/// R34, I3: these editions have just taken the place of those that there were in the epoch `before`. It is rare
+/// enough to search all bodies, so that none has to register what it inlines.
+pub(crate) fn classes_redefined(world: &World<'_>, editions: &[EditionRef], before: Epoch) {
+    let jit = &vm().jit;
+    let mut bodies = jit.bodies.retired.lock().clone();
+    for method in jit.bodies.methods() {
+        bodies.extend_from_slice(&Compiled::of(method).tiers.lock().bodies);
+    }
+    bodies.retain(|body| body.is_valid() && body.is_outdated(before));
+    invalidate_now(world, &bodies, Loss::Redefinition, format_args!("a class was redefined"));
+    for &edition in editions {
+        jit.heritage.kin.add_edition(edition);
+        for (old, new) in edition.previous().iter().flat_map(|old| old.methods()).zip(edition.methods()) {
+            old.existing_data().inspect(|data| data.jit.pass_on(new));
         }
-    });
+    }
 }
 
 /// A full collection has found dead classes, which are about to be freed.

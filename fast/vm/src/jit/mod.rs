@@ -43,7 +43,7 @@ pub use events::{describe_constant, java_method, replay_file_of};
 pub(crate) use hot_fields::collecting;
 use journal::{Event, Journal};
 pub use lifetime::call_site_changed;
-pub(crate) use lifetime::{class_linked, classes_unloading, collected};
+pub(crate) use lifetime::{class_linked, classes_redefined, classes_unloading, collected};
 use parking_lot::Mutex;
 use policy::Policy;
 pub use state::{ClassState, MethodState, ThreadState};

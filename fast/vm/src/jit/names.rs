@@ -5,7 +5,8 @@ use abi::{ClassId, MethodId, ObjectId};
 use heap::Strength;
 use rustc_hash::FxHashMap;
 
-use crate::{ClassRef, Global, Local, MethodRef, Scope, Thread};
+use crate::class::Epoch;
+use crate::{ClassRef, EditionRef, Global, Local, MethodRef, Scope, Thread, vm};
 
 /// Numbers things in the order of their first mention, and keeps them alive.
 pub(super) struct Names {
@@ -16,12 +17,24 @@ pub(super) struct Names {
     ids: FxHashMap<u32, u32>,
     /// The mirrors of the classes that could be unloaded, by class word.
     pins: FxHashMap<u32, Global>,
+    /// Classes are seen as they were then, so that a redefinition cannot make answers contradict each other.
+    pub epoch: Epoch,
+    /// The root's own, which may be older.
+    root_edition: EditionRef,
 }
 
 impl Names {
     pub fn new(cx: &Scope, root: MethodRef) -> Self {
         let (classes, methods, objects, ids, pins) = Default::default();
-        let mut names = Self { classes, methods, objects, ids, pins };
+        let mut names = Self {
+            classes,
+            methods,
+            objects,
+            ids,
+            pins,
+            epoch: vm().loaders.epoch(),
+            root_edition: root.edition(),
+        };
         names.method_id(cx, root);
         names
     }
@@ -39,6 +52,7 @@ impl Names {
 
     pub fn method_id(&mut self, cx: &Scope, method: MethodRef) -> MethodId {
         self.pin(cx, method.class());
+        let method = self.edition_of(method.class()).map_or(method, |edition| edition.version_of(method));
         MethodId(number(&mut self.ids, &mut self.methods, method.address(), method))
     }
 
@@ -53,6 +67,19 @@ impl Names {
 
     pub fn class(&self, id: ClassId) -> ClassRef {
         self.classes[id.0 as usize]
+    }
+
+    /// `None` for arrays and primitive types.
+    pub fn edition_of(&self, class: ClassRef) -> Option<EditionRef> {
+        if class == self.root_edition.class() {
+            return Some(self.root_edition);
+        }
+        class.editions().find(|edition| edition.epoch <= self.epoch)
+    }
+
+    /// The constants of a class that has some.
+    pub fn edition(&self, id: ClassId) -> EditionRef {
+        self.edition_of(self.class(id)).expect("only declared classes have constants")
     }
 
     pub fn method(&self, id: MethodId) -> MethodRef {

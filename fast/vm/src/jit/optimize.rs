@@ -207,7 +207,9 @@ impl Compilation {
         let code = OptimizedCode::install(cx, names, body, (self.entry, self.plan.level), profile)?;
         let assumptions: Vec<_> =
             transcript.iter().filter_map(|asked| Assumption::of(cx, names, asked)).collect();
-        if !assumptions.iter().all(|assumption| assumption.register(cx, &code)) {
+        if code.is_outdated(names.epoch)
+            || !assumptions.iter().all(|assumption| assumption.register(cx, &code))
+        {
             code.invalidate();
         }
         Some((code, !assumptions.is_empty()))

@@ -110,10 +110,10 @@ impl Oracle for VmOracle {
             let class = method.class();
             Arc::new(MethodFacts {
                 class: vm.class(class),
-                image: class.executable_image().clone(),
+                image: method.edition().executable_image().clone(),
                 index: method.index(),
                 shape: method.shape().clone(),
-                is_privileged: class.is_privileged(),
+                is_privileged: class.is_privileged() && !method.may_be_instrumented(),
                 primitive: match method.synthetic() {
                     Some(Synthetic::Primitive(primitive)) => Some(primitive),
                     _ => None,
@@ -164,7 +164,8 @@ impl Oracle for VmOracle {
 
     fn resolve_class(&mut self, from: ClassId, index: u16) -> Option<ClassId> {
         self.answer(|vm| {
-            let class = Resolver::quietly(vm.cx, |resolver| resolver.class_at(vm.names.class(from), index))?;
+            let class =
+                Resolver::quietly(vm.cx, |resolver| resolver.class_at(vm.names.edition(from), index))?;
             Some(vm.class(class))
         })
     }
@@ -207,8 +208,9 @@ impl Oracle for VmOracle {
 
     fn resolve_constant(&mut self, from: ClassId, index: u16) -> Option<Constant> {
         self.answer(|vm| {
-            let value = Resolver::quietly(vm.cx, |resolver| resolver.constant(vm.names.class(from), index))?;
-            let constant = vm.names.class(from).declared_image().constant(index);
+            let value =
+                Resolver::quietly(vm.cx, |resolver| resolver.constant(vm.names.edition(from), index))?;
+            let constant = vm.names.edition(from).image().constant(index);
             let is_computed = matches!(constant, classfile::Constant::Dynamic(_));
             (!is_computed || cached::may_fold_computed(value)).then(|| vm.constant(value))?
         })

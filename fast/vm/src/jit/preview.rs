@@ -87,9 +87,9 @@ fn prepare(cx: &Scope, names: &Names, settle: Settle, question: &Question) -> Re
         Question::BootClass { ref name } => vm().loaders.boot().load(cx, name).map(drop),
         Question::ArrayClass { component } => names.class(component).array_class(cx).map(drop),
         Question::IsInitialized { class } => ready(cx, names.class(class)),
-        Question::ResolveClass { from, index } => resolver.class_at(names.class(from), index)?.link(cx),
+        Question::ResolveClass { from, index } => resolver.class_at(names.edition(from), index)?.link(cx),
         Question::ResolveConstant { from, index } if !is_computed(names.class(from), index) => {
-            resolver.constant(names.class(from), index).map(drop)
+            resolver.constant(names.edition(from), index).map(drop)
         }
         Question::FieldValue { object, .. } => settle(cx, names.object(cx, object)),
         Question::SignatureClass { method, .. } => {

@@ -115,7 +115,7 @@ fn adopt_shelf(client: &Client, program: Digest) {
 impl Remote {
     /// It holds the latest body of each level, whichever program asked for it.
     fn shelf(&self, method: MethodRef, entry: Entry) -> Digest {
-        Digest::of(&(self.world, method.class().digest(), method.index(), entry.loop_header()))
+        Digest::of(&(self.world, method.identity(), entry.loop_header()))
     }
 }
 
@@ -176,6 +176,7 @@ pub(super) fn compile(method: MethodRef, request: optimizer::Request) -> Result<
 fn renumbered(names: &Names, ids: &Renumbering) -> Names {
     in_vm(|cx| {
         let mut new = Names::new(cx, names.method(MethodId::ROOT));
+        new.epoch = names.epoch;
         ids.originals(IdKind::Class).for_each(|id| _ = new.class_id(cx, names.class(ClassId(id))));
         ids.originals(IdKind::Method).for_each(|id| _ = new.method_id(cx, names.method(MethodId(id))));
         ids.originals(IdKind::Object).for_each(|id| _ = new.object_id(names.object(cx, ObjectId(id))));

@@ -76,6 +76,13 @@ impl MethodState {
         self.compiled.get().map(|compiled| compiled.failures.lock().clone()).unwrap_or_default()
     }
 
+    /// R5: gives what is known of this method to the one that has taken its place.
+    pub(super) fn pass_on(&self, successor: MethodRef) {
+        if let Some(compiled) = self.compiled.get().filter(|_| successor.runs_bytecode()) {
+            Compiled::of(successor).tiers.lock().info = compiled.tiers.lock().info.for_successor();
+        }
+    }
+
     pub(super) fn has_code(&self) -> bool {
         self.compiled.get().is_some_and(|compiled| compiled.cold.get().is_some())
             || self.optimized_size().is_some()
@@ -142,6 +149,9 @@ impl Compiled {
 
     /// Sends calls to the best body there is. `tiers` is this method's.
     pub fn update_entry(method: MethodRef, tiers: &Tiers) {
+        if method.is_obsolete() {
+            return;
+        }
         let optimized = tiers.bursts().map(Bursts::entry).or_else(|| Some(tiers.body(Entry::Call)?.body()));
         let compiled =
             optimized.or_else(|| Some(Self::of(method).cold.get()?.body())).map(|body| body.start());
@@ -159,7 +169,10 @@ impl Compiled {
             let (compiled, settings) = (Self::of(method), &asker.policy.settings.tiers);
             tiers.withdraw(body.entry);
             tiers.info.lost(body.entry, loss);
-            tiers.shelf.lost(body.entry);
+            // The next run has the old classes again, at least for a while.
+            if loss != Loss::Redefinition {
+                tiers.shelf.lost(body.entry);
+            }
             compiled.looped.store(0, Relaxed);
             if body.entry == Entry::Call {
                 let needs_cold_code = asker.starts_cold() && compiled.cold.get().is_none();
@@ -184,7 +197,6 @@ pub struct ClassState {
     pub(super) dependents: Dependents,
     /// See [`cache::ClassName::twin`].
     pub(super) twin: AtomicU32,
-    pub(super) reassigned_finals: OnceLock<Box<[u32]>>,
 }
 
 #[derive(Default)]

@@ -25,7 +25,7 @@ impl Names {
             Question::IsSubtype { sub, sup } => format!("whether {} is a {}", class(sub), class(sup)),
             Question::IsInitialized { class: id } => format!("the initialization of {}", class(id)),
             Question::ResolveClass { from, index } => {
-                let name = class(from).declared_image().class_name(*index).unwrap_or_default();
+                let name = self.edition(*from).image().class_name(*index).unwrap_or_default();
                 format!("the class {} as {} sees it", mutf8::to_string(name), class(from))
             }
             Question::SignatureClass { method: id, .. } => {

@@ -125,14 +125,20 @@ pub(crate) fn back_edge_overflow(cx: &Scope) {
     let (is_waiting, starts_cold) = Compiled::decide(method, |tiers, asker| {
         (tiers.shelf.is_waiting(Entry::Loop(header)), asker.starts_cold())
     });
-    if is_waiting {
+    // The frame of an obsolete method gets as far as cold code, which inlines nothing.
+    let may_optimize = !method.is_obsolete();
+    if may_optimize && is_waiting {
         cached::reuse(cx, method, Entry::Loop(header));
     }
     let has_body = || compiled.tiers.lock().body(Entry::Loop(header)).is_some();
     if is_interpreted && compiled.cold.get().is_none() && starts_cold && !has_body() {
         count_ran_out(cx, &frame, method);
     }
-    if is_in_counting_tier(&frame, compiled) && !has_body() && has_looped_long(method, compiled) {
+    if may_optimize
+        && is_in_counting_tier(&frame, compiled)
+        && !has_body()
+        && has_looped_long(method, compiled)
+    {
         let request = Compiled::decide(method, |tiers, asker| tiers.info.stuck_in_loop(asker, header));
         request.inspect(|&request| submit(cx, method, request));
     }

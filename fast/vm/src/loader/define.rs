@@ -2,7 +2,7 @@
 
 use classfile::{ClassImage, FormatError, descriptor};
 
-use super::{ClassFile, Loader, LoaderKind, text};
+use super::{ClassFile, Loader, LoaderKind, Subject, text};
 use crate::class::{Blueprint, Form, MirrorParts, digest_of, package_of};
 use crate::resolve::Viewpoint;
 use crate::{ClassRef, Result, Scope, error, vm};
@@ -31,8 +31,11 @@ impl Loader {
     /// Defines a class, and leaves a handle to its mirror in `cx`.
     pub fn define(&'static self, cx: &Scope, bytes: &[u8], definition: Definition<'_>) -> Result<ClassRef> {
         vm().loaders.unload_if_crowded(cx);
-        let file = ClassFile::parse(bytes, definition.name, definition.source);
-        match self.locked(cx, || self.define_or_find(cx, file, definition))? {
+        let define = || {
+            let parse = || ClassFile::parse(bytes, definition.name, definition.source);
+            self.define_or_find(cx, self.transformed(cx, bytes, definition).unwrap_or_else(parse), definition)
+        };
+        match self.locked(cx, define)? {
             (class, true) => Ok(class),
             (class, false) => {
                 let kind = if class.is_interface() { "interface" } else { "class" };
@@ -45,6 +48,18 @@ impl Loader {
         }
     }
 
+    /// What agents make of a class file, if they change it. They see no hidden class.
+    pub(super) fn transformed(
+        &'static self,
+        cx: &Scope,
+        bytes: &[u8],
+        Definition { name, parts, hidden, .. }: Definition<'_>,
+    ) -> Option<Result<ClassFile, FormatError>> {
+        let subject =
+            Subject { loader: self, name, protection_domain: parts.protection_domain, redefined: None };
+        Some(hidden.is_none().then(|| vm().host.transform(cx, subject, bytes))??.parse(name, None))
+    }
+
     /// Also tells whether the class is the one just defined, rather than an earlier one of that name.
     pub(super) fn define_or_find(
         &'static self,
@@ -54,8 +69,8 @@ impl Loader {
     ) -> Result<(ClassRef, bool)> {
         cx.check_stack()?;
         let Definition { name, hidden, .. } = definition;
-        let ClassFile { image, digest } =
-            file.map_err(|cause| cx.throw(cause.kind.class_name(), cause.message))?;
+        let file = file.map_err(|cause| cx.throw(cause.kind.class_name(), cause.message))?;
+        let image = file.image.clone();
         let name = name.unwrap_or(image.name());
         if hidden.is_none() && name != image.name() {
             let message = format!("{} (wrong name: {})", text(image.name()), text(name));
@@ -69,9 +84,8 @@ impl Loader {
         let (superclass, interfaces) = self.load_supertypes(cx, name, &image)?;
         let blueprint = Blueprint {
             name,
-            form: Form::Declared(image.clone()),
-            digest: digest_of(&image, digest, hidden.is_some()),
-            file_digest: digest,
+            digest: digest_of(&image, file.digest, hidden.is_some()),
+            form: Form::Declared(file),
             loader: self,
             module: self.module_of_package(package_of(name)),
             superclass,

@@ -1,6 +1,7 @@
 //! From a class file to its image: mapped from the cache if an earlier run has parsed it.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -8,7 +9,7 @@ use cache::{Digest, Key, Kind};
 use classfile::{ClassImage, FormatError, ParseOptions};
 
 use super::compressed;
-use crate::vm;
+use crate::{ClassRef, LoaderRef, Local, vm};
 
 /// What one run may add to the cache about classes. A program that makes ever new ones must not evict all else.
 const ALLOWANCE: usize = 96 << 20;
@@ -32,9 +33,51 @@ pub struct ClassFile {
     pub(crate) image: ClassImage,
     /// Stands for every byte.
     pub(crate) digest: Digest,
+    is_from_agent: bool,
+    /// See [`Transformed::initial`].
+    initial: Option<Arc<[u8]>>,
+}
+
+/// The class that a class file is for, as agents are told of it.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub loader: LoaderRef,
+    pub name: Option<&'a [u8]>,
+    pub protection_domain: Option<Local<'a>>,
+    /// Set if the class is loaded already.
+    pub redefined: Option<ClassRef>,
+}
+
+/// A class file from agents.
+pub struct Transformed {
+    pub bytes: Vec<u8>,
+    /// What a retransformation starts from, unless that is `bytes`.
+    pub initial: Option<Arc<[u8]>>,
+}
+
+impl Transformed {
+    /// `known` is a file with the same bytes. No new one goes into the cache, since agents put their data in it.
+    pub(crate) fn parse(
+        &self,
+        name: Option<&[u8]>,
+        known: Option<&ClassFile>,
+    ) -> Result<ClassFile, FormatError> {
+        let parse = || {
+            let image = ClassImage::parse(&self.bytes, options(false, name));
+            image.map(|image| ClassFile {
+                is_from_agent: true,
+                ..ClassFile::new(image, Digest::of_bytes(&self.bytes))
+            })
+        };
+        Ok(ClassFile { initial: self.initial.clone(), ..known.cloned().map_or_else(parse, Ok)? })
+    }
 }
 
 impl ClassFile {
+    fn new(image: ClassImage, digest: Digest) -> Self {
+        Self { image, digest, is_from_agent: false, initial: None }
+    }
+
     /// `name` is for messages. `source` is the URL or path of the class's jar or folder, if it has one.
     pub fn parse(bytes: &[u8], name: Option<&[u8]>, source: &str) -> Result<Self, FormatError> {
         compressed::recognize(bytes, |is_from_jar| {
@@ -54,6 +97,15 @@ impl ClassFile {
         self.image.class_file()
     }
 
+    /// What a retransformation starts from.
+    pub fn initial_bytes(&self) -> &[u8] {
+        self.initial.as_deref().unwrap_or_else(|| self.bytes())
+    }
+
+    pub fn is_from_agent(&self) -> bool {
+        self.is_from_agent
+    }
+
     /// A class of the JDK's own image, whose format is trusted. The cache belongs to one JDK, so there is no
     /// need to `read` a class to recognize it.
     pub fn of_library(
@@ -69,7 +121,7 @@ impl ClassFile {
 
     fn mapped(digest: Digest, options: ParseOptions<'_>) -> Option<Self> {
         let image = ClassImage::from_mapped(vm().cache.as_ref()?.get(key(digest, options))?)?;
-        Some(Self { image, digest })
+        Some(Self::new(image, digest))
     }
 
     fn parsed(
@@ -82,7 +134,7 @@ impl ClassFile {
         if vm().cache.is_some() && is_stored() {
             keep(key(digest, options), || image.as_bytes());
         }
-        Ok(Self { image, digest })
+        Ok(Self::new(image, digest))
     }
 }
 

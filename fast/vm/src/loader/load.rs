@@ -64,7 +64,8 @@ impl Loader {
     fn load_from_boot(&'static self, cx: &Scope, name: &[u8]) -> Result<Option<ClassRef>> {
         let Some(BootClass { file, source }) = vm().host.find_boot_class(name) else { return Ok(None) };
         let definition = Definition { name: Some(name), source: &source, ..Definition::default() };
-        self.define_or_find(cx, file, definition).map(|(class, _)| Some(class))
+        let transformed = file.as_ref().ok().and_then(|file| self.transformed(cx, file.bytes(), definition));
+        self.define_or_find(cx, transformed.unwrap_or(file), definition).map(|(class, _)| Some(class))
     }
 
     fn ask_object(&'static self, cx: &Scope, name: &[u8]) -> Result<Option<ClassRef>> {

@@ -13,8 +13,8 @@ use std::sync::Arc;
 use classfile::mutf8;
 pub use compressed::Compressed;
 pub use define::{Definition, Hidden};
-pub use file::ClassFile;
 pub(crate) use file::keep;
+pub use file::{ClassFile, Subject, Transformed};
 use heap::Strength;
 use parking_lot::{Mutex, RwLock};
 pub use registry::Registry;
@@ -131,6 +131,11 @@ impl Loader {
     /// The classes that this loader has defined, with arrays and hidden classes.
     pub fn defined_classes(&self) -> Vec<ClassRef> {
         self.owned.lock().iter().filter(|(_, is_published)| *is_published).map(|entry| entry.0).collect()
+    }
+
+    /// The classes for which this is an initiating loader, apart from arrays.
+    pub fn initiated_classes(&self) -> Vec<ClassRef> {
+        self.initiated.read().values().copied().collect()
     }
 
     /// Builds a class and its mirror, to which a handle stays in `cx`. The class is unloaded again

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::constraints::Constraints;
 use super::{Loader, LoaderKind, LoaderRef};
+use crate::class::Epoch;
 use crate::thread::World;
 use crate::{Class, ClassRef, Scope, jit, vm};
 
@@ -30,6 +31,7 @@ pub struct Registry {
     bare_mirror_size: AtomicU32,
     loaded: AtomicU64,
     unloaded: AtomicU64,
+    epoch: AtomicU64,
     /// The sum of [`mortal_size`], now and after the last full collection.
     mortal: AtomicUsize,
     surviving: AtomicUsize,
@@ -50,6 +52,7 @@ impl Default for Registry {
             bare_mirror_size,
             loaded,
             unloaded,
+            epoch: AtomicU64::new(0),
             mortal,
             surviving,
         }
@@ -79,6 +82,15 @@ impl Registry {
 
     pub fn unloaded_count(&self) -> u64 {
         self.unloaded.load(Relaxed)
+    }
+
+    /// It changes only while the world is stopped.
+    pub(crate) fn epoch(&self) -> Epoch {
+        Epoch(self.epoch.load(Relaxed))
+    }
+
+    pub(crate) fn begin_epoch(&self, epoch: Epoch) {
+        self.epoch.store(epoch.0, Relaxed);
     }
 
     pub(super) fn count_class(&self, class: &Class) {

@@ -157,13 +157,13 @@ impl<'s> Resolver<'s> {
     /// # Panics
     /// If it is no invoke instruction.
     pub fn call_at(self, method: MethodRef, bytecode_index: u32) -> Result<Target<'s>> {
-        let from = method.class();
+        let from = method.edition();
         let (kind, index) = match method.instruction(bytecode_index).0 {
             Instruction::Invoke(kind, index) => (kind, index),
             Instruction::InvokeDynamic(index) => return self.call_site(method, bytecode_index, index),
             other => panic!("{other:?} calls no method"),
         };
-        let (member, names_interface) = match from.declared_image().constant(index) {
+        let (member, names_interface) = match from.image().constant(index) {
             Constant::MethodRef(member) => (member, false),
             Constant::InterfaceMethodRef(member) => (member, true),
             other => panic!("{other:?} is no method reference"),
@@ -188,7 +188,7 @@ impl<'s> Resolver<'s> {
         if let Some(target) = known {
             return Ok(target);
         }
-        self.method(Some(from), kind, named, member.name, member.descriptor)
+        self.method(Some(method.class()), kind, named, member.name, member.descriptor)
     }
 
     fn call_site(self, method: MethodRef, bytecode_index: u32, index: u16) -> Result<Target<'s>> {
@@ -199,12 +199,12 @@ impl<'s> Resolver<'s> {
             return Ok(target);
         }
         self.require_loading()?;
-        let bootstrap = || match vm().host.link_call_site(self.cx, method.class(), index) {
+        let bootstrap = || match vm().host.link_call_site(self.cx, method.edition(), index) {
             Ok(adapter) => Ok(Target::adapted(adapter)),
             // A failure does not count if another thread has succeeded meanwhile.
             Err(thrown) => linked().ok_or(thrown).inspect(|_| _ = self.cx.catch(thrown)),
         };
-        self.remembering(method.class(), Subject::CallSite(method.index(), bytecode_index), bootstrap)
+        self.remembering(method.edition(), Subject::CallSite(method.index(), bytecode_index), bootstrap)
     }
 
     /// The target in the direct [`CallLink`] at `address`, unless that is 0.

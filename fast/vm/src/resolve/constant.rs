@@ -7,15 +7,15 @@ use classfile::{Constant, descriptor};
 use super::{Resolver, Subject};
 use crate::class::LowArena;
 use crate::error::Exhausted;
-use crate::{ClassRef, Result, Value, error, vm};
+use crate::{EditionRef, Result, Value, error, vm};
 
 impl<'s> Resolver<'s> {
     /// A number or a string. The link table is left alone.
     ///
     /// # Panics
     /// For any other constant.
-    pub(crate) fn literal(self, from: ClassRef, index: u16) -> Result<Value<'s>> {
-        Ok(match from.declared_image().constant(index) {
+    pub(crate) fn literal(self, from: EditionRef, index: u16) -> Result<Value<'s>> {
+        Ok(match from.image().constant(index) {
             Constant::Integer(value) => value.into(),
             Constant::Long(value) => value.into(),
             Constant::Float(value) => value.into(),
@@ -30,21 +30,21 @@ impl<'s> Resolver<'s> {
     ///
     /// # Panics
     /// If it is not loadable.
-    pub fn constant(self, from: ClassRef, index: u16) -> Result<Value<'s>> {
-        let kind = from.declared_image().constant(index).kind();
+    pub fn constant(self, from: EditionRef, index: u16) -> Result<Value<'s>> {
+        let kind = from.image().constant(index).kind();
         let cell = self.constant_cell(from, index)?;
         // SAFETY: the cell holds a value of the constant's kind, and is a root if that is a reference.
         Ok(unsafe { Value::from_bits(self.cx, kind, (cell as usize as *const u64).read()) })
     }
 
     /// The address of the cell with the constant's value.
-    pub(super) fn constant_cell(self, from: ClassRef, index: u16) -> Result<u32> {
+    pub(super) fn constant_cell(self, from: EditionRef, index: u16) -> Result<u32> {
         let entry = &from.links[usize::from(index)];
         let resolved = || Some(entry.load(Ordering::Acquire) as u32).filter(|&cell| cell != 0);
         if let Some(cell) = resolved() {
             return Ok(cell);
         }
-        let value = match from.declared_image().constant(index) {
+        let value = match from.image().constant(index) {
             Constant::Class { .. } => return Ok(self.class_at(from, index)?.header().mirror),
             Constant::MethodType { .. } | Constant::MethodHandle { .. } | Constant::Dynamic(_) => {
                 self.require_loading()?;
@@ -55,17 +55,17 @@ impl<'s> Resolver<'s> {
         let mut linkage = from.linkage.lock();
         let cell = resolved().or_else(|| match value {
             Value::Reference(object) => Some(linkage.hold(object)),
-            primitive => from.arena().put(primitive.bits()).map(LowArena::address_of),
+            primitive => from.class().arena().put(primitive.bits()).map(LowArena::address_of),
         });
         cell.inspect(|&cell| entry.store(cell.into(), Ordering::Release));
         drop(linkage);
         cell.ok_or_else(|| self.exhausted())
     }
 
-    fn computed(self, from: ClassRef, index: u16) -> Result<Value<'s>> {
+    fn computed(self, from: EditionRef, index: u16) -> Result<Value<'s>> {
         self.cx.check_stack()?;
         let object = vm().host.link_constant(self.cx, from, index)?;
-        let Constant::Dynamic(dynamic) = from.declared_image().constant(index) else {
+        let Constant::Dynamic(dynamic) = from.image().constant(index) else {
             return Ok(object.into());
         };
         let ty = descriptor::field_type(dynamic.descriptor);

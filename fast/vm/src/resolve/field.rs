@@ -41,10 +41,10 @@ impl Resolver<'_> {
             Instruction::PutStatic(index) => (index, true, true),
             other => panic!("{other:?} uses no field"),
         };
-        let from = method.class();
-        let member = from.declared_image().member_ref(index).expect("a field reference");
+        let (from, edition) = (method.class(), method.edition());
+        let member = edition.image().member_ref(index).expect("a field reference");
         let field =
-            self.field(Some(from), self.class_at(from, member.class)?, member.name, member.descriptor)?;
+            self.field(Some(from), self.class_at(edition, member.class)?, member.name, member.descriptor)?;
         let kind = if is_static { "static" } else { "non-static" };
         if field.is_static() != is_static {
             return Err(
@@ -61,7 +61,7 @@ impl Resolver<'_> {
             if field.holder != from {
                 return refuse(format!("class ({from}) than the field's declaring class"));
             }
-            if from.declared_image().version().major >= 53 && method.name() != initializer.as_bytes() {
+            if edition.image().version().major >= 53 && method.name() != initializer.as_bytes() {
                 return refuse(format!(
                     "method ({}) than the initializer method {initializer} ",
                     mutf8::to_string(method.name())

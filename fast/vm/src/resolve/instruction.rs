@@ -19,7 +19,7 @@ struct Site<'s> {
 }
 
 pub(crate) fn link_instruction(cx: &Scope, method: MethodRef, bytecode_index: u32) -> Result<u64> {
-    let (resolver, from) = (Resolver::loading(cx), method.class());
+    let (resolver, from) = (Resolver::loading(cx), method.edition());
     let opcode = method.code().expect("the method has code").bytes()[bytecode_index as usize];
     let site = Site { resolver, method, bytecode_index, opcode };
     let class = match method.instruction(bytecode_index).0 {
@@ -61,7 +61,7 @@ fn field_entry(field: Field, permissions: u32) -> u64 {
 
 impl Site<'_> {
     fn entry(self, index: u16) -> &'static abi::link::LinkEntry {
-        &self.method.class().links[usize::from(index)]
+        &self.method.edition().links[usize::from(index)]
     }
 
     fn instance_field(self, index: u16) -> Result<u64> {
@@ -103,7 +103,7 @@ impl Site<'_> {
         resolve: impl FnOnce() -> Result<(ClassRef, u64)>,
         is_shared: impl Fn(u64) -> bool,
     ) -> Result<u64> {
-        let (linkage, key) = (&self.method.class().linkage, (index, self.opcode));
+        let (linkage, key) = (&self.method.edition().linkage, (index, self.opcode));
         let withheld = linkage.lock().withheld.get(&key).copied();
         let (holder, entry) = withheld.map_or_else(resolve, Ok)?;
         let initialized = holder.initialize(self.resolver.cx);
@@ -137,7 +137,7 @@ impl Site<'_> {
     fn call_link(self, target: Target<'_>) -> Result<u32> {
         let (from, callee) = (self.method.class(), target.method);
         let shape = callee.shape();
-        let mut linkage = from.linkage.lock();
+        let mut linkage = self.method.edition().linkage.lock();
         // An adapter is in a hidden class, which nothing else need hold.
         if !callee.class().is_strong() && callee.class() != from {
             linkage.hold(Some(callee.class().mirror(self.resolver.cx)));

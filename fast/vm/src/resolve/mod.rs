@@ -18,7 +18,7 @@ use linkage::Subject;
 pub use polymorphic::handle_layout;
 
 use crate::error::{self, Remembered};
-use crate::{Class, ClassRef, Result, Scope, Thrown, vm};
+use crate::{Class, ClassRef, EditionRef, Result, Scope, Thrown, vm};
 
 /// Resolves either for the program, or for a compiler that only wants to know.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ impl<'s> Resolver<'s> {
     /// A success counts only if no other thread has failed meanwhile.
     fn remembering<T>(
         self,
-        from: ClassRef,
+        from: EditionRef,
         subject: Subject,
         resolve: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
@@ -78,15 +78,16 @@ impl<'s> Resolver<'s> {
     ///
     /// # Panics
     /// If that is no class constant.
-    pub fn class_at(self, from: ClassRef, index: u16) -> Result<ClassRef> {
+    pub fn class_at(self, from: EditionRef, index: u16) -> Result<ClassRef> {
         let entry = &from.links[usize::from(index)];
         let word = (entry.load(Ordering::Acquire) >> 32) as u32;
         if word != 0 {
             // SAFETY: the class is `from` itself, or is held by `from`'s loader.
             return Ok(unsafe { Class::from_word(word) });
         }
-        let name = from.declared_image().class_name(index).expect("a class constant");
-        let class = self.remembering(from, Subject::Constant(index), || self.class_named(from, name))?;
+        let name = from.image().class_name(index).expect("a class constant");
+        let class =
+            self.remembering(from, Subject::Constant(index), || self.class_named(from.class(), name))?;
         entry.store(u64::from(class.word()) << 32 | u64::from(class.header().mirror), Ordering::Release);
         Ok(class)
     }

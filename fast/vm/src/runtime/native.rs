@@ -102,6 +102,13 @@ impl Method {
         binding.current.store(current, Ordering::Release);
     }
 
+    /// Takes over the code that an earlier version of a native method is bound to, which its class keeps.
+    pub(crate) fn inherit_binding(&self, earlier: &Self) {
+        if let Some(native) = earlier.bound().filter(|_| self.flags().is_native()) {
+            self.data().native.current.store(ptr::from_ref(native).cast_mut(), Ordering::Release);
+        }
+    }
+
     #[inline]
     fn bound(&self) -> Option<&Native> {
         // SAFETY: a binding lives as long as its method.

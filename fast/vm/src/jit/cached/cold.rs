@@ -33,7 +33,7 @@ fn load(method: MethodRef, key: Key) -> Option<ColdProduct> {
 
 /// The cached body if that is right by now. A new one takes its place otherwise, and needs less.
 pub(in crate::jit) fn cold_body(method: MethodRef) -> ColdProduct {
-    let place = histories().map(|all| (all.store, all.cold_code((method.class().digest(), method.index()))));
+    let place = histories().map(|all| (all.store, all.cold_code(method.identity())));
     if let Some(product) = place.and_then(|(_, key)| load(method, key)) {
         return product;
     }

@@ -70,7 +70,7 @@ fn keep_history(method: MethodRef) -> Option<()> {
         failures,
         profile: &profiles::saved(method, &before).map(|saved| cache::encode(&saved)).unwrap_or_default(),
     };
-    histories.save((method.class().digest(), method.index()), &history);
+    histories.save(method.identity(), &history);
     Some(())
 }
 

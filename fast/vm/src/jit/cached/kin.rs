@@ -7,7 +7,7 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{ClassRef, LoaderRef};
+use crate::{ClassRef, EditionRef, LoaderRef};
 
 /// A program may define any number of equal classes. Only so many of the latest are searched.
 const SEARCHED: usize = 32;
@@ -32,6 +32,15 @@ impl Kin {
             class.jit.twin.store(name_of(before).twin.wrapping_add(1), Relaxed);
         }
         twins.push(class);
+    }
+
+    /// A class keeps its name when it is redefined, but code needs it by its new digest.
+    pub fn add_edition(&self, edition: EditionRef) {
+        let mut classes = self.0.write();
+        let twins = classes.entry(edition.digest().short()).or_default();
+        if !twins.contains(&edition.class()) {
+            twins.push(edition.class());
+        }
     }
 
     /// It prefers a class of the loader `near`.

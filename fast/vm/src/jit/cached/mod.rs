@@ -68,7 +68,7 @@ fn histories() -> Option<Histories<'static>> {
 }
 
 pub(super) fn history(method: MethodRef) -> Option<History<'static>> {
-    histories().filter(|_| method.runs_bytecode())?.load((method.class().digest(), method.index()))
+    histories().filter(|_| method.runs_bytecode())?.load(method.identity())
 }
 
 /// The class has become one of its loader's.

@@ -26,7 +26,8 @@ impl Witness for VmOracle {
     }
 
     fn digest(&mut self, class: ClassId) -> Digest {
-        self.names.class(class).digest()
+        let class = self.names.class(class);
+        self.names.edition_of(class).map_or(class.digest(), |edition| edition.digest())
     }
 
     fn name(&mut self, class: ClassId) -> ClassName {
