@@ -197,5 +197,7 @@ pub enum Location {
 pub struct VirtualObject {
     pub class: ClassId,
     pub array_length: Option<u32>,
+    /// It is what its class's `valueOf` gives, which may be in a cache.
+    pub is_box: bool,
     pub fields: Vec<(i32, BasicType, Location)>,
 }

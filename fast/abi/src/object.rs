@@ -16,6 +16,8 @@ use classfile::BasicType;
 pub const CLASS: i32 = 0;
 pub const LOCK: i32 = 4;
 pub const HEADER_SIZE: u32 = 8;
+/// The one field of an `Integer` and its like.
+pub const BOXED_VALUE: i32 = HEADER_SIZE as i32;
 pub const ARRAY_LENGTH: i32 = 8;
 /// The same as HotSpot's for every element type, since libraries rely on its 8-byte alignment.
 pub const ARRAY_ELEMENTS: i32 = 16;

@@ -219,6 +219,8 @@ questions! {
     Hint Failures failures(method: MethodId) -> Arc<[Failure]>;
     /// The bytes of the method's own optimized code, if it has some.
     Hint OptimizedSize optimized_size(method: MethodId) -> Option<u32>;
+    /// How often a guarded method handle's test has failed and held, from the array in which it counts that.
+    Hint TestCounts test_counts(counters: ObjectId) -> Option<[u32; 2]>;
     /// Whether some concrete subtype of the method's class may select another.
     Hint IsOverridden is_overridden(method: MethodId) -> bool;
     /// If just one of the methods that subtypes of `receiver` select has been compiled: a class that selects it.

@@ -25,7 +25,22 @@ pub struct ThreadHeader {
     /// The frame pointer of the newest [exit frame](crate::frame). Stale while Java code runs.
     pub exit_frame: Cell<usize>,
     pub transfer: Transfer,
+    pub reserve: Reserve,
 }
+
+/// The memory behind a thread's allocation buffer, into which the heap extends that.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct Reserve {
+    pub end: Cell<usize>,
+    pub is_zero: Cell<bool>,
+    /// How many the thread has had since the last collection.
+    pub number: Cell<u8>,
+}
+
+/// The largest part of a reserve that is zeroed at a time. Allocating code prefetches so far ahead, which lets that
+/// find its memory in the cache.
+pub const ALLOCATION_STEP: usize = 32 << 10;
 
 /// How the runtime leaves a call other than by returning: to a handler, into deoptimized frames or
 /// into a loop's compiled code.

@@ -4,16 +4,19 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicIsize, AtomicUsize};
 
-use abi::thread::ThreadHeader;
+use abi::thread::{ALLOCATION_STEP, ThreadHeader};
 use parking_lot::Mutex;
 
 use crate::object::WORD;
 use crate::space::{Kind, LARGEST_SMALL_OBJECT, REGION_SIZE, Region, Space};
 
 /// A buffer is zeroed just before it is used, so it should fit the first caches.
-const BUFFER_SIZES: Range<usize> = 2 << 10..32 << 10;
+const BUFFER_SIZES: Range<usize> = 2 << 10..ALLOCATION_STEP;
+/// A thread's reserves double so many times. Only their ends prefetch what is another thread's.
+const RESERVE_DOUBLINGS: u8 = 3;
 /// Eden holds at least this many buffers, so that those of idle threads waste little of it.
 const BUFFERS_PER_EDEN: usize = 512;
+const _: () = assert!(ALLOCATION_STEP << RESERVE_DOUBLINGS <= REGION_SIZE);
 /// Set in the cursor if its region needs no zeroing.
 const ZERO: usize = 1;
 
@@ -90,25 +93,39 @@ impl Eden {
     /// For an object that does not fit the thread's buffer.
     pub fn allocate(&self, space: &Space, thread: &ThreadHeader, size: usize) -> Option<usize> {
         let buffer = self.buffer_size.load(Relaxed);
-        let left = thread.allocation_end.get() - thread.allocation_top.get();
+        let (top, reserve) = (thread.allocation_top.get(), &thread.reserve);
+        let left = reserve.end.get() - top;
+        if size <= left {
+            return Some(extend_buffer(thread, size, buffer));
+        }
         let refills = size < buffer / 2 && left <= buffer / 16;
-        let wanted = if refills { buffer } else { size };
+        let wanted = if refills { buffer << reserve.number.get() } else { size };
         if self.check_interval.is_some() && self.until_check.fetch_sub(wanted as isize, Relaxed) <= 0 {
             return None;
         }
         if !refills {
             return self.allocate_alone(space, size, false);
         }
-        let memory = self.carve(space, size, buffer, false)?;
-        thread.allocation_top.set(memory.start + size);
-        thread.allocation_end.set(memory.end);
-        Some(memory.start)
+        let (memory, is_zero) = self.carve(space, size, wanted, false)?;
+        let number = RESERVE_DOUBLINGS.min(reserve.number.get() + 1);
+        retire(thread);
+        thread.allocation_top.set(memory.start);
+        thread.allocation_end.set(memory.start);
+        reserve.end.set(memory.end);
+        reserve.is_zero.set(is_zero);
+        reserve.number.set(number);
+        Some(extend_buffer(thread, size, buffer))
     }
 
     /// Outside any buffer. With `overdraw`, only the heap's end is a limit.
     pub fn allocate_alone(&self, space: &Space, size: usize, overdraw: bool) -> Option<usize> {
         if size <= LARGEST_SMALL_OBJECT {
-            return self.carve(space, size, size, overdraw).map(|memory| memory.start);
+            let (memory, is_zero) = self.carve(space, size, size, overdraw)?;
+            if !is_zero {
+                // SAFETY: carving made the memory ours.
+                unsafe { os::memory::zero(memory.clone()) };
+            }
+            return Some(memory.start);
         }
         let regions = size.div_ceil(REGION_SIZE);
         let budget = self.budget();
@@ -122,8 +139,14 @@ impl Eden {
         Some(memory)
     }
 
-    /// Between `least` and `most` zeroed bytes.
-    fn carve(&self, space: &Space, least: usize, most: usize, overdraw: bool) -> Option<Range<usize>> {
+    /// Between `least` and `most` bytes, and whether they are zero.
+    fn carve(
+        &self,
+        space: &Space,
+        least: usize,
+        most: usize,
+        overdraw: bool,
+    ) -> Option<(Range<usize>, bool)> {
         let advance = |cursor| (room(cursor) >= least).then(|| cursor + room(cursor).min(most));
         let (cursor, size) = loop {
             if let Ok(cursor) = self.cursor.fetch_update(Acquire, Acquire, advance) {
@@ -142,11 +165,30 @@ impl Eden {
             self.replace_cursor(space, cursor + most);
             break (cursor, most);
         };
-        let memory = cursor & !ZERO..(cursor & !ZERO) + size;
-        if cursor & ZERO == 0 {
-            // SAFETY: moving the cursor made the memory ours.
-            unsafe { os::memory::zero(memory.clone()) };
-        }
-        Some(memory)
+        Some((cursor & !ZERO..(cursor & !ZERO) + size, cursor & ZERO != 0))
     }
+}
+
+/// Moves the end of the thread's buffer up to `end`, within its reserve.
+fn zero_up_to(thread: &ThreadHeader, end: usize) {
+    let start = thread.allocation_end.replace(end);
+    if start != end && !thread.reserve.is_zero.get() {
+        // SAFETY: the reserve is the thread's own, and holds no object yet.
+        unsafe { os::memory::zero(start..end) };
+    }
+}
+
+/// Allocates `size` bytes, which the reserve has, and leaves a buffer of up to `step` more.
+fn extend_buffer(thread: &ThreadHeader, size: usize, step: usize) -> usize {
+    let top = thread.allocation_top.replace(thread.allocation_top.get() + size);
+    zero_up_to(thread, (thread.allocation_end.get() + step).clamp(top + size, thread.reserve.end.get()));
+    top
+}
+
+/// Takes away the thread's buffer and reserve. What is left of them is a gap of zeros, which a walk can pass.
+pub fn retire(thread: &ThreadHeader) {
+    zero_up_to(thread, thread.reserve.end.take());
+    thread.allocation_top.set(0);
+    thread.allocation_end.set(0);
+    thread.reserve.number.set(0);
 }

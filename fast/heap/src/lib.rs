@@ -142,8 +142,7 @@ impl Heap {
 
     /// Takes away the thread's allocation buffer.
     pub fn retire(&self, thread: &ThreadHeader) {
-        thread.allocation_top.set(0);
-        thread.allocation_end.set(0);
+        eden::retire(thread);
     }
 
     /// Collects, and goes on to a full collection and then to clearing soft references if it must.

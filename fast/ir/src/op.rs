@@ -132,6 +132,8 @@ pub enum Op {
     },
     /// (array's class word, lengths from the outermost) -> array.
     NewMultiArray,
+    /// (class word, value, object) -> the object, which is that class's box of the value. It is the optimizer's own.
+    Boxed,
     /// (object, not null). Its site describes the frame with the lock taken.
     Lock,
     /// (object, not null)
@@ -207,7 +209,7 @@ impl Op {
             | Self::Compare(_)
             | Self::Select(_) => 0,
             Self::IsSubtype(_) | Self::InterfaceMethods => 0,
-            Self::Virtual | Self::Parameter(_) | Self::Phi | Self::Address(_) => PINNED,
+            Self::Virtual | Self::Parameter(_) | Self::Phi | Self::Address(_) | Self::Boxed => PINNED,
             Self::Load(access) => match (access.order, access.alias) {
                 (Order::Plain, alias) if alias.is_immutable() => 0,
                 (Order::Plain, Alias::Vm | Alias::Unknown) => READS | PINNED,

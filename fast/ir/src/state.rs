@@ -49,6 +49,8 @@ pub struct VirtualObject {
     pub identity: Value,
     pub class: ClassId,
     pub array_length: Option<u32>,
+    /// It is what its class's `valueOf` gives, which may be in a cache.
+    pub is_box: bool,
     /// By offset. The others are zero.
     pub fields: Vec<(i32, BasicType, Value)>,
 }

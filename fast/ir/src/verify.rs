@@ -233,6 +233,7 @@ impl Verifier<'_> {
             | (Op::Address(_), [], Some(Long))
             | (Op::Exception, [], Some(Reference))
             | (Op::New { .. }, [Int], Some(Reference))
+            | (Op::Boxed, [Int, Int | Long, Reference], Some(Reference))
             | (Op::NewArray { .. }, [Int, Int], Some(Reference))
             | (Op::Lock | Op::Unlock | Op::CountType(_) | Op::KeepAlive, [Reference], None)
             | (Op::Call(_), [Int, ..], _)

@@ -98,6 +98,8 @@ pub trait MacroAssembler: Sized {
     /// Not atomic.
     fn add_to_memory(&mut self, width: Width, mem: Mem, amount: i32);
     fn fence(&mut self, fence: Fence);
+    /// A hint, which never faults. A processor that zeroes memory without reading it needs none.
+    fn prefetch_for_zeroing(&mut self, _: Mem) {}
     /// Goes on if it replaced `expected`; a failure is still a read of that order. Loses `SCRATCH`.
     fn compare_and_set(
         &mut self,

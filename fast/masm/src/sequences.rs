@@ -178,6 +178,7 @@ pub trait Sequences: MacroAssembler {
         }
         self.branch(Cond::Above, W64, end, Self::thread(thread::ALLOCATION_END), slow);
         self.store(Size::U64, Self::thread(thread::ALLOCATION_TOP), end);
+        self.prefetch_for_zeroing(Mem::at(end, thread::ALLOCATION_STEP as i32));
         self.store(Size::U32, Mem::at(dst, object::CLASS), class);
     }
 

@@ -159,6 +159,7 @@ impl Oracle for World {
         profile(MethodId) -> Option<Arc<abi::profile::MethodProfile>>;
         failures(MethodId) -> Arc<[abi::profile::Failure]>;
         optimized_size(MethodId) -> Option<u32>;
+        test_counts(ObjectId) -> Option<[u32; 2]>;
         is_overridden(MethodId) -> bool;
         only_compiled(ClassId, MethodId) -> Option<ClassId>;
         has_subtypes(ClassId) -> bool;

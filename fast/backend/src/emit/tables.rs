@@ -71,6 +71,7 @@ impl<'a> Tables<'a> {
             body::VirtualObject {
                 class: object.class,
                 array_length: object.array_length,
+                is_box: object.is_box,
                 fields: fields.collect(),
             }
         });

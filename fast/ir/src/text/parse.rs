@@ -219,6 +219,7 @@ impl Parser {
             "Guard" => Op::Guard(self.variant()?, self.variant()?),
             "Count" => Op::Count(self.number()?),
             "CountType" => Op::CountType(self.number()?),
+            "Boxed" => Op::Boxed,
             "KeepAlive" => Op::KeepAlive,
             "SpinWait" => Op::SpinWait,
             "Jump" => Op::Jump,
@@ -307,10 +308,11 @@ impl Parser {
         }
         while self.word("object").is_some() {
             let (identity, class, array_length) = (self.value()?, self.class()?, self.number());
+            let is_box = self.word("box").is_some();
             self.word("{")?;
             let fields = self.repeated(|parser| Some((parser.number()?, parser.variant()?, parser.value()?)));
             self.word("}")?;
-            site.objects.push(VirtualObject { identity, class, array_length, fields });
+            site.objects.push(VirtualObject { identity, class, array_length, is_box, fields });
         }
         Some(self.graph.sites.push(site))
     }

@@ -132,7 +132,8 @@ impl Printer<'_, '_> {
                 object.fields.iter().map(|&(at, ty, value)| format!("{at} {ty:?} {}", self.name(value)));
             let fields = fields.collect::<Vec<_>>().join(" ");
             let (name, length) = (self.name(object.identity), optional(object.array_length));
-            write!(self.out, " object {name} c{}{length} {{{fields}}}", object.class.0)?;
+            let kind = if object.is_box { " box" } else { "" };
+            write!(self.out, " object {name} c{}{length}{kind} {{{fields}}}", object.class.0)?;
         }
         Ok(())
     }

@@ -225,6 +225,10 @@ impl MacroAssembler for Assembler {
         if amount == 1 { self.inc(width, mem) } else { self.alu(Alu::Add, width, mem, amount) }
     }
 
+    fn prefetch_for_zeroing(&mut self, mem: Mem) {
+        self.prefetchw(mem);
+    }
+
     fn fence(&mut self, fence: Fence) {
         if !Self::FREE_FENCES.contains(&fence) {
             // Faster than `mfence`. Nothing lives below the stack pointer, so nothing waits for the word.

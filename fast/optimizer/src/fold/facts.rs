@@ -97,7 +97,7 @@ impl Folder<'_> {
     pub fn is_non_null(&self, value: Value) -> bool {
         match self.graph[value].op {
             Op::Const(constant) => constant != Constant::Null,
-            Op::New { .. } | Op::NewArray { .. } | Op::NewMultiArray | Op::Exception => true,
+            Op::New { .. } | Op::NewArray { .. } | Op::NewMultiArray | Op::Boxed | Op::Exception => true,
             _ if self.mirrored_word(value).is_some() => true,
             _ => self.reference_fact(value).0 || self.declared(value).is_non_null,
         }
@@ -109,7 +109,7 @@ impl Folder<'_> {
         }
         let made = match self.graph[value].op {
             Op::Const(Constant::Object(object)) => Some(Bound::exactly(self.oracle.object_class(object))),
-            Op::New { .. } | Op::NewArray { .. } | Op::NewMultiArray => {
+            Op::New { .. } | Op::NewArray { .. } | Op::NewMultiArray | Op::Boxed => {
                 self.named_class(self.graph.inputs(value)[0]).map(Bound::exactly)
             }
             Op::Load(access) if access.alias == Alias::Element(BasicType::Reference) => {

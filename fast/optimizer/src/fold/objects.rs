@@ -75,6 +75,13 @@ impl Folder<'_> {
                 Some(self.symbol(Symbol::Method(target)))
             }
             Alias::Fixed if access.scale.is_none() => self.fold_fixed(access, base),
+            Alias::Field(_) if self.graph[base].op == Op::Boxed => {
+                let &[class, value, _] = self.graph.inputs(base) else { return None };
+                let is_own = Some(access.alias) == self.named_class(class).map(Alias::Field);
+                let is_value =
+                    (access.offset, access.storage.kind()) == (object::BOXED_VALUE, self.graph.kind(value));
+                (is_own && is_value).then_some(value)
+            }
             Alias::Field(_) | Alias::Static(_) => self.fold_field(access, self.constant_object(base)?),
             Alias::Element(_) => self.fold_element(access, self.constant_object(base)?, address.get(1)),
             _ => None,

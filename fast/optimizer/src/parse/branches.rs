@@ -1,18 +1,25 @@
 //! Conditional branches and switches. Those of their ways that the profile never saw taken are cut off.
 
-use abi::Kind;
 use abi::body::Speculation;
 use abi::profile::{Observed, SiteKind};
+use abi::{Kind, ObjectId};
 use classfile::bytecode::{self, Comparands, Instruction, Switch, Unordered, decode};
 use ir::{Binary, Condition, Op, SwitchCase, Value};
 use rustc_hash::FxHashMap;
 
+use super::merges::RARELY;
 use super::route::case_shares;
 use super::{Ended, Parser, Step};
 use crate::fold::Test;
 
 /// How often an instruction must have run before a way that it never took counts as unreached.
 const CONCLUSIVE_RUNS: u64 = 24;
+
+/// Whether a branch is always taken or never, if its profile is conclusive.
+pub(super) fn only_way(observed: &Observed) -> Option<bool> {
+    let &Observed::Branch { taken, not_taken } = observed else { return None };
+    (taken.min(not_taken) == 0 && u64::from(taken.max(not_taken)) >= CONCLUSIVE_RUNS).then_some(taken > 0)
+}
 
 fn signed(condition: bytecode::Condition) -> Condition {
     match condition {
@@ -82,16 +89,17 @@ impl Parser<'_, '_, '_> {
     fn take<T>(&mut self, branch: Branch) -> Step<T> {
         let (condition, a, b) = branch.test;
         let frame = self.frame();
-        let (top, probability) = (frame.top, frame.route.0[frame.stop].taken);
-        if let Some(&Observed::Branch { taken, not_taken }) = frame.unit.observed(branch.pc)
-            && taken.min(not_taken) == 0
-            && u64::from(taken.max(not_taken)) >= CONCLUSIVE_RUNS
+        let (top, mut probability) = (frame.top, frame.route.0[frame.stop].taken);
+        if let Some((_, truth)) = self.counted_test.filter(|&(test, _)| test == a) {
+            probability = if condition == Condition::Eq { 1.0 - truth } else { truth };
+        }
+        if let Some(is_taken) = frame.unit.observed(branch.pc).and_then(only_way)
             && self.may_bet(Speculation::Unreached)
             && (branch.is_copy || matches!(self.folder.test(condition, a, b), Test::Open(..)))
         {
-            let expected = if taken > 0 { condition } else { condition.negated(self.folder.graph.kind(a)) };
+            let expected = if is_taken { condition } else { condition.negated(self.folder.graph.kind(a)) };
             self.guard(expected, a, b, Speculation::Unreached)?;
-            return self.follow(&branch, taken > 0).and(Err(Ended));
+            return self.follow(&branch, is_taken).and(Err(Ended));
         }
         let fork = self.fork(condition, a, b, probability);
         for (block, is_taken) in [(fork.fails, false), (fork.holds, true)] {
@@ -99,6 +107,29 @@ impl Parser<'_, '_, '_> {
             let _: Step = self.resume(block).and_then(|()| self.follow(&branch, is_taken));
         }
         Err(Ended)
+    }
+
+    /// The result of a guarded method handle's test, which that handle counts in `counters`.
+    ///
+    /// Its lambda form is shared, so a bet that was lost there says nothing. None is lost twice for one handle,
+    /// since the interpreter goes on by counting.
+    pub(super) fn counted_test(&mut self, result: Value, counters: ObjectId) -> Step<Value> {
+        let Some([not_taken, taken]) = self.oracle().test_counts(counters) else { return Ok(result) };
+        if let Some(is_true) = only_way(&Observed::Branch { taken, not_taken })
+            && self.context.request.may_speculate
+        {
+            let zero = self.folder.int(0);
+            self.guard(
+                if is_true { Condition::Ne } else { Condition::Eq },
+                result,
+                zero,
+                Speculation::Unreached,
+            )?;
+            return Ok(self.folder.int(is_true.into()));
+        }
+        let truth = (taken as f32 + 0.5) / (taken as f32 + not_taken as f32 + 1.0);
+        self.counted_test = Some((result, truth.clamp(RARELY, 1.0 - RARELY)));
+        Ok(result)
     }
 
     fn follow(&mut self, branch: &Branch, is_taken: bool) -> Step {

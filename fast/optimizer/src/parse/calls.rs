@@ -62,8 +62,8 @@ impl Parser<'_, '_, '_> {
                 self.note_call(method, || Fate::Intrinsic);
             }
             return value.map(|value| self.only_arm(value));
-        } else if self.admit(method, &facts) {
-            return Ok(self.parse_callee(method, arguments));
+        } else if let Some(arms) = self.inline(method, &facts, arguments) {
+            return Ok(arms);
         }
         let value = self.call_directly(method, arguments);
         Ok(self.only_arm(value))

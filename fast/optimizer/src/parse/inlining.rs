@@ -4,15 +4,19 @@ use std::fmt;
 
 use abi::MethodId;
 use abi::question::MethodFacts;
-use classfile::{KnownAnnotations, flow};
-use ir::StateId;
+use classfile::{Code, KnownAnnotations, flow};
+use ir::{StateId, Value};
 use policy::inlining::{Callee, Candidate, Fit, PendingPushes, block_frequency};
 use smallvec::SmallVec;
 
 use super::Parser;
-use super::frame::Frame;
+use super::frame::{Arms, Frame};
+use super::reach::reached_size;
 use super::unit::{Name, annotations, declaration};
 use crate::{Call, Fate};
+
+/// I46: a callee that folds away is charged no more than this for each node that it leaves.
+const BYTES_PER_NODE: u32 = 2;
 
 /// The call that a decision is about, for the log.
 pub struct Position<'a>(&'a Frame);
@@ -48,14 +52,46 @@ impl Parser<'_, '_, '_> {
         }
     }
 
+    /// I46: what is not parsed does not count.
+    fn weighed_size(&mut self, method: MethodId, facts: &MethodFacts, code: Code<'_>) -> u32 {
+        let (limits, size) = (&self.context.policy.settings.inlining, code.bytes().len() as u32);
+        if limits.scaled_sizes
+            || !self.context.request.may_speculate
+            || size <= limits.trivial_size
+            || is_forced(facts)
+        {
+            return size;
+        }
+        let oracle = &mut *self.folder.oracle;
+        let measure = || oracle.profile(method).map_or(size, |profile| reached_size(code, &profile));
+        *self.context.reached_sizes.entry(method).or_insert_with(measure)
+    }
+
+    /// Parses `method` in place of the current call, if the policy admits it.
+    pub(super) fn inline(
+        &mut self,
+        method: MethodId,
+        facts: &MethodFacts,
+        arguments: &[Value],
+    ) -> Option<Arms> {
+        let (growth, nodes) = (self.budget.growth, self.folder.graph.nodes.len());
+        self.admit(method, facts).then_some(())?;
+        let arms = self.parse_callee(method, arguments);
+        if !self.context.policy.settings.inlining.scaled_sizes {
+            let made = (self.folder.graph.nodes.len() - nodes) as u32;
+            self.budget.growth = self.budget.growth.min(growth + BYTES_PER_NODE * made);
+        }
+        Some(self.mark_box(facts, arguments, arms))
+    }
+
     /// Decides on inlining `method` here, and if so charges it to the budget.
-    pub(super) fn admit(&mut self, method: MethodId, facts: &MethodFacts) -> bool {
+    fn admit(&mut self, method: MethodId, facts: &MethodFacts) -> bool {
         let declared = declaration(facts);
         let Some(code) = declared.code() else {
             self.note_call(method, || Fate::Native);
             return false;
         };
-        let (policy, size) = (self.context.policy, code.bytes().len() as u32);
+        let (policy, size) = (self.context.policy, self.weighed_size(method, facts, code));
         let (annotations, forced) = (annotations(facts), is_forced(facts));
         let callee = Callee {
             class: str::from_utf8(facts.image.name()).unwrap_or_default(),

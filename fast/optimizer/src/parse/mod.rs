@@ -3,6 +3,7 @@
 
 mod arithmetic;
 mod arrays;
+mod boxes;
 mod branches;
 mod budget;
 mod calls;
@@ -19,6 +20,7 @@ mod intrinsics;
 mod merges;
 mod objects;
 mod profiles;
+mod reach;
 mod route;
 mod unit;
 mod unlinked;
@@ -53,6 +55,8 @@ pub struct Context<'a> {
     policy: &'a Policy,
     request: &'a Request,
     units: FxHashMap<MethodId, (Rc<Unit>, Rc<Route>)>,
+    /// Of the callees that have been weighed.
+    reached_sizes: FxHashMap<MethodId, u32>,
     /// Calls of less priority than this are not inlined, to leave room for the others.
     least_priority: f32,
     rounds: u32,
@@ -65,8 +69,18 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(target: Target, policy: &'a Policy, request: &'a Request) -> Self {
         let gate = Gate::new(&policy.settings);
-        let units = FxHashMap::default();
-        Self { target, policy, request, units, least_priority: 0.0, rounds: 0, gate, calls: None }
+        let (units, reached_sizes) = Default::default();
+        Self {
+            target,
+            policy,
+            request,
+            units,
+            reached_sizes,
+            least_priority: 0.0,
+            rounds: 0,
+            gate,
+            calls: None,
+        }
     }
 
     /// `None` asks for another round: calls that came early used up the room of more important ones.
@@ -80,6 +94,7 @@ impl<'a> Context<'a> {
             frames: Vec::new(),
             budget: Budget::default(),
             layout: self.request.profiling.then(ProfileLayout::default),
+            counted_test: None,
             context: self,
         };
         parser.parse_root();
@@ -101,6 +116,8 @@ struct Parser<'p, 'a, 'o> {
     budget: Budget,
     /// Set if the body is to fill a profile.
     layout: Option<ProfileLayout>,
+    /// The latest test of a guarded method handle, and how often it holds.
+    counted_test: Option<(Value, f32)>,
 }
 
 impl Parser<'_, '_, '_> {

@@ -96,6 +96,7 @@ impl<'s> Checked<'s> {
         let mut context = Context { folder, options, gate, analyses: Freshness::default() };
         edit::remove_unreachable(&mut context.folder.graph);
         policy.walk(subject, self.0, &mut context)?;
+        escape::unmark_boxes(&mut context.folder.graph);
         Ok(context.folder.graph)
     }
 }

@@ -195,6 +195,7 @@ impl Oracle for World {
         unique_concrete(ClassId) -> ClassId;
         call_site_target(ObjectId) -> ObjectId;
         optimized_size(MethodId) -> u32;
+        test_counts(ObjectId) -> [u32; 2];
         only_compiled(ClassId, MethodId) -> ClassId;
     }
 }

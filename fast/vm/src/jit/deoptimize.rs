@@ -1,6 +1,6 @@
 //! Leaving optimized code: one frame's state becomes objects, locks and interpreter frames.
 
-use abi::body::{FrameState, Location, OnException, Resume, Site};
+use abi::body::{FrameState, Location, OnException, Resume, Site, VirtualObject};
 use abi::frame::exit;
 use abi::object::REFERENCE_SHIFT;
 use abi::{BasicType, Isa, Kind};
@@ -13,7 +13,7 @@ use super::body::Optimized;
 use super::state::Compiled;
 use super::transfer::{self, Continuation, InterpreterFrame};
 use crate::frame::{self, Frame, FrameKind, Frames, Origin, at};
-use crate::{Local, MethodRef, Result, Scope, Value, vm};
+use crate::{ClassRef, Local, MethodRef, Result, Scope, Value, vm};
 
 /// Replaces the frame that called the runtime with interpreter frames. If it is lazy, the frame's callee has
 /// just returned.
@@ -139,6 +139,26 @@ impl<'s> SiteState<'s> {
         tables.frames_at(self.site).flat_map(|state| tables.span(state.elided_locks)).copied()
     }
 
+    /// The box that `valueOf` would take from its class's cache.
+    fn cached_box(&self, class: ClassRef, object: &VirtualObject) -> Option<Local<'s>> {
+        let value = match object.fields.first().map(|&(_, ty, location)| self.value(location, ty.kind())) {
+            Some(Value::Int(value)) => value.into(),
+            Some(Value::Long(value)) => value,
+            _ => 0,
+        };
+        let (name, least) = match class.name() {
+            b"java/lang/Integer" => ("java/lang/Integer$IntegerCache", -128),
+            b"java/lang/Long" => ("java/lang/Long$LongCache", -128),
+            b"java/lang/Short" => ("java/lang/Short$ShortCache", -128),
+            _ => ("java/lang/Character$CharacterCache", 0),
+        };
+        let holder = vm().loaders.boot().find(name.as_bytes())?;
+        let cache =
+            holder.field_named(b"cache")?.get(self.cx, holder.mirror(self.cx)).reference()?.as_array()?;
+        let index = usize::try_from(value.checked_sub(least)?).ok().filter(|&index| index < cache.len())?;
+        cache.value(self.cx, index).reference()
+    }
+
     /// Allocates the objects that the frames can reach, and then fills them, since they may form cycles.
     fn materialize(&mut self) -> Result<()> {
         let (cx, tables) = (self.cx, &self.body.tables);
@@ -146,21 +166,27 @@ impl<'s> SiteState<'s> {
         let mut reached: Vec<_> =
             frames.flat_map(|state| tables.span(state.slots).iter().copied().chain([state.locked])).collect();
         reached.extend(self.elided_locks());
+        let mut unfilled = Vec::new();
         while let Some(location) = reached.pop() {
             if let Location::Virtual(index) = location
                 && !self.objects.contains_key(&index)
             {
                 let object = &tables.virtual_objects[index as usize];
                 let class = self.body.classes[object.class.0 as usize];
+                if let Some(cached) = object.is_box.then(|| self.cached_box(class, object)).flatten() {
+                    self.objects.insert(index, cached);
+                    continue;
+                }
                 let allocated = match object.array_length {
                     Some(length) => cx.new_array(class, length as i32).map(|array| *array),
                     None => cx.new_bare_instance(class),
                 };
                 self.objects.insert(index, allocated?);
+                unfilled.push(index);
                 reached.extend(object.fields.iter().map(|field| field.2));
             }
         }
-        for (&index, object) in &self.objects {
+        for (index, object) in unfilled.into_iter().map(|index| (index, self.objects[&index])) {
             for &(offset, ty, location) in &tables.virtual_objects[index as usize].fields {
                 let value = self.value(location, ty.kind());
                 // SAFETY: the compiler has described a field or an element of this object.

@@ -319,6 +319,16 @@ impl Oracle for VmOracle {
         self.names.method(method).existing_data()?.jit.optimized_size()
     }
 
+    fn test_counts(&mut self, counters: ObjectId) -> Option<[u32; 2]> {
+        self.answer(|vm| {
+            let counters = vm.object(counters).as_array().filter(|counters| counters.len() == 2)?;
+            let count = |index| {
+                if let Value::Int(count) = counters.value(vm.cx, index) { Some(count as u32) } else { None }
+            };
+            Some([count(0)?, count(1)?])
+        })
+    }
+
     fn is_overridden(&mut self, method: MethodId) -> bool {
         self.answer(|vm| {
             let method = vm.names.method(method);

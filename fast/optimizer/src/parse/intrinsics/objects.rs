@@ -35,9 +35,11 @@ impl Parser<'_, '_, '_> {
             ("MethodHandleImpl", "isCompileConstant", &[value]) => {
                 self.folder.int(self.folder.graph.constant(value).is_some().into())
             }
-            // The counters belong to one handle. Once that is a constant, there is no more to learn.
             ("MethodHandleImpl", "profileBoolean", &[result, counters]) => {
-                self.folder.graph.constant(counters).map(|_| result)?
+                let ir::Constant::Object(counters) = self.folder.graph.constant(counters)? else {
+                    return None;
+                };
+                return Some(self.counted_test(result, counters));
             }
             _ => return None,
         }))
