@@ -204,7 +204,8 @@ fn by_scaled_size(s: &Inlining, c: &Candidate, size: i64) -> Reason {
 /// **I46** Scorch's default takes the place of I32 to I35. A trivial callee is always inlined, and at a rare
 /// call no other is. An ordinary call, or one of unknown frequency, takes a callee of `ordinarySize`. A
 /// frequent call takes the level's larger size, unless the callee's own code has proved large. The sizes
-/// inlined may add up to the level's growth.
+/// inlined may add up to the level's growth. A size counts only the instructions that the callee's profile has
+/// reached, and the compiler gives back what a callee that folds away has not used.
 fn by_frequency_band(s: &Inlining, c: &Candidate) -> Reason {
     let known = c.frequency >= 0;
     let rare = known && c.frequency < s.rare_frequency;
