@@ -32,6 +32,14 @@ fn packaged_boot_classes() -> impl Iterator<Item = ClassRef> {
     classes.filter(|class| class.image().is_some() && !class.package().is_empty())
 }
 
+/// The module or the entry of the boot class path that a class is from. A proxy's package has none.
+fn boot_location(class: ClassRef) -> Option<String> {
+    match class.module().descriptor() {
+        Some(descriptor) => descriptor.location.clone(),
+        None => Some(launch().classes.find(class.name())?.source),
+    }
+}
+
 entry_points! {
     fn JVM_DefineModule(
         cx,
@@ -91,17 +99,17 @@ entry_points! {
     /// Where the boot loader got a package's classes from; null if it has defined none.
     fn JVM_GetSystemPackage(cx, package: Local<'s>) -> Option<Local<'s>> {
         let package = cx.mutf8_of(package);
-        let location = packaged_boot_classes().find(|class| class.package() == package).and_then(|class| {
-            match class.module().descriptor() {
-                Some(descriptor) => descriptor.location.clone(),
-                None => Some(launch().classes.find(class.name())?.source),
-            }
-        });
+        let location = packaged_boot_classes().filter(|class| class.package() == package).find_map(boot_location);
         location.map(|location| cx.new_string(&location)).transpose()
     }
 
     fn JVM_GetSystemPackages(cx) -> Array<'s> {
-        let packages: BTreeSet<_> = packaged_boot_classes().map(|class| class.package().to_vec()).collect();
+        let mut packages = BTreeSet::new();
+        for class in packaged_boot_classes() {
+            if !packages.contains(class.package()) && boot_location(class).is_some() {
+                packages.insert(class.package().to_vec());
+            }
+        }
         cx.array_with(STRING.get(cx)?, packages.iter(), |cx, package| cx.string_from_mutf8(package).map(Some))
     }
 }
