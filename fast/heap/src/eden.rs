@@ -95,7 +95,7 @@ impl Eden {
         let buffer = self.buffer_size.load(Relaxed);
         let (top, reserve) = (thread.allocation_top.get(), &thread.reserve);
         let left = reserve.end.get() - top;
-        if size <= left {
+        if size <= left.min(LARGEST_SMALL_OBJECT) {
             return Some(extend_buffer(thread, size, buffer));
         }
         let refills = size < buffer / 2 && left <= buffer / 16;
