@@ -14,6 +14,8 @@ public class Management {
         memory();
         threads();
         deadlock();
+        for (int round = 0; round < 300; round++) sink = lockTwice(new StringBuilder(), round == 299);
+        print("locking frames", sink);
         show("server", () -> ManagementFactory.getPlatformMBeanServer()
                 .getAttribute(new javax.management.ObjectName("java.lang:type=Threading"), "ThreadCpuTimeEnabled"));
     }
@@ -65,6 +67,22 @@ public class Management {
                 THREADS.getPeakThreadCount() >= THREADS.getThreadCount());
         long time = THREADS.getCurrentThreadCpuTime();
         print("time", time > 0, eventually(() -> THREADS.getCurrentThreadCpuTime() > time));
+    }
+
+    static synchronized Object lockTwice(Object outer, boolean asks) {
+        sink = outer;
+        synchronized (outer) {
+            return lockOnce(sink = new int[0], asks);
+        }
+    }
+
+    static Object lockOnce(Object inner, boolean asks) {
+        synchronized (inner) {
+            if (asks) System.gc();
+            ThreadInfo info = THREADS.getThreadInfo(new long[] {Thread.currentThread().getId()}, true, false)[0];
+            return Arrays.stream(info.getLockedMonitors())
+                    .map(held -> held.getClassName() + " in " + held.getLockedStackFrame().getMethodName()).toList();
+        }
     }
 
     static void deadlock() throws Exception {

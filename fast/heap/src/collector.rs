@@ -34,7 +34,8 @@ pub struct Collector {
 impl Collector {
     pub fn new(space: &Space, initial: usize, config: &Config) -> io::Result<Self> {
         Ok(Self {
-            sizing: Sizing::new(initial, space.range().len()),
+            sizing: Sizing::new(initial, space.range().len())
+                .bound_eden(config.least_young, config.most_young),
             gang: Gang::default(),
             marks: Marks::new(space.range())?,
             threads: config.threads,

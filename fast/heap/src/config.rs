@@ -17,6 +17,9 @@ pub struct Config {
     pub initial: Option<usize>,
     /// `-Xmx`: by default a quarter of the machine's or container's memory.
     pub maximum: Option<usize>,
+    /// `-Xmn`: bounds on what is allocated between young collections. Half the heap is the most in any case.
+    pub least_young: Option<usize>,
+    pub most_young: Option<usize>,
     /// `-Xcheck:gc`: collect and verify whenever this much has been allocated.
     pub check_interval: Option<usize>,
     /// The most threads that one collection uses: by default, as many as there are processors.

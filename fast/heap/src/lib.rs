@@ -159,6 +159,14 @@ impl Heap {
         self.roots.allocate(strength).inspect(|slot| slot.set(object))
     }
 
+    /// Visits the address of the object in each strong root slot. No collection may be under way.
+    pub fn for_each_strong_root(&self, visit: &mut dyn FnMut(usize)) {
+        self.roots.update(Strength::Strong, |object| {
+            visit(object.address());
+            object
+        });
+    }
+
     /// The write barrier, after a reference was stored at `address` in the heap.
     #[inline]
     pub fn record_write(&self, address: usize) {

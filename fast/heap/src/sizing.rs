@@ -58,6 +58,8 @@ pub struct Sizing {
     initial: usize,
     maximum: usize,
     eden: usize,
+    least_eden: usize,
+    most_eden: usize,
     /// What the last full collection left.
     live: usize,
     /// What the last young collection copied.
@@ -75,14 +77,36 @@ pub struct Sizing {
 impl Sizing {
     pub fn new(initial: usize, maximum: usize) -> Self {
         let (eden, live, copied, retained, mortality, waste, futile) = Default::default();
-        let mut sizing =
-            Self { initial, maximum, eden, live, copied, retained, mortality, waste, tenure: 1, futile };
+        let (least_eden, most_eden) = (0, maximum / 2);
+        let mut sizing = Self {
+            initial,
+            maximum,
+            eden,
+            least_eden,
+            most_eden,
+            live,
+            copied,
+            retained,
+            mortality,
+            waste,
+            tenure: 1,
+            futile,
+        };
         sizing.set_eden(0);
         sizing
     }
 
+    /// The user's bounds override ours.
+    pub fn bound_eden(mut self, least: Option<usize>, most: Option<usize>) -> Self {
+        self.least_eden = least.unwrap_or(0);
+        self.most_eden = most.map_or(self.most_eden, |most| most.max(REGION_SIZE).min(self.most_eden));
+        self.set_eden(0);
+        self
+    }
+
     fn set_eden(&mut self, size: usize) {
-        self.eden = size.max(FIRST_EDEN).max(self.initial / 3).min(self.maximum / 3);
+        let chosen = size.max(FIRST_EDEN).max(self.initial / 3).min(self.maximum / 3);
+        self.eden = chosen.max(self.least_eden).min(self.most_eden);
     }
 
     /// How much of `free` may be allocated, leaving room for the survivors.

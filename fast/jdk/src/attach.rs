@@ -183,8 +183,8 @@ fn run([name, arguments @ ..]: &[String; 4]) -> Result<String, String> {
     })
 }
 
-fn perform(_: &Scope, name: &str, _arguments: [&str; 3]) -> Result<String, String> {
-    Err(format!("Operation {name} not recognized!\n"))
+fn perform(cx: &Scope, name: &str, arguments: [&str; 3]) -> Result<String, String> {
+    crate::diagnostics::attach_operation(cx, name, arguments)
 }
 
 #[cfg(test)]

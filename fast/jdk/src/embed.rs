@@ -24,7 +24,10 @@ static VOID_TYPE: KnownMethod = KnownMethod::new(FORM, "getMethodType_V", "(I)Lj
 /// Boots the class library on the current thread. The environment adds no options, and the system class
 /// path is empty, so the library finds no service of anybody's to run. The error is a message for the user.
 pub fn start(jdk: Jdk, options: &[&str]) -> std::result::Result<&'static Thread, String> {
-    let options = ["-Djava.class.path=/dev/null"].iter().chain(options).map(|&option| option.into());
+    let options = ["-Djava.class.path=/dev/null", "-XX:-UsePerfData"]
+        .iter()
+        .chain(options)
+        .map(|&option| option.into());
     let options = Options::parse(options.collect(), false)
         .map_err(|(Refusal::Option(message) | Refusal::Initialization(message))| message)?;
     boot::start(jdk.select(), options)

@@ -62,6 +62,10 @@ impl Host for Jdk17 {
         stack::reserve(cx, throwable)
     }
 
+    fn memory_exhausted(&self, cx: &Scope, message: &str) {
+        crate::diagnostics::memory_exhausted(cx, message);
+    }
+
     fn set_thread_status(&self, thread: Local<'_>, status: Status) {
         threads::STATUS.set(thread, status as i32);
     }

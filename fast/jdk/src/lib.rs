@@ -7,6 +7,7 @@ mod boot;
 mod builtin;
 mod c;
 mod classes;
+mod diagnostics;
 pub mod embed;
 mod exception;
 mod export;
@@ -22,8 +23,8 @@ mod reflection;
 mod security;
 mod signals;
 mod stack;
-mod thread_dump;
 mod threads;
 
 pub use c::library::Library;
 pub use home::Jdk;
+pub use options::Help;

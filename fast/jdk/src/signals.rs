@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Instant;
 use std::{mem, ptr};
 
 use os::futex;
@@ -10,6 +11,7 @@ use vm::{KnownMethod, Thread, vm};
 
 use crate::boot::{self, launch};
 use crate::c::Text;
+use crate::diagnostics::{self, listing};
 use crate::{attach, exception, threads};
 
 static DISPATCH: KnownMethod = KnownMethod::new("jdk/internal/misc/Signal", "dispatch", "(I)V");
@@ -69,12 +71,18 @@ pub fn survive_failed_writes() {
 
 fn dispatch_for_ever() {
     attach::prepare();
+    let mut listing_due = Some(Instant::now() + listing::DELAY);
     loop {
         let arrivals = ARRIVALS.load(Ordering::Acquire);
         for (signal, pending) in (0..).zip(&PENDING) {
             (0..pending.swap(0, Ordering::Relaxed)).for_each(|_| dispatch(signal));
         }
-        futex::wait(&ARRIVALS, arrivals, None);
+        listing_due.take_if(|due| *due <= Instant::now()).inspect(|_| listing::publish());
+        futex::wait(
+            &ARRIVALS,
+            arrivals,
+            listing_due.map(|due| due.saturating_duration_since(Instant::now())),
+        );
     }
 }
 
@@ -88,7 +96,7 @@ fn dispatch(signal: c_int) {
     let handled = thread.and_then(|thread| {
         thread.run(|cx| match signal {
             libc::SIGQUIT => {
-                crate::thread_dump::print(cx);
+                diagnostics::print_dump(cx);
                 Some(())
             }
             _ => exception::ignore(cx, DISPATCH.call(cx, &[signal.into()]).map(drop)),

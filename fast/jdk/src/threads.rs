@@ -19,9 +19,9 @@ const SMALLEST_STACK: usize = 136 << 10;
 pub static THREAD_CLASS: KnownClass = KnownClass::new(THREAD);
 /// The address of the VM's thread while the Java thread is alive, else 0.
 static NATIVE: KnownField<i64> = KnownField::new(THREAD, "eetop");
-static DAEMON: KnownField<bool> = KnownField::new(THREAD, "daemon");
+pub static DAEMON: KnownField<bool> = KnownField::new(THREAD, "daemon");
 static NAME: KnownField<Reference> = KnownField::new(THREAD, "name");
-static PRIORITY: KnownField<i32> = KnownField::new(THREAD, "priority");
+pub static PRIORITY: KnownField<i32> = KnownField::new(THREAD, "priority");
 static STACK_SIZE: KnownField<i64> = KnownField::new(THREAD, "stackSize");
 pub static STATUS: KnownField<i32> = KnownField::new(THREAD, "threadStatus");
 /// Set if the thread was stopped before it was started.
@@ -175,6 +175,7 @@ pub unsafe fn detach(thread: &'static Thread) {
         if let Some(object) = cx.current_thread() {
             end(cx, object);
         }
+        management::threads::count_allocation(cx);
         retire(cx);
     });
     // SAFETY: the caller's promise.

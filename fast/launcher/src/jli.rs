@@ -1,10 +1,12 @@
 //! Drives `libjli`, the library behind the JDK's own `java`. It parses the command line, loads what it
 //! takes for `libjvm.so`, and runs the main class through JNI.
 
-use std::ffi::{CString, OsString, c_char, c_int};
+use std::ffi::{CStr, CString, OsString, c_char, c_int};
 use std::os::unix::ffi::OsStringExt;
 use std::sync::Mutex;
 use std::{env, ptr, slice};
+
+use jdk::Help;
 
 use crate::role::Role;
 
@@ -22,6 +24,7 @@ jdk::c_functions! {
         JLI_List_add: fn(list: *mut List, element: *mut c_char);
         JLI_AddArgsFromEnvVar: fn(list: *mut List, variable: *const c_char) -> bool;
         JLI_PreprocessArg: fn(argument: *const c_char, expand_source_option: bool) -> *mut List;
+        JLI_GetAppArgIndex: fn() -> c_int;
         JLI_Launch: fn(
             count: c_int,
             arguments: *mut *mut c_char,
@@ -68,7 +71,11 @@ pub fn launch(Role { jdk, name, own_arguments }: Role, arguments: Vec<OsString>)
         }
         let count = (*list).size as c_int;
         (jli.JLI_List_add)(list, ptr::null_mut());
-        Ok((jli.JLI_Launch)(
+        let options = usize::try_from((jli.JLI_GetAppArgIndex)()).unwrap_or(usize::MAX).min(count as usize);
+        let options = slice::from_raw_parts((*list).elements, options).iter();
+        let help =
+            Help::asked_by(options.map(|&option| CStr::from_ptr(option).to_bytes())).filter(|_| !is_tool);
+        let code = (jli.JLI_Launch)(
             count,
             (*list).elements,
             own_arguments.len() as c_int,
@@ -83,7 +90,9 @@ pub fn launch(Role { jdk, name, own_arguments }: Role, arguments: Vec<OsString>)
             true,
             false,
             0,
-        ))
+        );
+        help.filter(|_| code == 0).inspect(|help| help.print());
+        Ok(code)
     }
 }
 

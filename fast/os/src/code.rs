@@ -41,9 +41,10 @@ pub fn usage() -> Usage {
     CODE.lock().usage
 }
 
-static IS_ANONYMOUS: AtomicBool = AtomicBool::new(false);
+static IS_ANONYMOUS: AtomicBool = AtomicBool::new(cfg!(target_arch = "x86_64"));
 
-/// Has code memory made of no file from now on, since `perf` reads a symbol map only for such memory.
+/// Has code memory made of no file from now on, since `perf` reads a symbol map only for such memory. On x86-64
+/// it always is, where the system allows that, so that any running program can be profiled.
 pub fn make_anonymous() {
     IS_ANONYMOUS.store(true, Ordering::Relaxed);
 }
@@ -51,7 +52,7 @@ pub fn make_anonymous() {
 impl Piece {
     fn new(size: usize) -> io::Result<Self> {
         let views = match IS_ANONYMOUS.load(Ordering::Relaxed) {
-            true => Self::anonymous_views(size),
+            true => Self::anonymous_views(size).or_else(|_| Self::file_views(size)),
             // `ulimit -f` applies to a memory file too.
             false => Self::file_views(size).or_else(|_| Self::anonymous_views(size)),
         };
@@ -63,13 +64,14 @@ impl Piece {
     fn anonymous_views(size: usize) -> io::Result<(u32, Mapping)> {
         // A shared mapping of this device is shared anonymous memory.
         let zero = File::options().read(true).write(true).open("/dev/zero")?;
-        let writable = Mapping::map(None, size, READ_WRITE, Some(zero.as_fd()))?;
+        // A device folder that forbids execution is found out here, before low memory is taken.
+        let writable = Mapping::map(None, size, libc::PROT_READ | libc::PROT_EXEC, Some(zero.as_fd()))?;
         let executable = low::map_piece(size, libc::PROT_NONE, None)?;
         let (from, to) = (writable.start() as *mut libc::c_void, executable as usize as *mut libc::c_void);
         // SAFETY: an old size of 0 adds a view, and it replaces only the addresses that were just reserved.
         let is_mapped = unsafe {
             libc::mremap(from, 0, size, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, to) == to
-                && libc::mprotect(to, size, libc::PROT_READ | libc::PROT_EXEC) == 0
+                && libc::mprotect(from, size, READ_WRITE) == 0
         };
         if is_mapped { Ok((executable, writable)) } else { Err(io::Error::last_os_error()) }
     }

@@ -1,6 +1,7 @@
 //! What Scorch needs from Linux, on x86-64 and ppc64le.
 
 pub mod allocator;
+pub mod calendar;
 pub mod code;
 mod free_ranges;
 pub mod futex;
@@ -11,5 +12,6 @@ pub mod memory;
 pub mod signal;
 pub mod stack;
 pub mod sync;
+pub mod unwind;
 
 pub use memory::page_size;

@@ -3,14 +3,28 @@
 use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+
+static IGNORES_CONTAINER: AtomicBool = AtomicBool::new(false);
+
+/// Has the limits be the machine's. Call it before asking for one.
+pub fn ignore_container() {
+    IGNORES_CONTAINER.store(true, Ordering::Relaxed);
+}
+
+/// The process's control groups.
+fn membership() -> String {
+    let counts = !IGNORES_CONTAINER.load(Ordering::Relaxed);
+    counts.then(|| fs::read_to_string("/proc/self/cgroup").ok()).flatten().unwrap_or_default()
+}
 
 /// The machine's memory in bytes, or the container's limit if that is less.
 pub fn memory() -> usize {
     static MEMORY: LazyLock<usize> = LazyLock::new(|| {
         // SAFETY: `sysconf` has no preconditions.
         let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) } as usize * crate::page_size();
-        let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        let membership = membership();
         group_memory(Path::new("/sys/fs/cgroup"), &membership).map_or(physical, |limit| limit.min(physical))
     });
     *MEMORY
@@ -19,7 +33,7 @@ pub fn memory() -> usize {
 /// The processors that affinity and the container's quota allow, at least 1.
 pub fn processors() -> usize {
     static PROCESSORS: LazyLock<usize> = LazyLock::new(|| {
-        let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        let membership = membership();
         affinity()
             .min(group_processors(Path::new("/sys/fs/cgroup"), &membership).unwrap_or(usize::MAX))
             .max(1)

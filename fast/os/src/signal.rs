@@ -9,6 +9,11 @@ pub type Handler = fn(&mut Context) -> bool;
 
 pub use isa::SIGNALS;
 
+/// Those that stand for a crash.
+const FATAL_SIGNALS: [i32; 6] =
+    [libc::SIGSEGV, libc::SIGBUS, libc::SIGTRAP, libc::SIGILL, libc::SIGFPE, libc::SIGABRT];
+
+static FATAL: OnceLock<fn(&Context) -> !> = OnceLock::new();
 static INSTALLED: OnceLock<(Handler, [libc::sigaction; SIGNALS.len()])> = OnceLock::new();
 
 /// Installs the process's one handler. A fault that it declines goes to the handler that was there before.
@@ -33,22 +38,69 @@ pub fn install(handler: Handler) -> io::Result<()> {
     Ok(())
 }
 
+/// Has `report` called when a fault or an abort that no handler deals with is about to end the process.
+/// It runs in the signal handler.
+pub fn on_fatal(report: fn(&Context) -> !) {
+    FATAL.get_or_init(|| report);
+    for signal in FATAL_SIGNALS.into_iter().filter(|signal| !SIGNALS.contains(signal)) {
+        // SAFETY: a zeroed `sigaction` is valid, and the pointers are to a local.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            if libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+                && action.sa_sigaction == libc::SIG_DFL
+            {
+                action.sa_sigaction = die as *const () as usize;
+                action.sa_flags = libc::SA_SIGINFO;
+                libc::sigaction(signal, &action, std::ptr::null_mut());
+            }
+        }
+    }
+}
+
+/// For one who reports a crash: lets fatal signals reach the current thread again, and sends it one after
+/// `patience`, in place of any that an earlier call ordered. Gives the timer to pass the next time.
+pub fn watch_over(timer: Option<usize>, patience: std::time::Duration) -> Option<usize> {
+    // SAFETY: zeros are valid for all these records, and the pointers are to locals.
+    unsafe {
+        let (mut signals, mut event, mut setting): (libc::sigset_t, libc::sigevent, libc::itimerspec) =
+            std::mem::zeroed();
+        FATAL_SIGNALS.iter().for_each(|&signal| _ = libc::sigaddset(&mut signals, signal));
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, std::ptr::null_mut());
+        (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, libc::SIGILL);
+        event.sigev_notify_thread_id = libc::gettid();
+        let mut id = timer.unwrap_or_default() as libc::timer_t;
+        if timer.is_none() && libc::timer_create(libc::CLOCK_MONOTONIC, &mut event, &mut id) != 0 {
+            return None;
+        }
+        setting.it_value.tv_sec = patience.as_secs() as libc::time_t;
+        libc::timer_settime(id, 0, &setting, std::ptr::null_mut());
+        Some(id as usize)
+    }
+}
+
+extern "C" fn die(signal: i32, info: *mut libc::siginfo_t, state: *mut c_void) {
+    // SAFETY: the kernel passes valid records.
+    unsafe {
+        if let Some(report) = FATAL.get() {
+            report(&Context::new(signal, info, state));
+        }
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
+
 extern "C" fn dispatch(signal: i32, info: *mut libc::siginfo_t, state: *mut c_void) {
     let Some((handler, previous)) = INSTALLED.get() else { return };
     let Some((_, previous)) = SIGNALS.iter().zip(previous).find(|&(&own, _)| own == signal) else { return };
     // SAFETY: the kernel passes valid records, and the previous handler has the type that its flags say.
     unsafe {
         let is_fault = (*info).si_code > 0;
-        let registers = &mut *state.byte_add(isa::REGISTERS_OFFSET).cast();
-        if is_fault && handler(&mut Context { signal, address: (*info).si_addr() as usize, registers }) {
+        if is_fault && handler(&mut Context::new(signal, info, state)) {
             return;
         }
         match previous.sa_sigaction {
             libc::SIG_IGN if !is_fault => {}
-            libc::SIG_DFL | libc::SIG_IGN => {
-                libc::signal(signal, libc::SIG_DFL);
-                libc::raise(signal);
-            }
+            libc::SIG_DFL | libc::SIG_IGN => die(signal, info, state),
             action if previous.sa_flags & libc::SA_SIGINFO != 0 => {
                 let action: extern "C" fn(i32, *mut libc::siginfo_t, *mut c_void) =
                     std::mem::transmute(action);
@@ -100,12 +152,32 @@ mod isa {
 pub struct Context<'a> {
     signal: i32,
     address: usize,
+    is_fault: bool,
     registers: &'a mut [usize; isa::SAVED],
 }
 
 impl Context<'_> {
     /// How many general registers there are.
     pub const REGISTERS: u8 = isa::GENERAL;
+
+    /// # Safety
+    /// The arguments must be those of a signal handler that is still running.
+    unsafe fn new(signal: i32, info: *mut libc::siginfo_t, state: *mut c_void) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let registers = &mut *state.byte_add(isa::REGISTERS_OFFSET).cast();
+            Self { signal, address: (*info).si_addr() as usize, is_fault: (*info).si_code > 0, registers }
+        }
+    }
+
+    pub fn signal(&self) -> i32 {
+        self.signal
+    }
+
+    /// Whether an instruction caused the signal, rather than somebody sending it.
+    pub fn is_fault(&self) -> bool {
+        self.is_fault
+    }
 
     /// `SIGBUS`, as from a mapped file that was truncated.
     pub fn is_bus_error(&self) -> bool {

@@ -207,11 +207,7 @@ impl Scope {
         if REPORTING_EXHAUSTION.replace(true) {
             return self.throw_object(shared);
         }
-        if vm().options.exit_when_exhausted {
-            println!("Terminating due to java.lang.OutOfMemoryError: {}", what.message());
-            // SAFETY: the process ends here.
-            unsafe { libc::_exit(3) };
-        }
+        vm().host.memory_exhausted(self, what.message());
         let message = MESSAGE.get(self, shared);
         let spare = || {
             let error = vm().reserve.spare.lock().pop()?.get(self)?;

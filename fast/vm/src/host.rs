@@ -63,6 +63,9 @@ pub trait Host: Send + Sync {
     /// Gives a throwable room for a short stack trace, so that filling it in cannot fail.
     fn reserve_stack_trace(&self, cx: &Scope, throwable: Local<'_>) -> Result<()>;
 
+    /// An `OutOfMemoryError` with this message is about to be thrown. Runs no Java code.
+    fn memory_exhausted(&self, cx: &Scope, message: &str);
+
     /// Stores what `Thread.getState` reads. Must not reach a safepoint.
     fn set_thread_status(&self, thread: Local<'_>, status: Status);
 }

@@ -7,6 +7,7 @@
 pub mod class;
 pub mod code;
 pub mod collect;
+pub mod crash;
 pub mod error;
 pub mod field;
 pub mod frame;
@@ -16,6 +17,7 @@ mod invoke;
 pub mod jit;
 pub mod known;
 pub mod loader;
+pub mod log;
 mod machine;
 pub mod method;
 pub mod module;

@@ -9,6 +9,7 @@ use crate::code::Stubs;
 use crate::collect::Collections;
 use crate::error::Reserve;
 use crate::jit::Jit;
+use crate::log::Log;
 use crate::module::Modules;
 use crate::monitor::Monitors;
 use crate::object::strings::Interned;
@@ -27,6 +28,7 @@ pub struct Vm {
     pub stubs: Stubs,
     pub jit: Jit,
     pub collections: Collections,
+    pub log: Log,
     pub(crate) basics: OnceLock<Basics>,
     pub(crate) monitors: Monitors,
     pub(crate) strings: Interned,
@@ -57,6 +59,7 @@ impl Vm {
         let created = Self {
             stubs: Stubs::new(heap.card_table()).ok_or("Could not reserve memory for code")?,
             jit: Jit::new(&options)?,
+            log: Log::new(&options.log)?,
             options,
             cache,
             host,

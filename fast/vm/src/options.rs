@@ -30,10 +30,6 @@ pub struct Options {
     pub enable_preview: bool,
     /// `-XX:-OmitStackTraceInFastThrow`
     pub keep_stack_traces: bool,
-    /// `-XX:+ExitOnOutOfMemoryError`
-    pub exit_when_exhausted: bool,
-    /// `-verbose:class`
-    pub log_classes: bool,
-    /// `-verbose:gc`
-    pub log_collections: bool,
+    /// `-Xlog` and `-verbose`, in the order given.
+    pub log: Vec<crate::log::Request>,
 }

@@ -27,7 +27,7 @@ use crate::{c, exception};
 const MODULE: &str = "java.instrument";
 const IMPLEMENTATION: &[u8] = b"sun/instrument/InstrumentationImpl";
 
-static LOAD_MODULE: KnownMethod =
+pub static LOAD_MODULE: KnownMethod =
     KnownMethod::new("jdk/internal/module/Modules", "loadModule", "(Ljava/lang/String;)Ljava/lang/Module;");
 
 /// While the agents of the command line are being loaded: what they add to the boot class path.

@@ -43,6 +43,10 @@ pub fn is_started() -> bool {
 /// Makes the VM and boots the class library on the current thread. The error is a message for the user.
 pub fn start(jdk: &'static Jdk, mut options: Options) -> Result<&'static Thread, String> {
     let started = std::time::Instant::now();
+    if let Some(answer) = &options.answer {
+        crate::diagnostics::say(answer);
+        std::process::exit(0);
+    }
     os::allocator::prefer_huge_pages();
     crate::agents::prepare(jdk, &mut options)?;
     let classes = BootClasses::open(jdk, &options)?;
@@ -51,6 +55,7 @@ pub fn start(jdk: &'static Jdk, mut options: Options) -> Result<&'static Thread,
     crate::signals::survive_failed_writes();
     let cache = options.vm.cache.as_ref().and_then(|config| open_cache(config, jdk));
     let thread = Vm::create(options.vm.clone(), cache, Box::new(Jdk17))?;
+    crate::diagnostics::start();
     vm::jit::connect(|| producer(jdk));
     crate::signals::start()?;
     thread.run(|cx| sequence::run(cx).map_err(|thrown| crate::exception::summary(cx, cx.catch(thrown))))?;

@@ -66,5 +66,6 @@ pub fn run(cx: &Scope) -> Result<()> {
     super::module_graph::archive(cx);
     // How many hashes booting took depends on the cache, which the program's own must not.
     cx.reseed_hashes();
-    PHASE_3.call(cx, &[]).map(drop)
+    PHASE_3.call(cx, &[])?;
+    crate::management::agent::start_if_wanted(cx)
 }

@@ -29,6 +29,7 @@ pub fn halt(cx: &Scope, code: i32) -> ! {
 
 /// No Java code runs after this, so none sees native libraries being torn down.
 fn finish(cx: &Scope) {
+    crate::diagnostics::stop();
     crate::attach::stop();
     vm().jit.shut_down(cx);
     vm().cache.as_ref().inspect(|cache| cache.close());

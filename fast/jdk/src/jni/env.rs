@@ -65,6 +65,15 @@ impl Env {
         thread.environment.set(Box::into_raw(env).expose_provenance());
     }
 
+    /// The objects that a thread has locked with `MonitorEnter`.
+    pub fn entered_by<'s>(world: &vm::World<'s>, thread: &Thread) -> Vec<Local<'s>> {
+        // SAFETY: the field is null or holds a box, and a thread that has not ended keeps it.
+        let env = unsafe { ptr::with_exposed_provenance::<Self>(thread.environment.get()).as_ref() };
+        let entered =
+            |env: &Self| env.entered.borrow().iter().filter_map(|held| held.get(world.scope())).collect();
+        env.map(entered).unwrap_or_default()
+    }
+
     /// # Safety
     /// The thread's environment must not be used afterwards.
     pub unsafe fn discard(thread: &Thread) {

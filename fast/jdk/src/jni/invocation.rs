@@ -33,8 +33,8 @@ impl VmOption {
     /// Whether this is one of the hooks that JNI defines. Only `exit` is ever called.
     fn take_hook(&self) -> bool {
         let name = self.text.bytes();
-        // SAFETY: this option comes with a function of this type.
         if name == b"exit"
+            // SAFETY: this option comes with a function of this type.
             && let Some(hook) = unsafe { self.function.assume_init() }
         {
             boot::shutdown::EXIT_HOOK.get_or_init(|| hook);

@@ -11,6 +11,7 @@ use vm::{Local, Result, Scope, error, vm};
 use crate::boot::{launch, shutdown};
 use crate::export::{Unused, enter_without_env, entry_points};
 use crate::jni::{Env, Object};
+use crate::options::flags::table as flag;
 
 /// A string from bytes in the platform's encoding, which libjava knows.
 pub fn platform_string<'s>(cx: &'s Scope, bytes: &[u8]) -> Result<Option<Local<'s>>> {
@@ -100,7 +101,7 @@ extern "C" fn JVM_ActiveProcessorCount() -> i32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsUseContainerSupport() -> bool {
-    !launch().options.ignore_container
+    launch().options.flags.get(flag::UseContainerSupport)
 }
 
 /// Whether a long can be compared and set without a lock.
@@ -129,7 +130,7 @@ extern "C" fn JVM_MaxMemory() -> i64 {
 extern "C" fn JVM_GC() {
     if !launch().options.ignore_explicit_gc {
         enter_without_env((), |cx| {
-            cx.collect_garbage();
+            cx.collect_garbage(vm::collect::Cause::Program);
             Ok(())
         });
     }

@@ -1,16 +1,17 @@
 //! The platform's management beans. The VM binds their natives itself, in place of libmanagement's.
 
+pub mod agent;
+mod diagnostic;
 mod memory;
+mod notifications;
 mod runtime;
 mod thread_info;
 pub mod threads;
 
 use std::time::Duration;
 
-use vm::{Result, Scope};
-
 use crate::boot::launch;
-use crate::builtin::{Function, natives, nothing};
+use crate::builtin::Function;
 use crate::export::enter_without_env;
 
 const UNSUPPORTED: &str = "java/lang/UnsupportedOperationException";
@@ -24,18 +25,9 @@ pub fn find(class: &[u8], name: &[u8]) -> Option<Function> {
     match class.strip_prefix(b"sun/management/").or(class.strip_prefix(b"com/sun/management/internal/"))? {
         b"VMManagementImpl" | b"ClassLoadingImpl" => runtime::find(name).or_else(|| threads::find(name)),
         b"ThreadImpl" => threads::find(name).or_else(|| thread_info::find(name)),
-        // None of HotSpot's flags and commands exists here.
-        b"Flag" | b"DiagnosticCommandImpl" => natives! { name;
-            b"initialize" => nothing,
-            b"getInternalFlagCount" | b"getFlags" => |_| Ok(0i32),
-            b"getAllFlagNames" | b"getDiagnosticCommands" => no_names,
-        },
-        class => memory::find(class, name),
+        b"Flag" | b"DiagnosticCommandImpl" | b"HotSpotDiagnostic" => diagnostic::find(name),
+        class => memory::find(class, name).or_else(|| notifications::find(name)),
     }
-}
-
-fn no_names(cx: &Scope) -> Result<vm::object::Array<'_>> {
-    cx.new_array_of(vm::known::STRING.get(cx)?, 0)
 }
 
 /// The libraries' table of functions. They ask for its version as they load, and use the rest only in the

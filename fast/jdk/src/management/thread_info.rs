@@ -1,18 +1,21 @@
 //! `ThreadInfo`s and deadlocks.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use vm::frame::JavaFrames;
 use vm::known::OBJECT;
 use vm::object::Array;
-use vm::thread::Status;
-use vm::{KnownClass, KnownField, KnownMethod, Local, Reference, Result, Scope, Thread, World};
+use vm::thread::Waits;
+use vm::{KnownClass, KnownMethod, Local, Result, Scope, Thread, World};
 
-use super::threads::with_id;
+use super::threads::{ID, IS_TIMING_WAITS};
 use crate::builtin::{Function, natives};
-use crate::stack::Trace;
-use crate::threads::{STATUS, THREAD_CLASS, alive, with_native};
+use crate::diagnostics::locks::{self, Obstacle, Synchronizers};
+use crate::jni::Env;
+use crate::stack::{Role, Trace};
+use crate::threads::{STATUS, THREAD_CLASS};
 
 const INFO: &str = "java/lang/management/ThreadInfo";
-const SYNCHRONIZER: &str = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
 /// For a time or a stack depth that is not known.
 const UNKNOWN: i32 = -1;
 
@@ -23,9 +26,6 @@ static NEW_INFO: KnownMethod = KnownMethod::new(
     "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;[Ljava/lang/Object;[I\
      [Ljava/lang/Object;)V",
 );
-static SYNCHRONIZER_CLASS: KnownClass = KnownClass::new(SYNCHRONIZER);
-static SYNCHRONIZER_OWNER: KnownField<Reference> = KnownField::new(SYNCHRONIZER, "exclusiveOwnerThread");
-static PARK_BLOCKER: KnownField<Reference> = KnownField::new("java/lang/Thread", "parkBlocker");
 
 pub fn find(name: &[u8]) -> Option<Function> {
     natives! { name;
@@ -36,33 +36,26 @@ pub fn find(name: &[u8]) -> Option<Function> {
     }
 }
 
-fn synchronizer_owner<'s>(cx: &'s Scope, object: Local<'_>) -> Option<Local<'s>> {
-    SYNCHRONIZER_CLASS.is_supertype_of(object.class()).then(|| SYNCHRONIZER_OWNER.get(cx, object))?
-}
-
-fn is_parked(object: Local<'_>) -> bool {
-    [Status::Parked as i32, Status::TimedParked as i32].contains(&STATUS.get(object))
-}
-
-/// What a thread is blocked or waiting on, and the thread that holds that.
-fn obstacle<'s>(world: &World<'s>, object: Local<'_>) -> Option<(Local<'s>, Option<Local<'s>>)> {
-    let cx = world.scope();
-    if is_parked(object) {
-        return PARK_BLOCKER.get(cx, object).map(|blocker| (blocker, synchronizer_owner(cx, blocker)));
+/// The monitors that a thread holds, each with the depth of the visible frame that entered it.
+fn monitors<'s>(world: &World<'s>, thread: &Thread, deepest: usize) -> Vec<(Local<'s>, i32)> {
+    let (mut held, mut depth) = (Vec::new(), 0);
+    for (frame, monitors) in locks::frames(world, thread) {
+        held.extend(monitors.into_iter().filter(|_| depth < deepest).map(|object| (object, depth as i32)));
+        depth += usize::from(!Role::HIDDEN.fits(frame.method));
     }
-    let monitor = with_native(object, |thread| thread.awaited(world))??;
-    let owner = world.threads().find(|thread| Some(thread.id()) == monitor.lock_owner());
-    Some((monitor, owner.and_then(|owner| owner.object(cx))))
+    held.extend(Env::entered_by(world, thread).into_iter().map(|object| (object, UNKNOWN)));
+    held.retain(|(object, _)| object.lock_owner() == Some(thread.id()));
+    held
 }
 
 /// A thread as it was while the world was stopped.
 struct Snapshot<'s> {
     object: Local<'s>,
     status: i32,
-    obstacle: Option<(Local<'s>, Option<Local<'s>>)>,
-    blocked_and_waited: (u64, u64),
+    obstacle: Option<Obstacle<'s>>,
+    waits: [Waits; 2],
     trace: Trace<'s>,
-    monitors: Vec<Local<'s>>,
+    monitors: Vec<(Local<'s>, i32)>,
     synchronizers: Vec<Local<'s>>,
 }
 
@@ -75,39 +68,25 @@ impl<'s> Snapshot<'s> {
         wants_monitors: bool,
         wants_synchronizers: bool,
     ) -> Vec<Option<Self>> {
-        let all = alive(cx);
-        let chosen: Vec<_> = match ids {
-            Some(ids) => ids.to_vec().into_iter().map(|id| with_id(&all, id)).collect(),
-            None => all.into_iter().map(Some).collect(),
-        };
         cx.stop_the_world(|world| {
-            let search = |is_wanted: bool, is_held: fn(&Scope, Local<'_>) -> bool| {
-                if is_wanted { world.find_objects(is_held) } else { Vec::new() }
-            };
-            let monitors = search(wants_monitors, |_, object| object.lock_owner().is_some());
             let synchronizers =
-                search(wants_synchronizers, |cx, object| synchronizer_owner(cx, object).is_some());
-            let of = |object: Local<'s>, thread: &Thread| Self {
+                if wants_synchronizers { Synchronizers::find(world) } else { Synchronizers::default() };
+            let of = |&(thread, object): &(&Thread, Local<'s>)| Self {
                 object,
                 status: STATUS.get(object),
-                obstacle: obstacle(world, object),
-                blocked_and_waited: thread.blocked_and_waited_counts(world),
+                obstacle: locks::obstacle(world, thread),
+                waits: thread.waits(world),
                 trace: Trace::record(cx, JavaFrames::of_stopped(world, thread), depth as usize),
-                monitors: monitors
-                    .iter()
-                    .copied()
-                    .filter(|held| held.lock_owner() == Some(thread.id()))
-                    .collect(),
-                synchronizers: synchronizers
-                    .iter()
-                    .copied()
-                    .filter(|&held| synchronizer_owner(cx, held) == Some(object))
-                    .collect(),
+                monitors: if wants_monitors { monitors(world, thread, depth as usize) } else { Vec::new() },
+                synchronizers: synchronizers.of(object).to_vec(),
             };
-            chosen
-                .into_iter()
-                .map(|object| with_native(object?, |thread| object.map(|object| of(object, thread)))?)
-                .collect()
+            let all = locks::java_threads(world);
+            let with_id =
+                |id: i64| Some(&all[all.binary_search_by_key(&id, |thread| ID.get(thread.1)).ok()?]);
+            match ids {
+                Some(ids) => ids.to_vec().into_iter().map(|id| with_id(id).map(of)).collect(),
+                None => all.iter().map(of).map(Some).collect(),
+            }
         })
     }
 
@@ -115,21 +94,25 @@ impl<'s> Snapshot<'s> {
         let objects = |objects: &[Local<'_>]| {
             cx.array_with(OBJECT.get(cx)?, objects.iter(), |cx, &object| Ok(Some(cx.keep(object))))
         };
-        let (blocked, waited) = self.blocked_and_waited;
+        let [blocked, waited] = self.waits;
+        let time = |waits: Waits| {
+            if IS_TIMING_WAITS.load(Relaxed) { waits.time.as_millis() as i64 } else { UNKNOWN.into() }
+        };
+        let (monitors, depths): (Vec<_>, Vec<_>) = self.monitors.iter().copied().unzip();
         NEW_INFO.construct(
             cx,
             &[
                 self.object.into(),
                 self.status.into(),
-                self.obstacle.map(|obstacle| obstacle.0).into(),
-                self.obstacle.and_then(|obstacle| obstacle.1).into(),
-                (blocked as i64).into(),
-                i64::from(UNKNOWN).into(),
-                (waited as i64).into(),
-                i64::from(UNKNOWN).into(),
+                self.obstacle.map(|obstacle| obstacle.object).into(),
+                self.obstacle.and_then(|obstacle| obstacle.owner).into(),
+                (blocked.count as i64).into(),
+                time(blocked).into(),
+                (waited.count as i64).into(),
+                time(waited).into(),
                 self.trace.elements(cx)?.into(),
-                objects(&self.monitors)?.into(),
-                cx.array_from(&vec![UNKNOWN; self.monitors.len()])?.into(),
+                objects(&monitors)?.into(),
+                cx.array_from(&depths)?.into(),
                 objects(&self.synchronizers)?.into(),
             ],
         )
@@ -156,17 +139,8 @@ fn fill_infos<'s>(cx: &'s Scope, ids: Local<'s>, depth: i32, results: Array<'s>)
 
 /// The threads that are in a cycle of waiting for each other's locks; null if there are none.
 fn deadlocked(cx: &Scope, with_synchronizers: bool) -> Result<Option<Array<'_>>> {
-    let all = alive(cx);
     let stuck: Vec<_> = cx.stop_the_world(|world| {
-        let holder = |&thread: &Local<'_>| {
-            let counts =
-                STATUS.get(thread) == Status::Blocked as i32 || with_synchronizers && is_parked(thread);
-            obstacle(world, thread).filter(|_| counts)?.1
-        };
-        let is_in_cycle = |thread: &Local<'_>| {
-            std::iter::successors(holder(thread), holder).take(all.len()).any(|other| other == *thread)
-        };
-        all.iter().copied().filter(is_in_cycle).collect()
+        locks::deadlocks(world, with_synchronizers).into_iter().flatten().map(|stuck| stuck.object).collect()
     });
     let array =
         || cx.array_with(THREAD_CLASS.get(cx)?, stuck.iter(), |cx, &thread| Ok(Some(cx.keep(thread))));

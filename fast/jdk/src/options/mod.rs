@@ -2,11 +2,14 @@
 
 mod agents;
 mod assertions;
-mod environment;
-mod flags;
+pub mod flags;
+mod help;
+mod logging;
 mod parse;
 mod properties;
 mod sharing;
+mod sources;
+mod spelling;
 #[cfg(test)]
 mod tests;
 
@@ -14,8 +17,12 @@ use std::path::PathBuf;
 
 pub use agents::{LIBRARY, unsupported_library};
 pub use assertions::Assertions;
+use flags::{Flags, Origin};
+pub use help::Help;
 pub use parse::parse_size;
-pub use properties::Properties;
+pub use properties::{Properties, VM_NAME, VM_VERSION};
+pub use sources::split;
+pub use spelling::advice;
 
 pub const DEFAULT_STACK_SIZE: usize = 1 << 20;
 
@@ -34,8 +41,11 @@ pub struct Options {
     /// `-Xrs`: leave the shutdown signals alone.
     pub reduce_signals: bool,
     pub ignore_explicit_gc: bool,
-    pub ignore_container: bool,
-    pub plain_null_messages: bool,
+    /// `None` is no limit.
+    pub deepest_trace: Option<usize>,
+    pub flags: Flags,
+    /// An answer to print in place of running a program.
+    pub answer: Option<String>,
 }
 
 /// Why the options were refused, in the words of `java` where it has some.
@@ -50,7 +60,14 @@ pub enum Refusal {
 impl Options {
     /// Parses `JAVA_TOOL_OPTIONS`, `given` and `_JAVA_OPTIONS`. The last mention of a setting wins.
     pub fn with_environment(given: Vec<Vec<u8>>, ignore_unknown: bool) -> Result<Self, Refusal> {
-        let [before, after] = ["JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"].map(environment::options);
-        Self::parse([before?, given, after?].concat(), ignore_unknown)
+        let [before, after] = ["JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"].map(sources::variable);
+        Self::parse_from(
+            [before?, sources::from(Origin::CommandLine, given), after?].concat(),
+            ignore_unknown,
+        )
+    }
+
+    pub fn parse(given: Vec<Vec<u8>>, ignore_unknown: bool) -> Result<Self, Refusal> {
+        Self::parse_from(sources::from(Origin::CommandLine, given), ignore_unknown)
     }
 }

@@ -3,10 +3,11 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use super::flags::Flags;
+use super::flags::{Flags, Origin, table as flag};
 use super::sharing::Sharing;
-use super::{DEFAULT_STACK_SIZE, Options, Refusal};
-use vm::Verification;
+use super::sources::{self, Given};
+use super::{DEFAULT_STACK_SIZE, Options, Refusal, VM_NAME, VM_VERSION, logging, spelling};
+use vm::log::{Destination, Request, Topic};
 
 const SMALLEST_STACK: usize = 136 << 10;
 const LARGEST_STACK: usize = 1 << 30;
@@ -31,6 +32,11 @@ const SINGLE_MODULE_OPTIONS: [(&str, &str); 3] = [
 /// Properties by which the launcher speaks to the VM, which the user did not type.
 const LAUNCHER_PROPERTIES: [&str; 3] = ["-Djava.class.path", "-Dsun.java.command", "-Dsun.java.launcher"];
 
+/// Options of OpenJ9 and HotSpot that tune what Scorch lacks, and have a number or a size after them.
+const IGNORED_WITH_NUMBER: &str = "-Xmos -Xmox -Xmo -Xmso -Xiss -Xssi -Xoss -Xsoftmx -Xminf -Xmaxf -Xmint -Xmaxt -Xmine \
+    -Xmaxe -Xmca -Xmco -Xmcrs -Xlp -Xcodecache -Xcodecachetotal -Xmaxjitcodesize -XcompilationThreads -Xscminaot \
+    -Xscmaxaot -Xscminjitdata -Xscmaxjitdata -Xconcurrentlevel -Xconcurrentbackground";
+
 pub(super) enum Problem {
     /// Which the caller may choose to ignore.
     Unknown(String),
@@ -40,27 +46,26 @@ pub(super) enum Problem {
 #[derive(Default)]
 struct Parser {
     options: Options,
-    flags: Flags,
     jit: Vec<String>,
     sharing: Sharing,
 }
 
 impl Options {
-    pub fn parse(arguments: Vec<Vec<u8>>, ignore_unknown: bool) -> Result<Self, Refusal> {
-        let lenient =
-            ignore_unknown || arguments.iter().any(|option| option == b"-XX:+IgnoreUnrecognizedVMOptions");
-        let mut parser = Parser::default();
-        for option in arguments {
-            match parser.option(&option) {
+    pub(super) fn parse_from(given: Vec<Given>, ignore_unknown: bool) -> Result<Self, Refusal> {
+        let (mut parser, mut unknown) = (Parser::default(), None);
+        for (option, origin) in sources::expand_files(given)? {
+            match parser.option(&option, origin) {
                 Ok(()) => {}
-                Err(Problem::Unknown(_)) if lenient => {}
-                Err(Problem::Unknown(message) | Problem::Invalid(message)) => {
-                    return Err(Refusal::Option(message));
-                }
+                Err(Problem::Unknown(message)) => _ = unknown.get_or_insert(message),
+                Err(Problem::Invalid(message)) => return Err(Refusal::Option(message)),
             }
             if !LAUNCHER_PROPERTIES.iter().any(|prefix| option.starts_with(prefix.as_bytes())) {
                 parser.options.arguments.push(option);
             }
+        }
+        let is_lenient = || ignore_unknown || parser.options.flags.get(flag::IgnoreUnrecognizedVMOptions);
+        if let Some(message) = unknown.filter(|_| !is_lenient()) {
+            return Err(Refusal::Option(message));
         }
         parser.finish()
     }
@@ -68,7 +73,7 @@ impl Options {
 
 impl Parser {
     /// Options whose values may be paths stay bytes; the others are text.
-    fn option(&mut self, option: &[u8]) -> Result<(), Problem> {
+    fn option(&mut self, option: &[u8], origin: Origin) -> Result<(), Problem> {
         let options = &mut self.options;
         let (name, value) = split_at_equals(option).unwrap_or((option, b""));
         let property_in = |table: &[(&str, &'static str)]| {
@@ -97,53 +102,95 @@ impl Parser {
                 let known = "none, readonly and cacheDir=DIR";
                 Problem::Invalid(format!("-Xshareclasses has no setting '{setting}': there are {known}"))
             })?;
+        } else if option.starts_with(b"-XX:StartFlightRecording") {
+            eprintln!(
+                "Scorch warning: Ignoring option -XX:StartFlightRecording; there is no Flight Recorder"
+            );
+        } else if let Some(flag) = option.strip_prefix(b"-XX:") {
+            options.flags.parse(flag, origin)?;
+        } else if let Some(path) = option.strip_prefix(b"-Xloggc:") {
+            options.vm.log.push(logging::collections_to(path));
+        } else if let Some(settings) = option.strip_prefix(b"-Xverbosegclog:") {
+            let path = settings.split(|&byte| byte == b',').next().unwrap_or_default();
+            options.vm.log.push(logging::collections_to(path));
+        } else if let Some(settings @ ([] | [b':', ..])) = option.strip_prefix(b"-Xlog") {
+            self.log(settings.get(1..).unwrap_or_default()).map_err(|why| {
+                Problem::Invalid(format!("Invalid -Xlog option '{}': {why}", String::from_utf8_lossy(option)))
+            })?;
         } else {
-            return self.text_option(&String::from_utf8_lossy(option));
+            return self.text_option(&String::from_utf8_lossy(option), origin);
         }
         Ok(())
     }
 
-    fn text_option(&mut self, option: &str) -> Result<(), Problem> {
-        let options = &mut self.options;
+    fn log(&mut self, settings: &[u8]) -> Result<(), String> {
+        match settings {
+            b"help" => self.options.answer = Some(logging::HELP.into()),
+            b"disable" => self.options.vm.log.clear(),
+            b"async" => {}
+            _ => self.options.vm.log.push(logging::parse(settings)?),
+        }
+        Ok(())
+    }
+
+    fn text_option(&mut self, option: &str, origin: Origin) -> Result<(), Problem> {
+        let Options { flags, vm, .. } = &mut self.options;
         let size = |text: &str, what: &str| {
             parse_size(text).ok_or_else(|| Problem::Invalid(format!("Invalid {what} size: {option}")))
         };
-        if let Some(text) = option.strip_prefix("-Xms") {
-            options.vm.heap.initial = Some(size(text, "initial heap")?);
+        let (name, number) = option.split_at(option.find(|first: char| first.is_ascii_digit()).unwrap_or(0));
+        if IGNORED_WITH_NUMBER.split(' ').any(|ignored| ignored == name) {
+            return Ok(());
+        }
+        if name == "-Xmns" {
+            flags.set(flag::NewSize, size(number, "initial young generation")?, origin);
+        } else if name == "-Xmnx" {
+            flags.set(flag::MaxNewSize, size(number, "maximum young generation")?, origin);
+        } else if name == "-Xgcthreads" {
+            flags.parse(format!("ParallelGCThreads={number}").as_bytes(), origin)?;
+        } else if let Some(text) = option.strip_prefix("-Xms") {
+            flags.set(flag::InitialHeapSize, size(text, "initial heap")?, origin);
         } else if let Some(text) = option.strip_prefix("-Xmx") {
-            options.vm.heap.maximum = Some(size(text, "maximum heap")?);
+            flags.set(flag::MaxHeapSize, size(text, "maximum heap")?, origin);
         } else if let Some(text) = option.strip_prefix("-Xss") {
-            options.vm.stack_size = size(text, "thread stack")?;
+            flags.set(flag::ThreadStackSize, size(text, "thread stack")?.div_ceil(1024), origin);
         } else if let Some(text) = option.strip_prefix("-Xscmx") {
             self.sharing.config.limit = size(text, "cache")? as u64;
         } else if let Some(text) = option.strip_prefix("-Xmn") {
-            // The collector sizes the young generation itself.
-            size(text, "initial young generation")?;
+            let size = size(text, "initial young generation")?;
+            [flag::NewSize, flag::MaxNewSize].into_iter().for_each(|key| flags.set(key, size, origin));
         } else if let Some(text) = option.strip_prefix("-Xcheck:gc=") {
-            options.vm.heap.check_interval = Some(size(text, "heap check interval")?);
-        } else if let Some(flag) = option.strip_prefix("-XX:") {
-            self.flags.set(flag, options)?;
+            vm.heap.check_interval = Some(size(text, "heap check interval")?);
         } else if option.starts_with("--illegal-access=") {
             eprintln!("Scorch warning: Ignoring option {option}; support was removed in 17.0");
         } else {
-            return self.keyword_option(option);
+            return self.keyword_option(option, origin);
         }
         Ok(())
     }
 
-    fn keyword_option(&mut self, option: &str) -> Result<(), Problem> {
+    fn keyword_option(&mut self, option: &str, origin: Origin) -> Result<(), Problem> {
         let options = &mut self.options;
+        let switch = |key, is_on: bool| options.flags.set(key, is_on, origin);
+        let verify = |boot_classes, others| {
+            switch(flag::BytecodeVerificationLocal, boot_classes);
+            switch(flag::BytecodeVerificationRemote, others);
+        };
         match option.split_once(':').unwrap_or((option, "")) {
             ("-ea" | "-enableassertions", target) => options.assertions.add(target, true),
             ("-da" | "-disableassertions", target) => options.assertions.add(target, false),
             ("-esa" | "-enablesystemassertions", "") => options.assertions.in_system_classes = true,
             ("-dsa" | "-disablesystemassertions", "") => options.assertions.in_system_classes = false,
             ("--enable-preview", "") => options.vm.enable_preview = true,
-            ("-verbose", "" | "class") | ("-Xlog", "class+load") => options.vm.log_classes = true,
-            ("-verbose" | "-Xlog", "gc") => options.vm.log_collections = true,
-            ("-Xint", "") => options.vm.interpret_only = true,
+            ("-verbose", "" | "class") => {
+                options.vm.log.push(Request::switching(&[Topic::ClassLoad, Topic::ClassUnload], true))
+            }
+            ("-verbose", "gc") | ("-Xverbosegclog", "") => {
+                options.vm.log.push(Request::switching(&[Topic::Collection], true))
+            }
+            ("-Xint" | "-Xnojit", "") => options.vm.interpret_only = true,
             ("-Xmixed", "") => options.vm.interpret_only = false,
-            ("-Xcomp", "") => return self.keyword_option("-Xjit:count=0"),
+            ("-Xcomp", "") => return self.keyword_option("-Xjit:count=0", origin),
             ("-Xgc", setting @ "dynamicBreadthFirstScanOrdering") => self.jit.push(setting.to_owned()),
             ("-Xjit", settings) => {
                 options.vm.interpret_only = false;
@@ -154,22 +201,52 @@ impl Parser {
                 (options.vm.check_jit, options.vm.check_other_target) = (true, true)
             }
             ("-Xcheck", "gc") => options.vm.heap.check_interval = Some(DEFAULT_CHECK_INTERVAL),
-            ("-Xverify", "" | "all") | ("-Xfuture", "") => options.vm.verification = Verification::All,
-            ("-Xverify", "remote") => options.vm.verification = Verification::Remote,
-            ("-Xverify", "none") => options.vm.verification = Verification::None,
-            ("-Xrs", "") => options.reduce_signals = true,
-            // These change no program's meaning, and scripts written for HotSpot pass them.
+            ("-Xverify", "" | "all") | ("-Xfuture", "") => verify(true, true),
+            ("-Xverify", "remote") => verify(false, true),
+            ("-Xverify", "none") => verify(false, false),
+            ("-Xrs", "") => switch(flag::ReduceSignalUsage, true),
+            ("-Xbatch", "") => switch(flag::BackgroundCompilation, false),
+            ("-Xdisableexplicitgc", "") => switch(flag::DisableExplicitGC, true),
+            ("-Xenableexplicitgc", "") => switch(flag::DisableExplicitGC, false),
+            ("-Xinternalversion", "") => options.answer = Some(format!("{VM_NAME} ({VM_VERSION})\n")),
+            // The cache fills itself.
+            ("-Xshare", "dump") => options.answer = Some(String::new()),
+            // These change no program's meaning, and scripts written for HotSpot or OpenJ9 pass them.
             ("-Xshare", "auto" | "on" | "off")
             | ("-Xcheck", "jni")
-            | ("-verbose" | "-Xlog" | "-Xloggc", _) => {}
-            ("-Xbatch" | "-Xdebug" | "-Xnoagent" | "-Xnoclassgc", "") => {}
-            _ => return Err(Problem::Unknown(format!("Unrecognized option: {option}"))),
+            | ("-verbose", "jni" | "module" | "sizes" | "init" | "dynload")
+            | (
+                "-Xgc" | "-Xgcpolicy" | "-Xtune" | "-Xdump" | "-Xtrace" | "-Xaot" | "-Xlp" | "-Xthr"
+                | "-Xjcl",
+                _,
+            )
+            | ("-Xdebug" | "-Xnoagent" | "-Xnoclassgc" | "-Xclassgc" | "-Xalwaysclassgc" | "-Xnoaot", "")
+            | ("-Xquickstart" | "-Xaggressive" | "-Xcompressedrefs" | "-Xnocompressedrefs", "")
+            | ("-Xcompactexplicitgc" | "-Xnocompactexplicitgc" | "-Xdisableexcessivegc", "") => {}
+            ("-Xbootclasspath" | "-Xbootclasspath/p", _) => {
+                return Err(Problem::Invalid(format!("{option} is no longer supported; use --patch-module")));
+            }
+            _ => return Err(Problem::Unknown(spelling::unknown_option(option))),
         }
         Ok(())
     }
 
     fn finish(self) -> Result<Options, Refusal> {
-        let Self { mut options, flags, jit, sharing } = self;
+        let Self { mut options, mut jit, sharing } = self;
+        jit.splice(..0, options.apply_flags());
+        let is_to_file = options.vm.log.iter().any(|request| {
+            matches!(request.destination, Destination::File(_))
+                && request.topics.contains(&(Topic::Collection, true))
+        });
+        if !is_to_file && (options.flags.get(flag::PrintGC) || options.flags.get(flag::PrintGCDetails)) {
+            options.vm.log.push(Request::switching(&[Topic::Collection], true));
+        }
+        if options.flags.get(flag::PrintFlagsInitial) {
+            options.answer = Some(Flags::default().listing());
+        }
+        if options.wants_management_agent() {
+            options.properties.add_numbered("jdk.module.addmods", b"jdk.management.agent");
+        }
         options.vm.cache = sharing.finish();
         let command = options.properties.get("sun.java.command").unwrap_or_default();
         let program = command.split(|&byte| byte == b' ').next().unwrap_or_default();
@@ -181,9 +258,7 @@ impl Parser {
         let (order, hot_fields) = (&mut options.vm.heap.order, &options.vm.jit.hot_fields);
         order.is_breadth_first = hot_fields.dynamic_breadth_first_scan_ordering;
         order.hot_depth = hot_fields.dbf_depth_copy_max;
-        flags.size_heap(&mut options);
         // Zero asks for the default.
-        options.vm.heap.initial.take_if(|size| *size == 0);
         if options.vm.stack_size == 0 {
             options.vm.stack_size = DEFAULT_STACK_SIZE;
         }

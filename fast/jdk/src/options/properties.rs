@@ -5,6 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 use super::Options;
 use crate::home::{FEATURE_VERSION, Jdk};
 
+pub const VM_NAME: &str = "Scorch 64-Bit VM";
+pub const VM_VERSION: &str = env!("CARGO_PKG_VERSION");
+
 /// Names and values in the platform's encoding.
 #[derive(Debug, Default)]
 pub struct Properties(Vec<(Vec<u8>, Vec<u8>)>);
@@ -46,13 +49,22 @@ fn library_path() -> Vec<u8> {
 }
 
 impl Options {
+    pub fn mode(&self) -> &'static str {
+        if self.vm.interpret_only { "interpreted mode" } else { "mixed mode" }
+    }
+
+    /// Whether a property asks for the JDK's JMX agent.
+    pub fn wants_management_agent(&self) -> bool {
+        self.properties.iter().any(|(name, _)| name.starts_with(b"com.sun.management"))
+    }
+
     /// The VM's defaults, overridden by the options, overridden by what describes the VM.
     pub fn system_properties(&self, jdk: &Jdk) -> Properties {
         let mut all = Properties::default();
         all.set("java.home", jdk.home().as_os_str().as_bytes());
         all.set("java.class.path", "");
         all.set("java.library.path", library_path());
-        all.set("java.vm.info", if self.vm.interpret_only { "interpreted mode" } else { "mixed mode" });
+        all.set("java.vm.info", self.mode());
         self.properties.iter().for_each(|(name, value)| all.set(name, value));
 
         let mut boot_libraries = jdk.library_directory().into_os_string().into_encoded_bytes();
@@ -66,9 +78,9 @@ impl Options {
         all.set("java.vm.specification.name", "Java Virtual Machine Specification");
         all.set("java.vm.specification.vendor", "Oracle Corporation");
         all.set("java.vm.specification.version", FEATURE_VERSION.to_string());
-        all.set("java.vm.name", "Scorch 64-Bit VM");
+        all.set("java.vm.name", VM_NAME);
         all.set("java.vm.vendor", "Scorch");
-        all.set("java.vm.version", env!("CARGO_PKG_VERSION"));
+        all.set("java.vm.version", VM_VERSION);
         all.set("jdk.debug", "release");
         if !self.vm.interpret_only {
             all.set("sun.management.compiler", "Scorch Tiered Compilers");

@@ -1,7 +1,7 @@
 use super::*;
 
 fn parse(line: &str) -> Result<Options, Refusal> {
-    Options::parse(environment::split(line.as_bytes()).unwrap(), false)
+    Options::parse(split(line.as_bytes()).unwrap(), false)
 }
 
 #[test]
@@ -48,7 +48,10 @@ fn refusals_use_the_words_of_java() {
         ("-XX:+Foo", "Unrecognized VM option 'Foo'"),
         ("-Xmx1z", "Invalid maximum heap size: -Xmx1z"),
         ("-Xmx99999999999t", "Invalid maximum heap size: -Xmx99999999999t"),
-        ("-XX:MaxRAMPercentage=200", "Improperly specified VM option 'MaxRAMPercentage=200'"),
+        (
+            "-XX:MaxRAMPercentage=200",
+            "Improperly specified VM option 'MaxRAMPercentage=200'\nWrite it as -XX:MaxRAMPercentage=<percentage>",
+        ),
     ] {
         assert_eq!(parse(line).unwrap_err(), Refusal::Option(message.into()));
     }
@@ -58,5 +61,66 @@ fn refusals_use_the_words_of_java() {
 
 #[test]
 fn an_open_quote_is_an_error() {
-    assert_eq!(environment::split(b"-Da='b"), None);
+    assert_eq!(split(b"-Da='b"), None);
+}
+
+#[test]
+fn a_misspelt_option_is_refused_with_the_nearest() {
+    for (line, meant) in [
+        ("-XX:MaxHeapSiz=1g", "-XX:MaxHeapSize=<size>"),
+        ("-XX:+UseG1gc", "-XX:+UseG1GC"),
+        ("-XX:+HeapDumpOnOutOfMemory", "-XX:+HeapDumpOnOutOfMemoryError"),
+        ("-X:+UseG1GC", "-XX:+UseG1GC"),
+        ("-xmx512m", "-Xmx<size>"),
+        ("-Xxm1g", "-Xmx<size>"),
+        ("-verbose:gcc", "-verbose:gc"),
+        ("--add-open=a/b=c", "--add-opens"),
+        ("-enable-preview", "--enable-preview"),
+        ("-javagent:a.jar", "-javaagent:<jar>"),
+        ("-Xlog:clas+load", "class"),
+    ] {
+        let Err(Refusal::Option(message)) = parse(line) else { panic!("{line} is accepted") };
+        assert!(message.ends_with(&format!("Did you mean '{meant}'?")), "{message}");
+    }
+}
+
+#[test]
+fn each_flag_has_one_name_and_a_sound_default() {
+    let listing = Flags::default().listing();
+    let mut names: Vec<_> =
+        listing.lines().skip(1).filter_map(|line| line.split_whitespace().nth(1)).collect();
+    names.dedup();
+    assert_eq!(names.len(), flags::Flag::all().count());
+}
+
+#[test]
+fn a_log_selection_names_whole_sets_of_tags_unless_it_has_a_star() {
+    use vm::log::Topic::{ClassLoad, ClassUnload, Collection};
+    let topics = |selection: &str| logging::parse(selection.as_bytes()).unwrap().topics;
+    assert_eq!(topics("gc*,gc+age=trace,safepoint"), [(Collection, true)]);
+    assert_eq!(topics("class"), []);
+    assert_eq!(
+        topics("class*=debug,unload+class=off"),
+        [(ClassLoad, true), (ClassUnload, true), (ClassUnload, false)]
+    );
+    assert_eq!(topics("all=warning").len(), 3);
+    let request = logging::parse(br#"gc:file="a:b.log":none:filecount=0"#).unwrap();
+    assert_eq!(
+        (request.destination, request.rotation.count),
+        (vm::log::Destination::File("a:b.log".into()), 0)
+    );
+}
+
+#[test]
+fn compile_commands_become_patterns() {
+    let jit = parse(
+        "-XX:CompileCommand=exclude,a.B::m -XX:CompileCommand=quiet -XX:CompileCommand=exclude,c/D.n(I)V",
+    )
+    .unwrap()
+    .vm
+    .jit;
+    assert_eq!(
+        ["a/B.m()V", "a/B.mm()V", "c/D.n(I)V", "c/D.n(J)V"].map(|method| jit.allows(method)),
+        [false, true, false, true]
+    );
 }

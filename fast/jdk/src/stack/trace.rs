@@ -10,10 +10,10 @@ use vm::{EditionRef, KnownClass, KnownField, Local, Method, Reference, Result, S
 use super::Role;
 use crate::boot::launch;
 use crate::export::{entry_points, non_null};
+use crate::options::flags::table as flag;
 use crate::{classes, threads};
 
 const ELEMENT: &str = "java/lang/StackTraceElement";
-const DEEPEST: usize = 1024;
 /// Set in the first frame's bytecode index if the exception arose in a hidden frame above it.
 const BELOW_HIDDEN: u32 = 1 << 31;
 /// The frames that a throwable has room for in advance. Its depth is the negation until they are used.
@@ -35,6 +35,10 @@ static CLASS: KnownField<Reference> = KnownField::new(ELEMENT, "declaringClass")
 static METHOD: KnownField<Reference> = KnownField::new(ELEMENT, "methodName");
 static FILE: KnownField<Reference> = KnownField::new(ELEMENT, "fileName");
 static LINE: KnownField<i32> = KnownField::new(ELEMENT, "lineNumber");
+
+fn deepest() -> usize {
+    launch().options.deepest_trace.unwrap_or(usize::MAX)
+}
 
 /// The visible frames of a stack, whose classes a scope keeps alive.
 #[derive(Default)]
@@ -175,7 +179,7 @@ pub fn fill_in(cx: &Scope, throwable: Local<'_>) -> Result<()> {
     }
     let room = (DEPTH.get(throwable) < 0).then(|| backtrace(cx, throwable)).flatten();
     let mut trace =
-        Trace::record(cx, top.into_iter().chain(frames), if room.is_some() { RESERVED } else { DEEPEST });
+        Trace::record(cx, top.into_iter().chain(frames), if room.is_some() { RESERVED } else { deepest() });
     if let Some([_, index]) =
         trace.frames.first_mut().filter(|_| top.is_some_and(|top| Role::HIDDEN.fits(top.method)))
     {
@@ -207,7 +211,7 @@ entry_points! {
 
     fn JVM_GetExtendedNPEMessage(cx, throwable: Local<'s>) -> Option<Local<'s>> {
         let trace = Trace::of_throwable(cx, throwable);
-        let top = trace.frames().next().filter(|_| trace.frames[0][1] & BELOW_HIDDEN == 0 && !launch().options.plain_null_messages);
+        let top = trace.frames().next().filter(|_| trace.frames[0][1] & BELOW_HIDDEN == 0 && launch().options.flags.get(flag::ShowCodeDetailsInExceptionMessages));
         let message = top.and_then(|top| classfile::null_message(top.method.code()?, top.bytecode_index));
         message.map(|message| cx.new_string(&message)).transpose()
     }
@@ -219,7 +223,7 @@ entry_points! {
         }
         let traces: Vec<_> = cx.stop_the_world(|world| {
             let trace = |index| threads::with_native(objects.reference(cx, index)?, |thread| {
-                Trace::record(cx, JavaFrames::of_stopped(world, thread), DEEPEST)
+                Trace::record(cx, JavaFrames::of_stopped(world, thread), deepest())
             });
             (0..objects.len()).map(trace).collect()
         });

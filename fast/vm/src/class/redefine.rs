@@ -140,9 +140,7 @@ fn install(edition: EditionRef, forwarder: u32) {
         new.inherit_binding(previous);
     }
     class.edition.store(std::ptr::from_ref(edition).cast_mut(), Relaxed);
-    if vm().options.log_classes {
-        println!("[info][class,load] {class} source: __VM_RedefineClasses__");
-    }
+    vm().log.write(crate::log::Topic::ClassLoad, format_args!("{class} source: __VM_RedefineClasses__"));
 }
 
 /// Attends to the classes that have or inherit the new methods.

@@ -174,6 +174,11 @@ impl Stubs {
         self.for_shape(&crate::method::shape_of(b"()V", false), ShapeStub::Forward)
     }
 
+    pub(crate) fn for_each_body(&self, visit: &mut impl FnMut(&Body)) {
+        visit(&self.shared);
+        self.by_shape.read().values().flatten().for_each(|stub| visit(&stub.1));
+    }
+
     fn for_shape(&self, shape: &Shape, kind: ShapeStub) -> Option<u32> {
         let find =
             |all: &ShapeStubs| all.get(shape)?.iter().find(|stub| stub.0 == kind).map(|stub| stub.1.start());

@@ -20,7 +20,7 @@ pub struct JavaFrames {
     /// The next of the frame states of the machine frame that is being read.
     inlined_into: Option<(&'static jit::Optimized, u32)>,
     /// Of the Java frame that was given last: its machine frame and, if that is optimized, its frame state.
-    last: (Option<Frame>, u32),
+    pub(super) last: (Option<Frame>, u32),
 }
 
 impl JavaFrames {

@@ -1,5 +1,6 @@
 //! Walking a thread's stack. Its layout is in [`abi::frame`].
 
+mod inspect;
 mod java;
 mod maps;
 mod roots;

@@ -7,7 +7,7 @@ use abi::object::REFERENCE_SHIFT;
 
 use super::maps::Activity;
 use super::{Frame, FrameKind, Frames, at};
-use crate::{MethodRef, Thread, World};
+use crate::{Thread, World};
 
 /// Presents all stacks to one collection as slots with full addresses. Dropping it undoes that.
 #[derive(Default)]
@@ -22,12 +22,11 @@ impl StackRoots {
     pub(crate) fn visit(&mut self, world: &World<'_>, visit: &mut dyn FnMut(*mut usize)) {
         for thread in world.threads() {
             for frame in Frames::of_stopped(world, thread) {
+                self.visit_frame(thread, &frame, visit);
                 let method = match frame.kind() {
                     FrameKind::Entry => continue,
-                    FrameKind::Interpreted | FrameKind::Cold(_) => visit_baseline(thread, &frame, visit),
+                    FrameKind::Interpreted | FrameKind::Cold(_) => frame.baseline_position().0,
                     FrameKind::Optimized(optimized) => {
-                        let references = optimized.tables.span(frame.site(optimized).references);
-                        references.iter().for_each(|&location| visit(self.slot(&frame, location)));
                         optimized.found_running(world.scope(), &mut self.kept);
                         continue;
                     }
@@ -38,6 +37,17 @@ impl StackRoots {
             }
         }
         self.kept.iter_mut().for_each(|object| visit(object));
+    }
+
+    pub(super) fn visit_frame(&mut self, thread: &Thread, frame: &Frame, visit: &mut dyn FnMut(*mut usize)) {
+        match frame.kind() {
+            FrameKind::Entry => {}
+            FrameKind::Interpreted | FrameKind::Cold(_) => visit_baseline(thread, frame, visit),
+            FrameKind::Optimized(optimized) => {
+                let references = optimized.tables.span(frame.site(optimized).references);
+                references.iter().for_each(|&location| visit(self.slot(frame, location)));
+            }
+        }
     }
 
     fn slot(&mut self, frame: &Frame, location: Location) -> *mut usize {
@@ -66,7 +76,7 @@ impl Drop for StackRoots {
     }
 }
 
-fn visit_baseline(thread: &Thread, frame: &Frame, visit: &mut dyn FnMut(*mut usize)) -> MethodRef {
+fn visit_baseline(thread: &Thread, frame: &Frame, visit: &mut dyn FnMut(*mut usize)) {
     let (method, bytecode_index) = frame.baseline_position();
     let Some(code) = method.code() else {
         let mut slot = 0;
@@ -76,7 +86,7 @@ fn visit_baseline(thread: &Thread, frame: &Frame, visit: &mut dyn FnMut(*mut usi
             }
             slot += kind.slots() as u32;
         }
-        return method;
+        return;
     };
     if method.flags().is_synchronized() || method.tracks_locks() {
         visit(at(frame.fp, baseline::LOCKED));
@@ -93,5 +103,4 @@ fn visit_baseline(thread: &Thread, frame: &Frame, visit: &mut dyn FnMut(*mut usi
     };
     let maps = &method.data().reference_maps;
     maps.visit(code, bytecode_index, activity, |slot| visit(at(frame.fp, baseline::slot(slot))));
-    method
 }

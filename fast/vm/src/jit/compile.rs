@@ -163,7 +163,9 @@ impl Compilation {
     }
 
     pub fn report(&self, body: &Body) {
-        vm().jit.report.compiled(self, self.started.elapsed(), body);
+        let time = self.started.elapsed();
+        vm().jit.compile_nanoseconds.fetch_add(time.as_nanos() as u64, Relaxed);
+        vm().jit.report.compiled(self, time, body);
     }
 
     pub fn fail(&self, error: &str) -> Option<Request> {

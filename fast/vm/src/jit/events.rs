@@ -200,7 +200,6 @@ pub(super) fn with_replay_file(
 /// For a crash report: the contents of a replay file, from compiling this body's method once more. The answers
 /// are today's, so the code may differ. A crashed VM may hold any lock, so another thread does the work.
 pub fn replay_file_of(body: &Optimized) -> Option<Vec<u8>> {
-    let (method, (sender, receiver)) = (body.method(), mpsc::channel());
     let request = Request {
         level: body.level,
         loop_entry: body.entry.loop_header(),
@@ -210,6 +209,11 @@ pub fn replay_file_of(body: &Optimized) -> Option<Vec<u8>> {
         may_assume: true,
         relocatable: super::cached::is_keeping(),
     };
+    replay_file_for(body.method(), request)
+}
+
+pub(super) fn replay_file_for(method: MethodRef, request: Request) -> Option<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel();
     let compile = move || {
         Thread::attach();
         let (mut oracle, policy) = (VmOracle::new(method), Policy::new(vm().jit.policy.settings.clone()));

@@ -12,6 +12,7 @@ mod deoptimize;
 mod deputy;
 mod events;
 mod hot_fields;
+mod inventory;
 mod lifetime;
 mod names;
 mod optimize;
@@ -41,6 +42,7 @@ use control::{LogFile, SampleClock, Ticker};
 pub(crate) use deoptimize::{deoptimize, deoptimize_to_throw};
 pub use events::{describe_constant, java_method, replay_file_of};
 pub(crate) use hot_fields::collecting;
+pub use inventory::{Task, create_perf_map, perf_map_path};
 use journal::{Event, Journal};
 pub use lifetime::call_site_changed;
 pub(crate) use lifetime::{class_linked, classes_redefined, classes_unloading, collected};
@@ -74,6 +76,7 @@ pub struct Jit {
     /// The sampler and the profiler thread.
     tickers: Mutex<Vec<Ticker>>,
     clock: SampleClock,
+    compile_nanoseconds: std::sync::atomic::AtomicU64,
     profiles: Reclaimer<counters::Counters>,
     call_sites: assumption::CallSites,
     bodies: lifetime::Bodies,
@@ -115,6 +118,7 @@ impl Jit {
             has_profiler: Once::new(),
             tickers: Mutex::default(),
             clock: SampleClock::default(),
+            compile_nanoseconds: 0.into(),
             profiles: Reclaimer::new(reclaiming),
             call_sites: assumption::CallSites::default(),
             bodies: lifetime::Bodies::default(),

@@ -22,7 +22,7 @@ use super::oracle::VmOracle;
 use super::report::Name;
 use super::state::Compiled;
 use super::{cached, events, remote};
-use crate::{Scope, vm};
+use crate::{Scope, Thread, vm};
 
 /// Optimized code that is yet to be installed.
 pub(super) struct Product {
@@ -176,9 +176,12 @@ impl Compilation {
         let mut oracle = VmOracle::new(self.method);
         let mut session = Session::new(&mut oracle);
         let (target, policy) = (vm().stubs.target, vm().jit.bisection.policy());
+        let announce = |task| Thread::current().map(|thread| *thread.jit.task.lock() = task);
+        announce(Some(super::Task { method: self.method, request: *request }));
         let compiled = catching(|| {
             optimizer::compile(target, &mut session, policy, request).map_err(|error| error.to_string())
         });
+        announce(None);
         let transcript = session.transcript();
         match compiled {
             Ok(compiled) => Ok((compiled, transcript, oracle.names)),

@@ -39,7 +39,7 @@ fn print(text: impl Display) {
     std::io::stderr().write_all(text.to_string().as_bytes()).ok();
 }
 
-fn tier(level: Level, entry: Entry) -> String {
+pub(super) fn tier(level: Level, entry: Entry) -> String {
     match entry {
         Entry::Call => level.to_string(),
         Entry::Loop(header) => format!("{level} loop@{header}"),
@@ -57,14 +57,13 @@ fn position(body: &Optimized, site: &Site) -> String {
 
 impl Report {
     pub fn new(settings: &Diagnostics) -> Result<Self, String> {
-        // `perf` looks nowhere else.
-        let path = format!("/tmp/perf-{}.map", std::process::id());
-        let perf_map = settings.perf_map.then(|| File::create(&path)).transpose();
+        let perf_map = settings.perf_map.then(super::create_perf_map).transpose();
+        let refuse = |error| format!("-Xjit:perfMap: cannot write {}: {error}", super::perf_map_path());
         Ok(Self {
             settings: settings.clone(),
             started: Instant::now(),
             stats: settings.stats.then(Mutex::default),
-            perf_map: perf_map.map_err(|error| format!("-Xjit:perfMap: cannot write {path}: {error}"))?,
+            perf_map: perf_map.map_err(refuse)?,
         })
     }
 
@@ -81,7 +80,7 @@ impl Report {
     /// Names a piece of code for `perf`.
     pub fn name_code(&self, body: &Body, name: impl FnOnce() -> String) {
         if let Some(mut file) = self.perf_map.as_ref() {
-            file.write_all(format!("{:x} {:x} {}\n", body.start(), body.size(), name()).as_bytes()).ok();
+            file.write_all(body.perf_symbol(&name()).as_bytes()).ok();
         }
     }
 

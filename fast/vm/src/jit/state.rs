@@ -202,6 +202,7 @@ pub struct ClassState {
 #[derive(Default)]
 pub struct ThreadState {
     pub(super) is_compiler: AtomicBool,
+    pub(super) task: Mutex<Option<super::Task>>,
     /// What a transfer hands over: interpreter frames, or a frame's values for a loop.
     handover: RefCell<Vec<u64>>,
     pub(super) repeated_call: RefCell<EntryCall>,

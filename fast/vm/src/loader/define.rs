@@ -4,6 +4,7 @@ use classfile::{ClassImage, FormatError, descriptor};
 
 use super::{ClassFile, Loader, LoaderKind, Subject, text};
 use crate::class::{Blueprint, Form, MirrorParts, digest_of, package_of};
+use crate::log::Topic;
 use crate::resolve::Viewpoint;
 use crate::{ClassRef, Result, Scope, error, vm};
 
@@ -107,9 +108,7 @@ impl Loader {
             }
         }
         self.publish(class);
-        if vm().options.log_classes {
-            println!("[info][class,load] {class} source: {}", definition.source);
-        }
+        vm().log.write(Topic::ClassLoad, format_args!("{class} source: {}", definition.source));
         Ok((class, true))
     }
 

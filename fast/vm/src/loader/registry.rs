@@ -9,6 +9,8 @@ use rustc_hash::FxHashSet;
 use super::constraints::Constraints;
 use super::{Loader, LoaderKind, LoaderRef};
 use crate::class::Epoch;
+use crate::collect::Cause;
+use crate::log::Topic;
 use crate::thread::World;
 use crate::{Class, ClassRef, Scope, jit, vm};
 
@@ -101,7 +103,7 @@ impl Registry {
     /// Only a full collection unloads, and classes take so little of the heap that they might never cause one.
     pub(super) fn unload_if_crowded(&self, cx: &Scope) {
         if self.mortal.load(Relaxed) > 2 * self.surviving.load(Relaxed) + MORTAL_ALLOWANCE {
-            cx.collect_garbage();
+            cx.collect_garbage(Cause::Classes);
         }
     }
 
@@ -161,9 +163,8 @@ impl Registry {
         }
         self.mortal.fetch_sub(dead.iter().map(|class| mortal_size(class)).sum(), Relaxed);
         self.surviving.store(self.mortal.load(Relaxed), Relaxed);
-        if vm().options.log_classes {
-            dead.iter().for_each(|class| println!("[info][class,unload] unloading class {class}"));
-        }
+        dead.iter()
+            .for_each(|class| vm().log.write(Topic::ClassUnload, format_args!("unloading class {class}")));
         self.constraints.lock().forget_dead();
         // SAFETY: the collector found nothing that refers to these, and each was leaked from a box.
         dead.into_iter().for_each(|class| unsafe { free(class) });

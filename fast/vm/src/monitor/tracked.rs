@@ -74,6 +74,12 @@ pub(crate) fn exit(cx: &Scope, object: Local<'_>) -> Result<()> {
     cx.unlock(object)
 }
 
+/// The objects that a frame has locked, newest first.
+pub(crate) fn held<'s>(cx: &'s Scope, frame: &Frame) -> Vec<Local<'s>> {
+    let list = std::iter::successors(Held::of(frame).get(cx), |node| node.as_array()?.reference(cx, REST));
+    list.filter_map(|first| first.as_array().map_or(Some(first), |node| node.reference(cx, OBJECT))).collect()
+}
+
 /// Unlocks all that a frame holds, as an exception leaves it. If that is anything but the method's own lock,
 /// `IllegalMonitorStateException` takes the exception's place.
 pub(crate) fn release(cx: &Scope, frame: &Frame) {

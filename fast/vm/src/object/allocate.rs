@@ -20,7 +20,7 @@ impl Scope {
         size: usize,
         describe: impl FnOnce(Local<'_>),
     ) -> Result<Local<'_>> {
-        let address = match vm().heap.allocate(self.header(), size) {
+        let address = match self.allocate_memory(size) {
             Some(address) => address,
             None => self.collect_and_allocate(size).ok_or_else(|| self.out_of_memory(Exhausted::Heap))?,
         };

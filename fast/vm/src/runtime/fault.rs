@@ -1,11 +1,10 @@
-//! Faults: implicit null checks, range checks that trap, mapped files that have shrunk, and the report on any other.
+//! Faults: implicit null checks, range checks that trap, and mapped files that have shrunk.
 
 use abi::object::NULL_GUARD_SIZE;
 use abi::runtime::RuntimeCall;
 use os::signal::{self, Context};
 
 use crate::code::{Body, Content};
-use crate::frame::{Frames, JavaFrames};
 use crate::{Thread, vm};
 
 pub(crate) fn install() -> std::io::Result<()> {
@@ -21,11 +20,8 @@ pub(crate) fn install() -> std::io::Result<()> {
             return true;
         }
         // SAFETY: only our bodies are executable in low memory.
-        let body = os::low::extent().contains(&context.pc()).then(|| unsafe { Body::at(context.pc() + 1) });
-        body.is_some_and(|body| fail_check(context, body)) || {
-            report(context, thread, body);
-            false
-        }
+        os::low::extent().contains(&context.pc())
+            && fail_check(context, unsafe { Body::at(context.pc() + 1) })
     })
 }
 
@@ -48,24 +44,4 @@ fn fail_check(context: &mut Context, body: &Body) -> bool {
     let found = checks.binary_search_by_key(&body.offset_of(context.pc()), |check| check.0);
     // SAFETY: the compiler made this path for this fault.
     found.inspect(|&index| unsafe { context.set_pc(body.address_at(checks[index].1)) }).is_ok()
-}
-
-/// The process is about to die, so this may allocate.
-fn report(context: &Context, thread: &Thread, body: Option<&Body>) {
-    let (address, pc) = (context.fault_address(), context.pc());
-    let place = match body.map(|body| (&body.content, body.offset_of(pc))) {
-        None => "native code".to_owned(),
-        Some((Content::Shared, offset)) => format!("the interpreter or a stub, at {offset:#x}"),
-        Some((Content::Cold(cold), offset)) => format!("cold {:?}, at {offset:#x}", cold.method),
-        Some((Content::Optimized(optimized), offset)) => {
-            format!("optimized {:?}, at {offset:#x}", optimized.methods[0])
-        }
-    };
-    let fault =
-        if context.is_trap() { "trap".to_owned() } else { format!("bad access to address {address:#x}") };
-    eprintln!("Fatal error: {fault} by the instruction at {pc:#x}, in {place}");
-    let frames = Frames::above(if body.is_some() { context.fp() } else { thread.header().exit_frame.get() });
-    for frame in JavaFrames::new(frames).take(64) {
-        eprintln!("\tat {:?} @{}", frame.method, frame.bytecode_index);
-    }
 }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use abi::thread::ThreadHeader;
+pub use activity::{Waits, measure_waits};
 pub(crate) use blocking::Event;
 pub use blocking::Status;
 use parking_lot::Mutex;
@@ -106,7 +107,7 @@ impl Thread {
     pub unsafe fn detach() {
         let thread = Self::current().expect("the thread is attached");
         thread.run(|cx| {
-            vm().heap.retire(cx.header());
+            cx.retire_buffer();
             cx.set_object(None);
             cx.pending_exception.set(0);
             cx.native_handles.truncate(0);

@@ -42,6 +42,17 @@ impl Thread {
         unsafe { Scope::open(self, body) }
     }
 
+    /// Lets the world be stopped without the current thread, which has crashed.
+    ///
+    /// # Safety
+    /// The thread must never return to its frames.
+    pub unsafe fn abandon_frames(&self) {
+        if self.is_running() {
+            self.header.exit_frame.set(0);
+            self.become_safe();
+        }
+    }
+
     /// Has a running thread take a sample at its next poll. Tells whether it was running.
     pub fn request_sample(&self) -> bool {
         self.is_running() && self.request(SAMPLE)

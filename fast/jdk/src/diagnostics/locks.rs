@@ -1,0 +1,125 @@
+//! Which thread holds which lock, and waits for which, while the world is stopped.
+
+use rustc_hash::FxHashMap;
+use vm::frame::{JavaFrame, JavaFrames};
+use vm::thread::Status;
+use vm::{KnownClass, KnownField, Local, Reference, Scope, Thread, World, vm};
+
+use crate::threads::{STATUS, with_native};
+
+const SYNCHRONIZER: &str = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
+
+static SYNCHRONIZER_CLASS: KnownClass = KnownClass::new(SYNCHRONIZER);
+static SYNCHRONIZER_OWNER: KnownField<Reference> = KnownField::new(SYNCHRONIZER, "exclusiveOwnerThread");
+static PARK_BLOCKER: KnownField<Reference> = KnownField::new("java/lang/Thread", "parkBlocker");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waiting {
+    ToLock,
+    ForNotification,
+    Parked,
+}
+
+/// What a thread stands still for.
+#[derive(Clone, Copy)]
+pub struct Obstacle<'s> {
+    pub how: Waiting,
+    pub object: Local<'s>,
+    /// The `Thread` that holds it.
+    pub owner: Option<Local<'s>>,
+}
+
+/// The threads that have started and not ended, oldest first, each with its `Thread`.
+pub fn java_threads<'w, 's>(world: &'w World<'s>) -> Vec<(&'w Thread, Local<'s>)> {
+    let all = world.threads().filter_map(|thread| Some((thread, thread.object(world.scope())?)));
+    let mut alive: Vec<_> = all.filter(|&(_, object)| with_native(object, |_| ()).is_some()).collect();
+    alive.sort_by_key(|&(_, object)| crate::management::threads::ID.get(object));
+    alive
+}
+
+fn synchronizer_owner<'s>(cx: &'s Scope, object: Local<'_>) -> Option<Local<'s>> {
+    SYNCHRONIZER_CLASS.is_supertype_of(object.class()).then(|| SYNCHRONIZER_OWNER.get(cx, object))?
+}
+
+pub fn obstacle<'s>(world: &World<'s>, thread: &Thread) -> Option<Obstacle<'s>> {
+    let cx = world.scope();
+    let own = thread.object(cx)?;
+    let status = STATUS.get(own);
+    if [Status::Parked as i32, Status::TimedParked as i32].contains(&status) {
+        let object = PARK_BLOCKER.get(cx, own)?;
+        return Some(Obstacle { how: Waiting::Parked, object, owner: synchronizer_owner(cx, object) });
+    }
+    // A thread that has just got its monitor cannot say so before the world goes on.
+    let object = thread.awaited(world).filter(|object| object.lock_owner() != Some(thread.id()))?;
+    let how = if status == Status::Blocked as i32 { Waiting::ToLock } else { Waiting::ForNotification };
+    Some(Obstacle {
+        how,
+        object,
+        owner: object.lock_owner().and_then(|id| vm().threads.by_id(id)?.object(cx)),
+    })
+}
+
+/// A thread's frames, newest first, each with the monitors that it has entered. In `wait` they are given up.
+pub fn frames<'s>(world: &World<'s>, thread: &Thread) -> Vec<(JavaFrame, Vec<Local<'s>>)> {
+    let (mut frames, mut found) = (JavaFrames::of_stopped(world, thread), Vec::new());
+    let awaited = thread.awaited(world);
+    while let Some(frame) = frames.next() {
+        let mut monitors = frames.monitors(world, thread, frame);
+        // The newest frame has not got what it is blocked on, and no frame has what a compiler did not lock.
+        monitors.retain(|&object| {
+            object.lock_owner() == Some(thread.id()) || !found.is_empty() && Some(object) == awaited
+        });
+        found.push((frame, monitors));
+    }
+    found
+}
+
+/// The locks of `java.util.concurrent` that are held. Finding them takes a walk over the heap.
+#[derive(Default)]
+pub struct Synchronizers<'s>(FxHashMap<usize, Vec<Local<'s>>>);
+
+impl<'s> Synchronizers<'s> {
+    pub fn find(world: &World<'s>) -> Self {
+        let mut by_owner = FxHashMap::<_, Vec<_>>::default();
+        for held in world.find_objects(|cx, object| synchronizer_owner(cx, object).is_some()) {
+            let owner = vm::handle::address_of(synchronizer_owner(world.scope(), held));
+            by_owner.entry(owner).or_default().push(held);
+        }
+        Self(by_owner)
+    }
+
+    /// Valid while the world stays stopped.
+    pub fn of(&self, thread: Local<'_>) -> &[Local<'s>] {
+        self.0.get(&thread.address()).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// A thread of a deadlock. The next one in its cycle holds its obstacle.
+pub struct Stuck<'w, 's> {
+    pub thread: &'w Thread,
+    pub object: Local<'s>,
+    pub obstacle: Obstacle<'s>,
+}
+
+/// The cycles of threads that wait for each other's locks.
+pub fn deadlocks<'w, 's>(world: &'w World<'s>, with_synchronizers: bool) -> Vec<Vec<Stuck<'w, 's>>> {
+    let counts = |obstacle: &Obstacle<'_>| {
+        obstacle.how == Waiting::ToLock || with_synchronizers && obstacle.how == Waiting::Parked
+    };
+    let threads = java_threads(world);
+    let stuck = threads.iter().filter_map(|&(thread, object)| {
+        Some((object.address(), Stuck { thread, object, obstacle: obstacle(world, thread).filter(counts)? }))
+    });
+    let (mut unvisited, mut cycles) = (stuck.collect::<FxHashMap<_, _>>(), Vec::new());
+    for &(_, first) in &threads {
+        let (mut chain, mut next) = (Vec::new(), Some(first));
+        while let Some(stuck) = next.and_then(|thread| unvisited.remove(&thread.address())) {
+            next = stuck.obstacle.owner;
+            chain.push(stuck);
+        }
+        cycles.extend(
+            chain.iter().position(|stuck| Some(stuck.object) == next).map(|start| chain.split_off(start)),
+        );
+    }
+    cycles
+}
