@@ -1,6 +1,6 @@
 //! The part of a method that generated code reads.
 
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU32, AtomicU64};
 
 use crate::thread::ThreadHeader;
 
@@ -11,6 +11,16 @@ pub type NativeFunction = extern "C" fn(thread: &ThreadHeader, arguments: *mut u
 
 /// [`MethodHeader::result`] of a `void` method.
 pub const VOID: u8 = 0xff;
+
+/// What has been found out about a method. No bit is ever cleared.
+pub mod traits {
+    /// Its monitor instructions do not come in pairs, so it stays in the interpreter, which leaves them to
+    /// `TrackedEnter` and `TrackedExit`. Set before its first call.
+    pub const TRACKS_LOCKS: u8 = 1;
+    /// Its checks have failed so often that optimized code throws `Symbol::SharedExceptions` for them. Load
+    /// with acquire order.
+    pub const SHARES_EXCEPTIONS: u8 = 2;
+}
 
 /// Every call, from any tier, puts this record's address in the method register and calls `entry`.
 /// Call targets are therefore data, and no code is ever patched.
@@ -38,9 +48,8 @@ pub struct MethodHeader {
     pub put_field_mask: u8,
     /// For the VM's host to note what it knows of the method. Generated code does not read it.
     pub host_bits: AtomicU8,
-    /// Its monitor instructions do not come in pairs, so it stays in the interpreter, which leaves them to
-    /// `TrackedEnter` and `TrackedExit`. Set before its first call.
-    pub tracks_locks: AtomicBool,
+    /// The bits of [`traits`].
+    pub traits: AtomicU8,
     /// The method's position in its class, whatever that is in the class file. Generated code does not read it.
     pub slot: u16,
     /// A virtual method's byte offset from the class word, or an interface method's in
@@ -65,7 +74,7 @@ crate::offsets!(MethodHeader {
     RESULT = result,
     PUT_FIELD_MASK = put_field_mask,
     TABLE_OFFSET = table_offset,
-    TRACKS_LOCKS = tracks_locks,
+    TRAITS = traits,
     SUCCESSOR = successor,
 });
 

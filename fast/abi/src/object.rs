@@ -57,7 +57,7 @@ pub const fn array_size(element_shift: u32, length: u32) -> usize {
 /// 0                                  unlocked, never hashed
 /// owner:24  re-entries:6  00         thin lock
 /// hash:30                 01         unlocked and hashed
-/// monitor index:30        10         inflated; the monitor holds owner, count and hash
+/// monitor's address:30    10         inflated; the monitor holds owner, count and hash
 /// ```
 ///
 /// Any thread may inflate a word at any time, so every change is a compare-and-set. Inline code
@@ -73,6 +73,17 @@ pub mod lock {
     pub const REENTRY: u32 = 1 << TAG_BITS;
     pub const REENTRY_MASK: u32 = 0b1111_1100;
     pub const OWNER_SHIFT: u32 = 8;
+}
+
+/// An inflated monitor, which is in low memory and stays its object's until the next safepoint.
+pub mod monitor {
+    /// u32: 0, or the owner's `lock_word` with any [`FLAGS`]. Code may lock by 0 -> `lock_word`, and unlock by
+    /// the reverse.
+    pub const STATE: i32 = 0;
+    /// They ask the owner to wake threads when it unlocks.
+    pub const FLAGS: u32 = 0b11;
+    /// u32: only the owner touches it.
+    pub const REENTRIES: i32 = 4;
 }
 
 /// Fields that the VM puts before the declared ones of `java.lang.Class`. A class's static fields

@@ -58,6 +58,8 @@ pub struct MethodFacts {
     pub shape: Shape,
     /// Annotations such as `@ForceInline` count only if this is set.
     pub is_privileged: bool,
+    /// The VM runs faster code in place of the bytecode, which is therefore not to be inlined.
+    pub is_substituted: bool,
     pub primitive: Option<HandlePrimitive>,
     /// How a virtual or interface call of this method finds its target, with `MethodHeader::table_offset`.
     pub dispatch: Dispatch,

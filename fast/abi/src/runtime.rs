@@ -45,7 +45,7 @@ listed! {
         /// (array's class word, dimensions, address of the first length) -> array. The lengths are
         /// ints in 8-byte slots at descending addresses, as on the operand stack.
         NewMultiArray,
-        /// (object, not null)
+        /// (object, not null). This stub and the next serve an uncontended inflated monitor by themselves.
         MonitorEnter,
         /// (object, not null)
         MonitorExit,
@@ -83,14 +83,17 @@ listed! {
         PrepareMethod,
         /// (thread, lowest address of a large frame) -> whether the true stack limit allows it.
         StackFits,
-        /// (thread, object) -> whether it could lock without blocking, as for an inflated monitor.
-        TryMonitorEnter,
-        /// (thread, object) -> whether it could unlock.
-        TryMonitorExit,
         /// (f32, f32) -> f32
         FloatRemainder,
         /// (f64, f64) -> f64
         DoubleRemainder,
+        /// These are `Math`'s functions of doubles.
+        Sine,
+        Cosine,
+        Tangent,
+        Exponential,
+        Logarithm,
+        Power,
         /// (destination, source, bytes), as `memmove`, tearing no aligned element.
         CopyMemory,
         /// (destination, source, count): the same for references, with the write barrier.
@@ -104,10 +107,20 @@ listed! {
         FindByte,
         /// (bytes, count, wanted bytes, their count) -> their first index, or -1.
         FindBytes,
+        /// (chars, count, char) -> its first index, or -1.
+        FindChar,
+        /// (chars, count, wanted chars, their count above 0) -> their first index, or -1.
+        FindChars,
+        /// The same for wanted Latin-1 bytes.
+        FindBytesInChars,
+        /// (Latin-1 bytes, chars, count) -> how many leading characters are equal.
+        MixedMismatch,
         /// (bytes, count) -> how many leading bytes are below 128.
         AsciiPrefix,
         /// (bytes, count) -> the hash code of the Latin-1 string.
         HashBytes,
+        /// (elements, count, first hash, primitive `BasicType`) -> the hash code, as `Arrays.hashCode` goes on.
+        HashElements,
         /// (chars, bytes, count): widens the bytes. The ranges are apart.
         Inflate,
         /// (bytes, chars, count, greatest) -> how many chars it narrowed before the first greater one.
@@ -116,12 +129,35 @@ listed! {
     }
 }
 
+impl RuntimeCall {
+    /// The failed checks that have shared exceptions, in the order of `Symbol::SharedExceptions`.
+    pub const FAILED_CHECKS: [Self; 5] = [
+        Self::ThrowNullPointer,
+        Self::ThrowDivisionByZero,
+        Self::ThrowArrayIndex,
+        Self::ThrowClassCast,
+        Self::ThrowArrayStore,
+    ];
+
+    pub fn shared_exception(self) -> Option<usize> {
+        Self::FAILED_CHECKS.iter().position(|&call| call == self)
+    }
+}
+
 impl LeafCall {
-    /// Whether it reads the heap and changes nothing.
-    pub const fn only_reads(self) -> bool {
+    /// Whether its result depends on its arguments alone.
+    pub const fn is_pure(self) -> bool {
+        use LeafCall::*;
         matches!(
             self,
-            Self::Mismatch | Self::FindByte | Self::FindBytes | Self::AsciiPrefix | Self::HashBytes
+            FloatRemainder | DoubleRemainder | Sine | Cosine | Tangent | Exponential | Logarithm | Power
         )
+    }
+
+    /// Whether it reads the heap and changes nothing.
+    pub const fn only_reads(self) -> bool {
+        use LeafCall::*;
+        matches!(self, Mismatch | MixedMismatch | AsciiPrefix | HashBytes | HashElements)
+            || matches!(self, FindByte | FindBytes | FindChar | FindChars | FindBytesInChars)
     }
 }

@@ -41,6 +41,9 @@ pub enum Symbol {
     /// The start of this body's own code.
     Code,
     CardTable,
+    /// A root slot. Once any method shares exceptions, it holds an array of those for
+    /// [`RuntimeCall::FAILED_CHECKS`].
+    SharedExceptions,
     Runtime(RuntimeCall),
     /// A jump to the Rust function behind a runtime call. For the stubs only.
     RuntimeHandler(RuntimeCall),

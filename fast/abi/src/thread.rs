@@ -24,6 +24,8 @@ pub struct ThreadHeader {
     pub result: Cell<u64>,
     /// The frame pointer of the newest [exit frame](crate::frame). Stale while Java code runs.
     pub exit_frame: Cell<usize>,
+    /// The exit frame of the newest call of C that has JNI local references to free, or 0.
+    pub local_references: Cell<usize>,
     pub transfer: Transfer,
     pub reserve: Reserve,
 }
@@ -73,6 +75,7 @@ crate::offsets!(ThreadHeader {
     ARGUMENTS = arguments,
     RESULT = result,
     EXIT_FRAME = exit_frame,
+    LOCAL_REFERENCES = local_references,
     TRANSFER_PC = transfer.pc,
     TRANSFER_FP = transfer.fp,
     TRANSFER_SP = transfer.sp,

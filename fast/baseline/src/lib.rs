@@ -19,7 +19,7 @@ use abi::call::Shape;
 use abi::profile::ProfileLayout;
 use abi::question::Oracle;
 
-pub use stubs::{Routine, ShapeStub, SharedCode, SharedLayout, Shortcut};
+pub use stubs::{ForeignCall, ForeignRuntime, Routine, ShapeStub, SharedCode, SharedLayout, Shortcut};
 
 /// Calls a function that is generic over the macro-assembler, with the target as its first argument.
 macro_rules! for_target {
@@ -41,6 +41,16 @@ pub fn shared_code(target: Target) -> SharedCode {
 /// A stub that all methods or calls of one shape share.
 pub fn shape_stub(target: Target, shape: &Shape, stub: ShapeStub) -> MachineCode {
     for_target!(stubs::shape_stub(target, shape, stub))
+}
+
+/// The entry of one native method, which calls its JNI function.
+pub fn foreign_entry(
+    target: Target,
+    shape: &Shape,
+    call: &ForeignCall,
+    runtime: ForeignRuntime,
+) -> MachineCode {
+    for_target!(stubs::foreign_entry(target, shape, call, runtime))
 }
 
 /// A jump to a C function anywhere in memory. It needs no relocation.

@@ -227,7 +227,7 @@ impl Op {
             Self::Lock => ACQUIRES | SAFEPOINT | STAYS,
             Self::Poll(_) => SAFEPOINT | STAYS,
             Self::Call(_) | Self::Runtime(_) => READS | WRITES | ACQUIRES | THROWS | STAYS,
-            Self::Leaf(LeafCall::FloatRemainder | LeafCall::DoubleRemainder) => 0,
+            Self::Leaf(call) if call.is_pure() => 0,
             Self::Leaf(call) if call.only_reads() => READS | STAYS,
             Self::Leaf(_) | Self::VectorLoop(_) => READS | WRITES | STAYS,
             Self::Guard(..) => SAFEPOINT | Effects::REQUIRED.bits(),

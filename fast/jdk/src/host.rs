@@ -23,6 +23,14 @@ impl Host for Jdk17 {
         native::link(cx, method)
     }
 
+    fn end_foreign_call(&self, cx: &Scope) {
+        crate::jni::Env::of(cx.thread()).end_call();
+    }
+
+    fn find_substitute(&self, method: &vm::Method) -> Option<vm::Substitute> {
+        crate::substitutes::find(method)
+    }
+
     fn verify_old_class(&self, cx: &Scope, class: ClassRef, image: &ClassImage) -> Result<()> {
         jvm::old_verifier::verify(cx, class, image)
     }

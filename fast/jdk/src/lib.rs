@@ -23,6 +23,7 @@ mod reflection;
 mod security;
 mod signals;
 mod stack;
+mod substitutes;
 mod threads;
 
 pub use c::library::Library;

@@ -3,7 +3,7 @@
 use abi::object::{self, lock};
 use abi::profile::TYPE_ROWS;
 use abi::runtime::RuntimeCall;
-use abi::{BasicType, Symbol, class, method, thread};
+use abi::{BasicType, Isa, Symbol, class, method, thread};
 
 use crate::BinaryOp::{Add, And, Shl, Ushr, Xor};
 use crate::Width::{W32, W64};
@@ -196,13 +196,21 @@ pub trait Sequences: MacroAssembler {
     /// Locks an object that is unlocked and not hashed. Loses `temp`.
     fn lock(&mut self, object: Reg, temp: Reg, slow: Label) {
         self.load(Size::U32, temp, Self::thread(thread::LOCK_WORD));
+        // On x86-64 a compare-and-set costs as much when it fails, as it does for nested and inflated locks.
+        if Self::ISA == Isa::X64 {
+            self.branch(Cond::Ne, W32, Mem::at(object, object::LOCK), 0, slow);
+        }
         self.compare_and_set(W32, Mem::at(object, object::LOCK), 0, temp, Order::Acquire, slow);
     }
 
     /// Unlocks a thin lock that this thread holds once. Loses `temp`.
     fn unlock(&mut self, object: Reg, temp: Reg, slow: Label) {
-        self.constant(temp, 0);
         let held = Self::thread(thread::LOCK_WORD);
+        if Self::ISA == Isa::X64 {
+            self.load(Size::U32, temp, held);
+            self.branch(Cond::Ne, W32, Mem::at(object, object::LOCK), temp, slow);
+        }
+        self.constant(temp, 0);
         self.compare_and_set(W32, Mem::at(object, object::LOCK), held, temp, Order::Release, slow);
     }
 

@@ -124,6 +124,7 @@ pub enum SlimAnswer {
         index: u16,
         shape: Shape,
         is_privileged: bool,
+        is_substituted: bool,
         primitive: Option<HandlePrimitive>,
         dispatch: Dispatch,
         table_offset: u32,
@@ -139,19 +140,40 @@ impl SlimAnswer {
             index,
             ref shape,
             is_privileged,
+            is_substituted,
             primitive,
             dispatch,
             table_offset,
         } = **facts;
         let (image, shape) = (number(image)?, shape.clone());
-        Ok(Self::Method { class, image, index, shape, is_privileged, primitive, dispatch, table_offset })
+        Ok(Self::Method {
+            class,
+            image,
+            index,
+            shape,
+            is_privileged,
+            is_substituted,
+            primitive,
+            dispatch,
+            table_offset,
+        })
     }
 
     /// `None` if its image has not been sent.
     pub fn fill(self, images: &[ClassImage]) -> Option<Answer> {
         Some(match self {
             Self::Whole(answer) => answer,
-            Self::Method { class, image, index, shape, is_privileged, primitive, dispatch, table_offset } => {
+            Self::Method {
+                class,
+                image,
+                index,
+                shape,
+                is_privileged,
+                is_substituted,
+                primitive,
+                dispatch,
+                table_offset,
+            } => {
                 let image = images.get(image as usize)?.clone();
                 let facts = MethodFacts {
                     class,
@@ -159,6 +181,7 @@ impl SlimAnswer {
                     index,
                     shape,
                     is_privileged,
+                    is_substituted,
                     primitive,
                     dispatch,
                     table_offset,

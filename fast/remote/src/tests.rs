@@ -50,6 +50,7 @@ fn world() -> impl Oracle {
             index: 0,
             shape: Shape { parameters: [Kind::Int].into_iter().collect(), result: Some(Kind::Int) },
             is_privileged: false,
+            is_substituted: false,
             primitive: None,
             dispatch: Dispatch::Direct,
             table_offset: 0,

@@ -1,7 +1,8 @@
 //! How Rust code holds objects. The collector updates handles; a bare address is never exposed safely.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
 
@@ -113,8 +114,9 @@ pub struct Scope {
     thread: &'static Thread,
     outer: *const Scope,
     used: Cell<usize>,
-    slots: [Cell<usize>; 8],
-    overflow: HandleStack,
+    /// Every native call opens a scope, so opening one writes as little as it can.
+    slots: [Cell<MaybeUninit<usize>>; 8],
+    overflow: ManuallyDrop<OnceCell<Box<HandleStack>>>,
 }
 
 impl Deref for Scope {
@@ -130,6 +132,10 @@ impl Drop for Scope {
     #[inline]
     fn drop(&mut self) {
         self.thread.newest_scope.set(self.outer);
+        if let Some(overflow) = self.overflow.take() {
+            std::hint::cold_path();
+            drop(overflow);
+        }
     }
 }
 
@@ -142,8 +148,8 @@ impl Scope {
             thread,
             outer: thread.newest_scope.get(),
             used: Cell::new(0),
-            slots: [const { Cell::new(0) }; _],
-            overflow: HandleStack::default(),
+            slots: [const { Cell::new(MaybeUninit::uninit()) }; _],
+            overflow: ManuallyDrop::new(OnceCell::new()),
         };
         thread.newest_scope.set(ptr::from_ref(&scope));
         body(&scope)
@@ -179,12 +185,18 @@ impl Scope {
         match self.slots.get(self.used.get()) {
             Some(slot) => {
                 self.used.set(self.used.get() + 1);
-                slot.set(address);
-                Local(slot)
+                slot.set(MaybeUninit::new(address));
+                // SAFETY: the slot is initialized now, and is never handed out again.
+                Local(unsafe { &*ptr::from_ref(slot).cast() })
             }
-            // SAFETY: the overflow stack is never truncated, and lives as long as `self`.
-            None => Local(unsafe { self.overflow.push(address).cast().as_ref() }),
+            None => self.hold_in_overflow(address),
         }
+    }
+
+    #[cold]
+    fn hold_in_overflow(&self, address: usize) -> Local<'_> {
+        // SAFETY: the overflow stack is never truncated, and lives as long as `self`.
+        Local(unsafe { self.overflow.get_or_init(Box::default).push(address).cast().as_ref() })
     }
 
     /// Visits the handles of all scopes of a stopped thread.
@@ -192,8 +204,8 @@ impl Scope {
         let mut next = thread.newest_scope.get();
         // SAFETY: a scope unlinks itself before its frame ends.
         while let Some(scope) = unsafe { next.as_ref() } {
-            scope.slots[..scope.used.get()].iter().for_each(|slot| visit(slot.as_ptr()));
-            scope.overflow.visit(visit);
+            scope.slots[..scope.used.get()].iter().for_each(|slot| visit(slot.as_ptr().cast()));
+            scope.overflow.get().into_iter().for_each(|overflow| overflow.visit(visit));
             next = scope.outer;
         }
     }

@@ -32,6 +32,12 @@ pub trait Host: Send + Sync {
     /// Finds a native method's code at its first call, or throws `UnsatisfiedLinkError`.
     fn link_native(&self, cx: &Scope, method: MethodRef) -> Result<Native>;
 
+    /// Frees the JNI local references of the call of C that is returning. Must not reach a safepoint.
+    fn end_foreign_call(&self, cx: &Scope);
+
+    /// Faster code for a method of the boot loader that has bytecode and is not synchronized.
+    fn find_substitute(&self, method: &crate::Method) -> Option<crate::Substitute>;
+
     /// Verifies a class file that has no usable `StackMapTable`.
     fn verify_old_class(&self, cx: &Scope, class: ClassRef, image: &ClassImage) -> Result<()>;
 

@@ -14,12 +14,12 @@ impl Method {
     pub fn call<'s>(&'static self, cx: &'s Scope, arguments: &[Value<'_>]) -> Result<Value<'s>> {
         self.class().link(cx)?;
         let shape = self.shape();
-        let kinds = shape.parameters.iter().copied().map(Some);
-        assert!(arguments.iter().map(|argument| argument.kind()).eq(kinds), "the arguments suit {self}");
+        assert!(arguments.len() == shape.parameters.len(), "the arguments suit {self}");
 
         let mut call = EntryCall { method: self.address().into(), ..EntryCall::default() };
         let mut stack = SmallVec::<[u64; 8]>::new();
         for (argument, (kind, place)) in arguments.iter().zip(shape.places(Isa::HOST)) {
+            assert!(argument.kind() == Some(kind), "the arguments suit {self}");
             match place {
                 Place::General(index) => call.general[index] = argument.bits(),
                 Place::Floating(index) => {

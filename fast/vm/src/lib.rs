@@ -41,5 +41,6 @@ pub use method::{Method, MethodRef};
 pub use options::{Options, Verification};
 use os::sync;
 pub use runtime::native::{Arguments, Native};
+pub use runtime::substitute::Substitute;
 pub use thread::{Thread, World};
 pub use value::Value;

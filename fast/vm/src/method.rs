@@ -15,6 +15,7 @@ use classfile::{AccessFlags, KnownAnnotations, descriptor, mutf8};
 use crate::class::{Edition, Home};
 use crate::frame::ReferenceMaps;
 use crate::runtime::native::Binding;
+use crate::runtime::substitute::Substitution;
 use crate::{Class, ClassRef, EditionRef, jit, vm};
 
 /// Valid while the method's class is; see [`ClassRef`].
@@ -48,6 +49,9 @@ pub struct Method {
 pub struct MethodData {
     shape: Shape,
     pub(crate) native: Binding,
+    pub(crate) substitution: OnceLock<Box<Substitution>>,
+    /// How often its optimized code has thrown for a null, a bad index or the like.
+    pub(crate) failed_checks: AtomicU32,
     pub(crate) reference_maps: ReferenceMaps,
     call_sites: OnceLock<Box<[(u32, &'static AtomicU32)]>>,
     pub jit: jit::MethodState,
@@ -58,6 +62,8 @@ impl MethodData {
         Box::new(Self {
             shape,
             native: Binding::default(),
+            substitution: OnceLock::new(),
+            failed_checks: AtomicU32::new(0),
             reference_maps: ReferenceMaps::default(),
             call_sites: OnceLock::new(),
             jit: jit::MethodState::default(),
@@ -111,7 +117,7 @@ impl Method {
             table_offset,
             successor: AtomicU32::new(0),
             edition,
-            tracks_locks: false.into(),
+            traits: 0.into(),
         };
         Self {
             header,

@@ -62,6 +62,7 @@ impl Oracle for World {
             index: index as u16,
             shape: Shape { parameters, result: descriptor::result(signature).map(|ty| ty.kind()) },
             is_privileged: true,
+            is_substituted: false,
             primitive: None,
             dispatch: Dispatch::Direct,
             table_offset: 0,

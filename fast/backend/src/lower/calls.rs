@@ -168,13 +168,7 @@ impl<M: Isa> Lowering<'_, M> {
                 if kind.is_floating() { AnyReg::from(M::FLOAT_RESULT) } else { M::C_RESULT.into() };
             self.write_fixed(kind.into(), register).value
         });
-        let gives_bool = matches!(
-            call,
-            LeafCall::StackFits
-                | LeafCall::TryMonitorEnter
-                | LeafCall::TryMonitorExit
-                | LeafCall::TryArrayCopy
-        );
+        let gives_bool = matches!(call, LeafCall::StackFits | LeafCall::TryArrayCopy);
         self.output.makes_calls = true;
         self.clobber(lost_in_c::<M>());
         self.emit(move |e| {

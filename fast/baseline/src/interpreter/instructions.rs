@@ -117,8 +117,8 @@ impl<M: MacroAssembler> Interpreter<M> {
 
     fn monitor(&mut self, instruction: Instruction<'_>, tracked_call: RuntimeCall) {
         let (method, tracked, before) = (self.load_method(), self.masm().label(), self.emitter.stack.clone());
-        self.masm().load(Size::U8, M::SCRATCH, Mem::at(method, method::TRACKS_LOCKS));
-        self.masm().branch(Cond::Ne, W32, M::SCRATCH, 0, tracked);
+        self.masm().load(Size::U8, M::SCRATCH, Mem::at(method, method::TRAITS));
+        self.masm().branch_bits(Cond::Ne, W32, M::SCRATCH, i32::from(method::traits::TRACKS_LOCKS), tracked);
         self.emitter.plain_instruction(instruction);
         self.dispatch(1);
 

@@ -61,8 +61,13 @@ fn copy_to_stack<M: MacroAssembler>(masm: &mut M, source: Reg, count: Reg) {
 
 /// From an exit frame, calls `function` with the thread as its first argument, then takes any transfer.
 fn call_vm<M: MacroAssembler>(masm: &mut M, function: Reg) {
-    let returned = masm.label();
     masm.store(Size::U64, M::thread(thread::EXIT_FRAME), M::FRAME);
+    call_from_exit(masm, function);
+}
+
+/// The same, once the thread has its exit frame.
+pub(super) fn call_from_exit<M: MacroAssembler>(masm: &mut M, function: Reg) {
+    let returned = masm.label();
     masm.copy(W64, M::ARGUMENTS[0], M::THREAD);
     masm.call_c(function);
     // The VM fills in final fields without a constructor, and Java code may publish its objects by a race.
@@ -89,6 +94,8 @@ pub fn runtime_stubs<M: MacroAssembler>(masm: &mut M) -> Vec<Label> {
         if call == RuntimeCall::LazyDeoptimize {
             masm.load(Size::U64, M::SCRATCH, M::frame(optimized::ORIGINAL_PC));
             masm.set_return_address(M::SCRATCH);
+        } else if matches!(call, RuntimeCall::MonitorEnter | RuntimeCall::MonitorExit) {
+            super::routines::change_inflated_lock(masm, call == RuntimeCall::MonitorEnter);
         }
         masm.copy(W32, M::SCRATCH, Symbol::RuntimeHandler(call));
         masm.jump(common);
@@ -101,6 +108,18 @@ pub fn runtime_stubs<M: MacroAssembler>(masm: &mut M) -> Vec<Label> {
     registers.leave(masm);
     masm.ret();
     stubs
+}
+
+/// Leaves a method's frame with the result whose bits are in a general register.
+pub(super) fn return_bits<M: MacroAssembler>(masm: &mut M, result: Option<Kind>, bits: Reg) {
+    match result {
+        Some(kind @ (Kind::Float | Kind::Double)) => {
+            masm.float_from_bits(Width::of(kind), M::FLOAT_RESULT, bits)
+        }
+        _ => masm.copy(W64, M::RESULT, bits),
+    }
+    masm.leave_frame();
+    masm.ret();
 }
 
 pub struct NativeCalls {
@@ -124,14 +143,7 @@ pub fn native_calls<M: MacroAssembler>(masm: &mut M) -> NativeCalls {
     let calls = RESULTS.map(|result| {
         let call = masm.here();
         masm.call(exit);
-        match result {
-            Some(kind @ (Kind::Float | Kind::Double)) => {
-                masm.float_from_bits(Width::of(kind), M::FLOAT_RESULT, M::C_RESULT)
-            }
-            _ => masm.copy(W64, M::RESULT, M::C_RESULT),
-        }
-        masm.leave_frame();
-        masm.ret();
+        return_bits(masm, result, M::C_RESULT);
         call
     });
     NativeCalls { start, calls, end: masm.here() }

@@ -1,6 +1,7 @@
 //! The code between Java methods and the VM.
 
 mod boundary;
+mod direct;
 mod routines;
 mod shapes;
 mod shortcuts;
@@ -12,6 +13,7 @@ use abi::runtime::RuntimeCall;
 use abi::{Kind, Symbol, Target};
 use masm::MacroAssembler;
 
+pub use direct::{ForeignCall, ForeignRuntime, foreign_entry};
 pub use shapes::{ShapeStub, shape_stub};
 pub use shortcuts::Shortcut;
 

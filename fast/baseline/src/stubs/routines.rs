@@ -2,10 +2,12 @@
 //! one that jumps to the runtime does so as if its caller had called that.
 
 use abi::frame::baseline;
-use abi::runtime::{LeafCall, RuntimeCall};
+use abi::object::{self, lock, monitor};
+use abi::runtime::RuntimeCall;
 use abi::{Symbol, thread};
+use masm::BinaryOp::Xor;
 use masm::Width::{W32, W64};
-use masm::{Cond, Label, MacroAssembler, Mem, Sequences, Size};
+use masm::{Cond, Label, MacroAssembler, Mem, Order, Sequences, Size};
 
 use crate::emitter::Registers;
 use crate::templates;
@@ -39,25 +41,54 @@ pub fn select_method<M: MacroAssembler>(masm: &mut M) -> Label {
     start
 }
 
-/// Tries a nested thin lock, then all else that needs no waiting, and then leaves it to the runtime.
+/// Tries a nested thin lock, and then leaves it to the runtime's stub.
 pub fn change_lock<M: MacroAssembler>(masm: &mut M, is_entry: bool) -> Label {
-    let (leaf, call) = match is_entry {
-        true => (LeafCall::TryMonitorEnter, RuntimeCall::MonitorEnter),
-        false => (LeafCall::TryMonitorExit, RuntimeCall::MonitorExit),
-    };
-    let [thread, object, old, new] = [0, 1, 2, 3].map(|index| M::ARGUMENTS[index]);
-    let (start, not_nested, done) = (masm.here(), masm.label(), masm.label());
+    let [object, old, new] = [0, 1, 2].map(|index| M::ARGUMENTS[index]);
+    let (start, not_nested) = (masm.here(), masm.label());
     masm.load(Size::U64, object, M::thread(thread::ARGUMENTS));
     masm.recount_lock(object, is_entry, [old, new], not_nested);
+    masm.ret();
+    masm.bind(not_nested);
+    masm.jump(Symbol::Runtime(if is_entry { RuntimeCall::MonitorEnter } else { RuntimeCall::MonitorExit }));
+    start
+}
+
+/// Begins the stub of `MonitorEnter` or `MonitorExit`, and keeps the registers that it does. Returns if the
+/// monitor is inflated and there is neither an owner to wait for nor a thread to wake.
+pub fn change_inflated_lock<M: MacroAssembler>(masm: &mut M, is_entry: bool) {
+    let [address, word] = [M::PRESERVED[0], M::PRESERVED[1]];
+    let saved = [(address, 1), (word, 2)].map(|(it, index)| (it, M::thread(thread::ARGUMENTS + 8 * index)));
+    let restore = |masm: &mut M| saved.iter().for_each(|&(it, slot)| masm.load(Size::U64, it, slot));
+    let [state, reentries] =
+        [monitor::STATE, monitor::REENTRIES].map(|offset| Mem::at(address, offset - lock::INFLATED as i32));
+    let [nested, done, refused, general] = [(); 4].map(|()| masm.label());
+
+    masm.load(Size::U64, M::SCRATCH, M::thread(thread::ARGUMENTS));
+    masm.load(Size::U32, M::SCRATCH, Mem::at(M::SCRATCH, object::LOCK));
+    masm.branch_bits(Cond::Eq, W32, M::SCRATCH, lock::INFLATED as i32, general);
+    saved.iter().for_each(|&(it, slot)| masm.store(Size::U64, slot, it));
+    masm.copy(W64, address, M::SCRATCH);
+    let own = M::thread(thread::LOCK_WORD);
+    masm.load(Size::U32, word, state);
+    masm.binary(Xor, W32, word, word, own);
+    if is_entry {
+        masm.branch_bits(Cond::Eq, W32, word, !monitor::FLAGS as i32, nested);
+        masm.load(Size::U32, word, own);
+        masm.compare_and_set(W32, state, 0, word, Order::Acquire, refused);
+    } else {
+        masm.branch_bits(Cond::Ne, W32, word, !monitor::FLAGS as i32, refused);
+        masm.branch(Cond::Ne, W32, reentries, 0, nested);
+        masm.constant(word, 0);
+        masm.compare_and_set(W32, state, own, word, Order::Release, refused);
+    }
     masm.bind(done);
+    restore(masm);
     masm.ret();
 
-    masm.bind(not_nested);
-    masm.enter_frame();
-    masm.copy(W64, thread, M::THREAD);
-    masm.call_c(Symbol::Leaf(leaf));
-    masm.leave_frame();
-    masm.branch_bits(Cond::Ne, W32, M::C_RESULT, 1, done);
-    masm.jump(Symbol::Runtime(call));
-    start
+    masm.bind(nested);
+    masm.add_to_memory(W32, reentries, if is_entry { 1 } else { -1 });
+    masm.jump(done);
+    masm.bind(refused);
+    restore(masm);
+    masm.bind(general);
 }

@@ -21,6 +21,9 @@ pub enum ShapeStub {
     InterpreterEntry,
     /// The entry of a native method.
     NativeEntry(Option<Shortcut>),
+    /// The entry of a method that has bytecode, and a substitute that the function at this address runs. That
+    /// is a `NativeFunction` which leaves in the thread's result 0, or else the entry that is to take the call.
+    SubstituteEntry(usize),
     /// `CallLink::call_stub`, for the callee's shape.
     InterpreterCall,
     /// The entry of a method handle's primitive.
@@ -43,6 +46,9 @@ pub fn shape_stub<M: MacroAssembler>(target: Target, shape: &Shape, stub: ShapeS
     match stub {
         ShapeStub::InterpreterEntry => enter(Routine::Interpret),
         ShapeStub::NativeEntry(_) => enter(Routine::CallNative(shape.result)),
+        ShapeStub::SubstituteEntry(function) => {
+            super::direct::substitute_entry(&mut emitter, shape, function)
+        }
         ShapeStub::InterpreterCall => {
             // The interpreter has popped the arguments, so they start at its top.
             emitter.stack.reset(shape.slots());

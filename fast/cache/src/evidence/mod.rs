@@ -142,12 +142,13 @@ fn print(answer: &Answer, out: &mut Vec<u8>) {
                 index,
                 shape,
                 is_privileged,
+                is_substituted,
                 primitive,
                 dispatch,
                 table_offset,
             } = &**facts;
             let primitive = primitive.map(|primitive| (primitive, shape));
-            append(out, &(class, index, is_privileged, primitive, dispatch, table_offset));
+            append(out, &(class, index, is_privileged, is_substituted, primitive, dispatch, table_offset));
         }
         Answer::Class(facts) => append(out, &abi::question::ClassFacts { name: Box::default(), ..**facts }),
         other => append(out, other),

@@ -10,6 +10,7 @@ mod unsafe_runtime;
 
 pub(crate) use call::natives;
 pub use call::{Callable, Function};
+pub use numeric::sum_memory;
 use vm::{MethodRef, Native, Result, Scope};
 
 /// The VM's code for a native method of the boot loader.

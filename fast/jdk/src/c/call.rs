@@ -5,7 +5,7 @@
 
 use std::mem::MaybeUninit;
 
-use abi::{Isa, Kind};
+use abi::{Isa, Kind, call};
 use isa::{FLOATING, GENERAL};
 
 /// The most parameters that a function may have: Java's 255, and the two that JNI adds.
@@ -25,6 +25,15 @@ pub struct Layout {
 pub struct Place(u16);
 
 impl Place {
+    /// As generated code names it, which has only some of POWER's floating registers for arguments.
+    pub fn for_stub(self) -> Option<call::Place> {
+        match usize::from(self.0) {
+            word @ ..FLOATING => (word < call::FLOATING_ARGUMENTS).then_some(call::Place::Floating(word)),
+            word @ FLOATING..REGISTERS => Some(call::Place::General(word - FLOATING)),
+            word => Some(call::Place::Stack(word - REGISTERS)),
+        }
+    }
+
     /// The word that carries a `float` with these bits here.
     pub fn float(self, bits: u64) -> u64 {
         if usize::from(self.0) < FLOATING { Isa::HOST.to_floating_register(Kind::Float, bits) } else { bits }

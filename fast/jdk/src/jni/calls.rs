@@ -47,18 +47,24 @@ impl FromC<'_> for Values {
 }
 
 impl Passed {
-    /// The receiver, if there is one, and then `method`'s arguments.
-    fn read<'s>(
+    /// Gives `call` the receiver, if there is one, and then `method`'s arguments.
+    #[inline(always)]
+    fn pass<'s, R: Register>(
         mut self,
         cx: &'s Scope,
-        method: &Method,
-        receiver: Option<Local<'s>>,
-    ) -> SmallVec<[Value<'s>; 8]> {
-        let types = descriptor::parameters(method.descriptor()).map(|parameter| parameter.basic_type);
-        // SAFETY: JNI demands that the arguments suit the method.
-        receiver.map(Value::from).into_iter().chain(types.map(|ty| unsafe { self.next(cx, ty) })).collect()
+        (method, receiver): (&Method, Option<Local<'s>>),
+        call: impl FnOnce(&[Value<'s>]) -> Result<Value<'s>>,
+    ) -> Result<R> {
+        let mut values = SmallVec::<[Value<'s>; 8]>::new();
+        receiver.into_iter().for_each(|receiver| values.push(receiver.into()));
+        for parameter in descriptor::parameters(method.descriptor()) {
+            // SAFETY: JNI demands that the arguments suit the method.
+            values.push(unsafe { self.next(cx, parameter.basic_type) });
+        }
+        call(&values).map(|result| R::of(cx, result))
     }
 
+    #[inline]
     unsafe fn next<'s>(&mut self, cx: &'s Scope, ty: BasicType) -> Value<'s> {
         // SAFETY: the caller knows that an argument of this type comes next.
         unsafe {
@@ -81,7 +87,7 @@ fn call_virtual<R: Register>(
     method: MethodRef,
     passed: Passed,
 ) -> Result<R> {
-    Ok(R::of(cx, method.call_virtual(cx, &passed.read(cx, method, Some(receiver)))?))
+    passed.pass(cx, (method, Some(receiver)), |values| method.call_virtual(cx, values))
 }
 
 fn call_exactly<R: Register>(
@@ -90,7 +96,7 @@ fn call_exactly<R: Register>(
     method: MethodRef,
     passed: Passed,
 ) -> Result<R> {
-    Ok(R::of(cx, method.call(cx, &passed.read(cx, method, receiver))?))
+    passed.pass(cx, (method, receiver), |values| method.call(cx, values))
 }
 
 fn call_static<R: Register>(cx: &Scope, method: MethodRef, passed: Passed) -> Result<R> {

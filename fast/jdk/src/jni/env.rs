@@ -32,6 +32,9 @@ impl Object {
 struct Frame {
     slots: usize,
     deleted: usize,
+    /// The exit frame of the call of C that it belongs to.
+    call: usize,
+    is_pushed: bool,
 }
 
 #[repr(C)]
@@ -39,7 +42,7 @@ pub struct Env {
     functions: &'static Functions,
     thread: &'static Thread,
     frame: Cell<Frame>,
-    /// The frames that `PushLocalFrame` has covered.
+    /// The frames below it. A call of C through a stub has none until it needs one.
     covered: RefCell<Vec<Frame>>,
     /// Slots to use again, so that a loop that deletes its references needs no more of them.
     deleted: RefCell<Vec<*mut usize>>,
@@ -93,6 +96,7 @@ impl Env {
         if address == 0 {
             return Object::NULL;
         }
+        self.begin_call();
         let mut deleted = self.deleted.borrow_mut();
         match (deleted.len() > self.frame.get().deleted).then(|| deleted.pop()).flatten() {
             Some(slot) => {
@@ -117,13 +121,33 @@ impl Env {
 
     /// Runs `body`, which calls C code, and then frees the local references that it made.
     #[inline]
-    pub fn with_frame<T>(&self, cx: &Scope, body: impl FnOnce() -> T) -> T {
-        let (outer, depth) = (self.open(cx), self.covered.borrow().len());
-        let own = self.frame.get();
+    pub fn with_frame<T>(&self, _: &Scope, body: impl FnOnce() -> T) -> T {
+        let depth = self.covered.borrow().len();
+        self.open(false);
         let result = body();
-        self.covered.borrow_mut().truncate(depth);
-        self.close(cx, own, outer);
+        while self.covered.borrow().len() > depth {
+            self.close();
+        }
         result
+    }
+
+    #[inline]
+    fn current_call(&self) -> usize {
+        self.thread.header().exit_frame.get()
+    }
+
+    #[inline]
+    fn begin_call(&self) {
+        if self.frame.get().call != self.current_call() {
+            self.open(false);
+        }
+    }
+
+    /// Frees what the call that a stub is making has left.
+    pub fn end_call(&self) {
+        while self.frame.get().call == self.current_call() {
+            self.close();
+        }
     }
 
     /// Runs `call` in the safe state, in which the collector does not wait for this thread.
@@ -139,26 +163,36 @@ impl Env {
         cx.safely(move || { call }.0())
     }
 
-    pub(super) fn push_frame(&self, cx: &Scope) {
-        let outer = self.open(cx);
-        self.covered.borrow_mut().push(outer);
+    pub(super) fn push_frame(&self) {
+        self.begin_call();
+        self.open(true);
     }
 
-    pub(super) fn pop_frame(&self, cx: &Scope) {
-        if let Some(outer) = self.covered.borrow_mut().pop() {
-            self.close(cx, self.frame.get(), outer);
+    pub(super) fn pop_frame(&self) {
+        let Frame { call, is_pushed, .. } = self.frame.get();
+        if is_pushed && call == self.current_call() {
+            self.close();
         }
     }
 
     #[inline]
-    fn open(&self, cx: &Scope) -> Frame {
-        self.frame.replace(Frame { slots: cx.native_handles.len(), deleted: self.deleted.borrow().len() })
+    fn open(&self, is_pushed: bool) {
+        let (slots, deleted) = (self.thread.native_handles.len(), self.deleted.borrow().len());
+        let outer = self.switch_to(Frame { slots, deleted, call: self.current_call(), is_pushed });
+        self.covered.borrow_mut().push(outer);
     }
 
     #[inline]
-    fn close(&self, cx: &Scope, frame: Frame, outer: Frame) {
-        cx.native_handles.truncate(frame.slots);
+    fn close(&self) {
+        let frame = self.switch_to(self.covered.borrow_mut().pop().unwrap_or_default());
+        self.thread.native_handles.truncate(frame.slots);
         self.deleted.borrow_mut().truncate(frame.deleted);
-        self.frame.set(outer);
+    }
+
+    /// Gives the frame that was current.
+    #[inline]
+    fn switch_to(&self, frame: Frame) -> Frame {
+        self.thread.header().local_references.set(frame.call);
+        self.frame.replace(frame)
     }
 }

@@ -44,11 +44,13 @@ impl FieldId {
         if self.0 & Self::VOLATILE == 0 { Ordering::Relaxed } else { Ordering::SeqCst }
     }
 
+    #[inline(always)]
     fn get<R: Register>(self, cx: &Scope, object: Local<'_>) -> R {
         // SAFETY: JNI demands that the object has the field.
         R::of(cx, unsafe { object.load_value(cx, self.offset() as usize, self.ty(), self.order()) })
     }
 
+    #[inline(always)]
     fn set(self, cx: &Scope, object: Local<'_>, bits: u64) {
         // SAFETY: JNI demands that the object has the field, and that the value suits it.
         unsafe {

@@ -3,7 +3,7 @@
 use std::ptr;
 
 use heap::{RootSlot, Strength};
-use vm::{Local, Scope, error, vm};
+use vm::{Class, Local, Scope, error, vm};
 
 use super::{Env, Object, functions};
 
@@ -41,13 +41,13 @@ functions! {
     pub fn PushLocalFrame(cx, capacity: i32) -> i32 {
         let status = check_capacity(capacity);
         if status == super::OK {
-            Env::of(cx.thread()).push_frame(cx);
+            Env::of(cx.thread()).push_frame();
         }
         Ok(status)
     }
 
     pub fn PopLocalFrame(cx, result: Option<Local<'s>>) -> Option<Local<'s>> {
-        Env::of(cx.thread()).pop_frame(cx);
+        Env::of(cx.thread()).pop_frame();
         Ok(result)
     }
 
@@ -76,6 +76,9 @@ functions! {
         Ok(match u32::try_from(object.0.addr()) {
             _ if is_local => LOCAL,
             Ok(0) | Err(_) => INVALID,
+            // A stub passes a static method its class's own root.
+            // SAFETY: a reference in low memory is a root.
+            Ok(root) if unsafe { object.get(cx) }.and_then(Class::of_mirror).is_some_and(|class| class.header().mirror == root) => LOCAL,
             // SAFETY: any other reference in low memory is a root that `new_global` gave away.
             Ok(root) if unsafe { RootSlot::borrow(root) }.strength() == Strength::Weak => WEAK_GLOBAL,
             Ok(_) => GLOBAL,

@@ -1,7 +1,8 @@
-//! Calls from a native method's frame to its C function.
+//! Calls from a native method's frame to its C function, until the method is hot enough for a stub of its own.
 
 use abi::BasicType;
 use classfile::descriptor;
+use vm::runtime::ForeignCall;
 use vm::{Arguments, MethodRef, Native, Result, Scope, Value};
 
 use crate::c::call::{self, Layout, Place};
@@ -38,7 +39,11 @@ pub fn native(method: MethodRef, address: usize) -> Native {
     });
     let (parameters, result) = (parameters.collect(), descriptor::result(method.descriptor()));
     let function = Function { address, layout, env, class, parameters, result };
-    Native::new(move |cx, arguments| function.call(cx, arguments))
+    let places =
+        function.parameters.iter().map(|parameter| parameter.place.for_stub()).collect::<Option<_>>();
+    let class = class.map(|_| method.class().header().mirror);
+    let direct = places.map(|parameters| ForeignCall { function: address, class, parameters, result });
+    Native::new(move |cx, arguments| function.call(cx, arguments)).calling(direct)
 }
 
 impl Parameter {

@@ -1,6 +1,7 @@
 //! What Java code learns of stacks.
 
 pub mod caller;
+mod memo;
 mod role;
 mod trace;
 mod walker;

@@ -40,26 +40,59 @@ fn deepest() -> usize {
     launch().options.deepest_trace.unwrap_or(usize::MAX)
 }
 
+/// Addresses of methods, with bytecode indexes.
+type Frames = SmallVec<[[u32; 2]; 128]>;
+
 /// The visible frames of a stack, whose classes a scope keeps alive.
 #[derive(Default)]
 pub struct Trace<'s> {
-    /// Addresses of methods, with bytecode indexes.
-    frames: SmallVec<[[u32; 2]; 128]>,
+    frames: Frames,
     mirrors: Vec<Local<'s>>,
+}
+
+/// The frames of a trace that is being recorded.
+#[derive(Default)]
+pub(super) struct Visible {
+    pub frames: Frames,
+    /// Whether the class of any could be unloaded.
+    pub has_mortal: bool,
+}
+
+impl Visible {
+    /// Adds the frame unless it is hidden, and tells whether it has added a mortal one.
+    #[inline]
+    pub fn add(&mut self, JavaFrame { method, bytecode_index }: JavaFrame) -> bool {
+        let role = Role::of(method);
+        if role.contains(Role::HIDDEN) {
+            return false;
+        }
+        self.frames.push([method.address(), bytecode_index]);
+        self.has_mortal |= role.contains(Role::MORTAL);
+        role.contains(Role::MORTAL)
+    }
 }
 
 impl<'s> Trace<'s> {
     pub fn record(cx: &'s Scope, frames: impl Iterator<Item = JavaFrame>, deepest: usize) -> Self {
-        let (mut trace, mut kept) = (Self::default(), None);
-        for JavaFrame { method, bytecode_index } in
-            frames.filter(|at| !Role::HIDDEN.fits(at.method)).take(deepest)
-        {
-            trace.frames.push([method.address(), bytecode_index]);
+        let mut visible = Visible::default();
+        frames
+            .filter(|at| !Role::HIDDEN.fits(at.method))
+            .take(deepest)
+            .for_each(|frame| _ = visible.add(frame));
+        Self::keeping(cx, visible)
+    }
+
+    #[inline]
+    fn keeping(cx: &'s Scope, Visible { frames, has_mortal }: Visible) -> Self {
+        let (mut mirrors, mut kept) = (Vec::new(), None);
+        for &[method, _] in frames.iter().take_while(|_| has_mortal) {
+            // SAFETY: the method has a frame.
+            let method = unsafe { Method::from_address(method) };
             if Role::MORTAL.fits(method) && kept.replace(method.class()) != Some(method.class()) {
-                trace.mirrors.push(method.class().mirror(cx));
+                mirrors.push(method.class().mirror(cx));
             }
         }
-        trace
+        Self { frames, mirrors }
     }
 
     pub fn depth(&self) -> usize {
@@ -178,8 +211,10 @@ pub fn fill_in(cx: &Scope, throwable: Local<'_>) -> Result<()> {
         }
     }
     let room = (DEPTH.get(throwable) < 0).then(|| backtrace(cx, throwable)).flatten();
-    let mut trace =
-        Trace::record(cx, top.into_iter().chain(frames), if room.is_some() { RESERVED } else { deepest() });
+    let mut visible = Visible::default();
+    top.map(|top| visible.add(top));
+    super::memo::walk(frames, &mut visible, if room.is_some() { RESERVED } else { deepest() });
+    let mut trace = Trace::keeping(cx, visible);
     if let Some([_, index]) =
         trace.frames.first_mut().filter(|_| top.is_some_and(|top| Role::HIDDEN.fits(top.method)))
     {

@@ -10,6 +10,9 @@ use super::merges::RARELY;
 use super::{Ended, Parser, Step};
 use crate::fold::Test;
 
+/// The share of a check's runs that fail, where some have and the body has a handler for them.
+const CAUGHT_SHARE: f32 = 0.01;
+
 impl Parser<'_, '_, '_> {
     pub(super) fn may_bet(&self, bet: Speculation) -> bool {
         let frame = self.frame();
@@ -46,8 +49,15 @@ impl Parser<'_, '_, '_> {
         if self.may_bet(bet) {
             return self.guard(condition, a, b, bet);
         }
-        let fork = self.fork(condition, a, b, 1.0 - RARELY);
-        let _: Step = self.resume(fork.fails).and_then(|()| self.throw_by(thrower, operands));
+        let frame = self.frame();
+        let catcher = self.catching_level().filter(|_| frame.unit.has_lost(frame.pc, bet));
+        let fork = self.fork(condition, a, b, 1.0 - if catcher.is_some() { CAUGHT_SHARE } else { RARELY });
+        let _: Step = self.resume(fork.fails).and_then(|()| {
+            if let Some((level, index)) = catcher.zip(thrower.shared_exception()) {
+                self.throw_if_shared(level, index)?;
+            }
+            self.throw_by(thrower, operands)
+        });
         self.resume(fork.holds)
     }
 

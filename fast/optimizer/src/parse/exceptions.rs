@@ -1,9 +1,9 @@
 //! Operations that throw, and the way from them to handlers, across inlined frames.
 
-use abi::Kind;
 use abi::body::{Resume, Speculation};
 use abi::runtime::RuntimeCall;
-use ir::{Op, Site, SiteId, StateId, Unwind, Value};
+use abi::{Kind, Symbol, method, object};
+use ir::{Access, Alias, Binary, Op, Order, Site, SiteId, StateId, Storage, Unwind, Value};
 
 use super::{Ended, Parser, Step};
 
@@ -19,6 +19,11 @@ impl Parser<'_, '_, '_> {
     fn expects_exception(&self, level: usize) -> bool {
         let frame = &self.frames[level];
         !self.context.request.may_speculate || frame.unit.has_lost(frame.pc, Speculation::NoException)
+    }
+
+    /// The frame whose compiled handlers an exception from the current instruction goes to first.
+    pub(super) fn catching_level(&self) -> Option<usize> {
+        self.covering_level(self.frames.len()).filter(|&level| self.expects_exception(level))
     }
 
     fn add_site(&mut self, state: StateId, resume: Resume, unwind: Unwind) -> SiteId {
@@ -63,6 +68,26 @@ impl Parser<'_, '_, '_> {
         Err(Ended)
     }
 
+    /// Jumps to the handlers at `level` with a shared exception, if the current method has come to throw those.
+    /// The code asks as it runs, so each process starts with full exceptions, even in cached code.
+    pub(super) fn throw_if_shared(&mut self, level: usize, index: usize) -> Step {
+        let [method, root] =
+            [Symbol::Method(self.frame().unit.id), Symbol::SharedExceptions].map(|it| self.folder.symbol(it));
+        let traits = Access::at(Storage::U8, method::TRAITS, Alias::Vm).ordered(Order::Acquire);
+        let traits = self.load(traits, &[method]);
+        let shares = self.folder.binary_with(Binary::And, traits, method::traits::SHARES_EXCEPTIONS.into());
+        let (condition, a, b) = self.is_set(shares);
+        let fork = self.fork(condition, a, b, 0.9);
+        let _: Step = self.resume(fork.holds).and_then(|()| {
+            let all = self.load(Access::at(Storage::Root, 0, Alias::Vm), &[root]);
+            let offset = object::ARRAY_ELEMENTS + ((index as i32) << Storage::Reference.size_shift());
+            let exception = self.load(Access::at(Storage::Reference, offset, Alias::Vm), &[all]);
+            self.folder.declare_non_null(exception);
+            self.unwind(level, exception)
+        });
+        self.resume(fork.fails)
+    }
+
     fn append_throwing(
         &mut self,
         op: Op,
@@ -71,9 +96,7 @@ impl Parser<'_, '_, '_> {
         (state, resume): (StateId, Resume),
         throwing_share: f32,
     ) -> Value {
-        let Some(level) =
-            self.covering_level(self.frames.len()).filter(|&level| self.expects_exception(level))
-        else {
+        let Some(level) = self.catching_level() else {
             let site = self.quiet_site(state, resume);
             return self.folder.append(op, kind, inputs, Some(site));
         };

@@ -3,9 +3,12 @@
 use abi::object::size_shift;
 use abi::{BasicType, ClassId, Kind, Symbol};
 use classfile::AccessFlags;
-use ir::{Op, Value};
+use ir::{Access, Constant, Op, Value};
 
 use super::{Parser, Step};
+
+/// A `multianewarray` that makes more than this is left to the runtime.
+const MOST_EXPANDED_ARRAYS: i32 = 9;
 
 impl Parser<'_, '_, '_> {
     pub(super) fn new_instance(&mut self, index: u16) -> Step<Value> {
@@ -67,7 +70,36 @@ impl Parser<'_, '_, '_> {
 
     pub(super) fn new_multi_array(&mut self, index: u16, dimensions: u8) -> Step<Value> {
         let mut inputs = self.frame_mut().pop_all(&vec![Kind::Int; dimensions.into()]);
-        inputs.insert(0, self.class_at(index)?);
+        let class = self.class_at(index)?;
+        let (&innermost, outer) = inputs.split_last().expect("an array has a dimension");
+        let counts = outer.iter().map(|&length| match self.folder.graph.constant(length) {
+            Some(Constant::Int(count @ 1..)) => Some(count),
+            _ => None,
+        });
+        let counts: Option<Vec<_>> = counts.collect();
+        if let Some((class, counts)) = self.folder.named_class(class).zip(counts)
+            && counts.iter().rfold(1i32, |inner, count| count.saturating_mul(inner).saturating_add(1))
+                <= MOST_EXPANDED_ARRAYS
+        {
+            return Ok(self.allocate_nested(class, &counts, innermost));
+        }
+        inputs.insert(0, class);
         Ok(self.attempt(Op::NewMultiArray, Some(Kind::Reference), &inputs))
+    }
+
+    /// Makes each array of a `multianewarray` by itself.
+    fn allocate_nested(&mut self, class: ClassId, counts: &[i32], innermost: Value) -> Value {
+        let (element, component) = self.oracle().class(class).component.expect("it has that many dimensions");
+        let class = self.folder.class_word(class);
+        let Some((&count, inner)) = counts.split_first() else {
+            return self.allocate_array(class, Some(element), innermost);
+        };
+        let length = self.folder.int(count);
+        let array = self.allocate_array(class, Some(element), length);
+        for index in 0..count {
+            let (row, index) = (self.allocate_nested(component, inner, innermost), self.folder.int(index));
+            self.store(Access::element(element), &[array, index, row]);
+        }
+        array
     }
 }

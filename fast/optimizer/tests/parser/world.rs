@@ -98,6 +98,7 @@ impl Oracle for World {
             index: id.0 as u16,
             shape: Shape { parameters, result: method.result().map(BasicType::kind) },
             is_privileged: true,
+            is_substituted: false,
             primitive: None,
             dispatch: Dispatch::Direct,
             table_offset: 0,

@@ -3,6 +3,9 @@
 mod starts;
 mod stubs;
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use abi::Symbol;
 use abi::body::MachineCode;
 use os::code::{ALIGNMENT, CodeBlock};
@@ -12,6 +15,13 @@ use crate::jit;
 
 /// Before each body's code: the address of its [`Body`], padded to keep the code aligned.
 const PREFIX: usize = ALIGNMENT;
+
+static FREED: AtomicU64 = AtomicU64::new(0);
+
+/// How many bodies have been freed. While it stays the same, an address in code keeps its meaning.
+pub fn freed_bodies() -> u64 {
+    FREED.load(Relaxed)
+}
 
 /// What a body's code is, and so how its frames are read.
 pub enum Content {
@@ -85,5 +95,6 @@ impl Body {
 impl Drop for Body {
     fn drop(&mut self) {
         starts::mark(self.block.address(), false);
+        FREED.fetch_add(1, Relaxed);
     }
 }

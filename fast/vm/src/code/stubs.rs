@@ -2,7 +2,7 @@
 
 use abi::body::MachineCode;
 use abi::call::{EntryCall, Shape};
-use abi::method::HandlePrimitive;
+use abi::method::{HandlePrimitive, NativeFunction};
 use abi::runtime::{LeafCall, RuntimeCall};
 use abi::thread::ThreadHeader;
 use abi::{Symbol, Target};
@@ -106,6 +106,7 @@ impl Stubs {
     pub fn address_of(&self, symbol: Symbol) -> Option<u32> {
         match symbol {
             Symbol::CardTable => Some(self.card_table),
+            Symbol::SharedExceptions => Some(runtime::shared_exceptions().slot()),
             Symbol::Runtime(call) => Some(self.runtime(call)),
             Symbol::Stub(number) => Some(self.shared(self.layout.stub(number)) as u32),
             Symbol::PrimitiveArray(ty) => Class::primitive(Some(ty)).existing_array_class().map(Class::word),
@@ -159,6 +160,10 @@ impl Stubs {
         let shortcut =
             may_have_shortcut.then(|| Shortcut::find(class.name(), method.name(), method.descriptor()));
         self.for_shape(method.shape(), ShapeStub::NativeEntry(shortcut.flatten()))
+    }
+
+    pub(crate) fn substitute_entry(&self, shape: &Shape, function: NativeFunction) -> Option<u32> {
+        self.for_shape(shape, ShapeStub::SubstituteEntry((function as *const ()).expose_provenance()))
     }
 
     pub(crate) fn call_stub(&self, callee: &Shape) -> Option<u32> {

@@ -1,7 +1,7 @@
 //! The stack as a Java program sees it, with inlined methods as frames of their own.
 
 use abi::body::Location;
-use abi::frame::baseline;
+use abi::frame::{CALLER_FRAME, RETURN_ADDRESS, baseline};
 
 use super::{Frame, FrameKind, Frames, at};
 use crate::{Local, MethodRef, Scope, Thread, World, jit};
@@ -37,6 +37,36 @@ impl JavaFrames {
     #[inline]
     pub(crate) fn new(frames: Frames) -> Self {
         Self { frames, inlined_into: None, last: (None, 0) }
+    }
+
+    /// Whether the next Java frame is in the same machine frame as the last.
+    #[inline]
+    pub fn is_in_inlined_code(&self) -> bool {
+        self.inlined_into.is_some()
+    }
+
+    /// The return address of the next machine frame.
+    #[inline]
+    pub fn next_return_address(&self) -> Option<usize> {
+        // SAFETY: the frames stand still.
+        (self.frames.callee != 0).then(|| unsafe { *at(self.frames.callee, RETURN_ADDRESS) })
+    }
+
+    /// The return address of the last machine frame, if that alone tells its Java frames.
+    pub fn last_compiled_address(&self) -> Option<usize> {
+        let is_compiled =
+            |frame: &Frame| matches!(frame.kind(), FrameKind::Cold(_) | FrameKind::Optimized(_));
+        self.last.0.filter(|frame| !frame.is_doomed && is_compiled(frame)).map(|frame| frame.pc)
+    }
+
+    /// Passes over the next machine frame.
+    ///
+    /// # Safety
+    /// There must be one, and it must be compiled.
+    #[inline]
+    pub unsafe fn skip_compiled(&mut self) {
+        // SAFETY: the caller's promise.
+        self.frames = Frames::above(unsafe { *at(self.frames.callee, CALLER_FRAME) });
     }
 
     /// A local of the frame that was given last, which must be waiting for a Java call. The local must hold a

@@ -136,7 +136,8 @@ impl Frames {
         Self { callee: thread.header().exit_frame.get(), is_exit: true }
     }
 
-    /// The callers of the frame at `fp`, for a crash report.
+    /// The callers of the frame at `fp`.
+    #[inline]
     pub(crate) fn above(fp: usize) -> Self {
         Self { callee: fp, is_exit: false }
     }

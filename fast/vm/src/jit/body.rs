@@ -120,8 +120,6 @@ pub struct Optimized {
     /// By `MethodId`.
     pub methods: Box<[MethodRef]>,
     pub tables: OptimizedTables,
-    /// How often it has thrown for a null, a bad index or the like.
-    pub(crate) failed_checks: std::sync::atomic::AtomicU32,
     pub(super) classes: Box<[ClassRef]>,
     pub(super) entry: Entry,
     pub(super) level: Level,
@@ -201,7 +199,6 @@ impl OptimizedCode {
         let optimized = Optimized {
             methods: names.methods.as_slice().into(),
             tables,
-            failed_checks: 0.into(),
             classes: names.classes.as_slice().into(),
             entry,
             level,

@@ -114,6 +114,7 @@ impl Oracle for VmOracle {
                 index: method.index(),
                 shape: method.shape().clone(),
                 is_privileged: class.is_privileged() && !method.may_be_instrumented(),
+                is_substituted: method.find_substitute().is_some(),
                 primitive: match method.synthetic() {
                     Some(Synthetic::Primitive(primitive)) => Some(primitive),
                     _ => None,

@@ -1,7 +1,7 @@
 //! What the JIT keeps with each method, class and thread.
 
 use std::cell::RefCell;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
 
@@ -156,7 +156,7 @@ impl Compiled {
         let compiled =
             optimized.or_else(|| Some(Self::of(method).cold.get()?.body())).map(|body| body.start());
         let entry = compiled.or_else(|| vm().stubs.interpreter_entry(method.shape()));
-        method.header().entry.store(entry.expect("the method has been interpreted").into(), Release);
+        method.set_entry(entry.expect("the method has been interpreted"));
     }
 
     /// Sends the method back to its lower tier, to count again, unless `body` has been replaced already.

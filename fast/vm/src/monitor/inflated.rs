@@ -1,32 +1,42 @@
 //! A monitor that threads can sleep on.
 
 use std::collections::VecDeque;
+use std::mem::offset_of;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
+use abi::object::lock::OWNER_SHIFT;
+use abi::object::monitor;
 use os::futex;
 use parking_lot::Mutex;
 
 use crate::thread::Status;
 use crate::{Scope, Thread, vm};
 
-/// Set beside the owner's id when a thread may be asleep on the word.
-const SLEEPERS: u32 = 1 << 31;
+/// Set in the state when a thread may be asleep on it.
+const SLEEPERS: u32 = 1;
+/// Set in the state while [`Waiters::notified`] is not empty.
+const NOTIFIED: u32 = 2;
 
+/// Begins as [`abi::object::monitor`] says.
 #[derive(Default)]
+#[repr(C, align(32))]
 pub(super) struct Monitor {
-    /// The owner's id or 0, with [`SLEEPERS`].
     state: AtomicU32,
-    /// Only the owner touches this.
     reentries: AtomicU32,
     hash: AtomicU32,
     /// The threads that are entering or waiting, and so hold the monitor across safepoints.
     users: AtomicU32,
-    has_notified: AtomicBool,
     waiters: Mutex<Waiters>,
 }
+
+const _: () = assert!(
+    offset_of!(Monitor, state) == monitor::STATE as usize
+        && offset_of!(Monitor, reentries) == monitor::REENTRIES as usize
+        && SLEEPERS | NOTIFIED == monitor::FLAGS
+);
 
 #[derive(Default)]
 struct Waiters {
@@ -37,13 +47,13 @@ struct Waiters {
 
 impl Monitor {
     pub(super) fn reset(&self, owner: u32, reentries: u32, hash: u32) {
-        self.state.store(owner, Relaxed);
+        self.state.store(owner << OWNER_SHIFT, Relaxed);
         self.reentries.store(reentries, Relaxed);
         self.hash.store(hash, Relaxed);
     }
 
     pub(super) fn owner(&self) -> Option<u32> {
-        Some(self.state.load(Relaxed) & !SLEEPERS).filter(|&owner| owner != 0)
+        Some(self.state.load(Relaxed) >> OWNER_SHIFT).filter(|&owner| owner != 0)
     }
 
     /// If no thread holds or needs the monitor, its object's hash, or 0.
@@ -61,7 +71,7 @@ impl Monitor {
     #[inline]
     pub(super) fn try_enter(&self, id: u32) -> bool {
         match self.owner() {
-            None => self.state.compare_exchange(0, id, Acquire, Relaxed).is_ok(),
+            None => self.state.compare_exchange(0, id << OWNER_SHIFT, Acquire, Relaxed).is_ok(),
             Some(owner) if owner == id => {
                 self.reentries.store(self.reentries.load(Relaxed) + 1, Relaxed);
                 true
@@ -78,9 +88,15 @@ impl Monitor {
         self.users.fetch_add(1, Relaxed);
         cx.block(Status::Blocked, || {
             // A thread that has slept cannot know whether others still do, so it keeps the mark.
-            while let Err(held) = self.state.compare_exchange(0, id | SLEEPERS, Acquire, Relaxed) {
+            let take = || self.state.compare_exchange(0, id << OWNER_SHIFT | SLEEPERS, Acquire, Relaxed);
+            while let Err(held) = take() {
                 if self.state.compare_exchange(held, held | SLEEPERS, Relaxed, Relaxed).is_ok() {
                     futex::wait(&self.state, held | SLEEPERS, None);
+                    // A running thread has usually taken the lock again by now. Until the mark is back, it
+                    // unlocks without a system call.
+                    if super::spin_until(|| self.owner().is_none() && take().is_ok()) {
+                        break;
+                    }
                 }
             }
         });
@@ -102,8 +118,7 @@ impl Monitor {
     #[inline]
     fn release(&self) {
         let mut notified = Vec::new();
-        if self.has_notified.load(Relaxed) {
-            self.has_notified.store(false, Relaxed);
+        if self.state.load(Relaxed) & NOTIFIED != 0 {
             notified = std::mem::take(&mut self.waiters.lock().notified);
         }
         if self.state.swap(0, Release) & SLEEPERS != 0 {
@@ -140,7 +155,7 @@ impl Monitor {
                 thread.object(cx).map(|object| vm().host.set_thread_status(object, Status::Blocked))
             });
             waiters.notified.push(thread);
-            self.has_notified.store(true, Relaxed);
+            self.state.fetch_or(NOTIFIED, Relaxed);
         }
     }
 }

@@ -14,8 +14,16 @@ pub(crate) use table::Monitors;
 
 use crate::{Local, Result, Scope, Thread, Thrown, error, vm};
 
-/// How often a thread looks at a held lock before it goes to sleep.
-const SPINS: u32 = 100;
+/// How long a thread pauses between its looks at a held lock, before it goes to sleep. Each look takes the
+/// cache line from the owner, so they grow rarer.
+const PAUSES: [u32; 9] = [0, 1, 2, 4, 8, 16, 32, 32, 32];
+
+fn spin_until(mut is_done: impl FnMut() -> bool) -> bool {
+    PAUSES.into_iter().any(|pauses| {
+        (0..pauses).for_each(|_| std::hint::spin_loop());
+        is_done()
+    })
+}
 
 #[derive(Clone, Copy)]
 enum Word {
@@ -31,7 +39,8 @@ impl Word {
         match bits & TAG_MASK {
             _ if bits == 0 => Self::Free,
             HASHED => Self::Hashed(bits >> TAG_BITS),
-            INFLATED => Self::Inflated(vm().monitors.get(bits >> TAG_BITS)),
+            // SAFETY: the word holds the address of a monitor, and those are never freed.
+            INFLATED => Self::Inflated(unsafe { &*((bits & !TAG_MASK) as usize as *const Monitor) }),
             _ => Self::Thin { owner: bits >> OWNER_SHIFT, reentries: (bits & REENTRY_MASK) / REENTRY },
         }
     }
@@ -39,7 +48,7 @@ impl Word {
 
 /// Locks, if that takes neither blocking nor inflating.
 #[inline]
-pub(crate) fn try_enter(thread: &Thread, word: &AtomicU32) -> bool {
+fn try_enter(thread: &Thread, word: &AtomicU32) -> bool {
     let bits = word.load(Acquire);
     let locked = match Word::decode(bits) {
         Word::Free => thread.header().lock_word.get(),
@@ -54,7 +63,7 @@ pub(crate) fn try_enter(thread: &Thread, word: &AtomicU32) -> bool {
 
 /// Unlocks, unless the thread is not the owner.
 #[inline]
-pub(crate) fn try_exit(thread: &Thread, word: &AtomicU32) -> bool {
+fn try_exit(thread: &Thread, word: &AtomicU32) -> bool {
     loop {
         let bits = word.load(Acquire);
         let unlocked = match Word::decode(bits) {
@@ -84,11 +93,10 @@ impl Local<'_> {
                 Word::Thin { owner, reentries } => (owner, reentries, 0),
                 Word::Hashed(hash) => (0, 0, hash),
             };
-            vm().monitors.attach(self, |index, monitor| {
+            vm().monitors.attach(self, |monitor| {
                 monitor.reset(owner, reentries, hash);
-                self.lock_word(|word| {
-                    word.compare_exchange(bits, index << TAG_BITS | INFLATED, Release, Relaxed).is_ok()
-                })
+                let inflated = std::ptr::from_ref(monitor).expose_provenance() as u32 | INFLATED;
+                self.lock_word(|word| word.compare_exchange(bits, inflated, Release, Relaxed).is_ok())
             });
         }
     }
@@ -136,16 +144,16 @@ impl Scope {
     }
 
     pub fn lock(&self, object: Local<'_>) {
-        for _ in 0..SPINS {
-            if object.lock_word(|word| try_enter(self, word)) {
-                return;
-            }
+        let is_locked = spin_until(|| {
             if matches!(object.word(), Word::Hashed(_)) {
+                vm().monitors.make_room(self);
                 object.inflate();
             }
-            std::hint::spin_loop();
+            object.lock_word(|word| try_enter(self, word))
+        });
+        if !is_locked {
+            self.awaiting(object, || object.inflate().enter(self));
         }
-        self.awaiting(object, || object.inflate().enter(self));
     }
 
     pub fn unlock(&self, object: Local<'_>) -> Result<()> {

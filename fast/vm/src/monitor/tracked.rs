@@ -20,7 +20,7 @@ impl Method {
     /// Known once the method has been called.
     #[inline]
     pub(crate) fn tracks_locks(&self) -> bool {
-        self.header().tracks_locks.load(Relaxed)
+        self.header().traits.load(Relaxed) & abi::method::traits::TRACKS_LOCKS != 0
     }
 }
 

@@ -153,6 +153,7 @@ impl Local<'_> {
         unsafe { cx.adopt((witness as usize) << object::REFERENCE_SHIFT) }
     }
 
+    #[inline]
     pub unsafe fn load_value(self, cx: &Scope, offset: usize, ty: BasicType, order: Ordering) -> Value<'_> {
         // SAFETY: the caller's promise.
         unsafe {
@@ -171,6 +172,7 @@ impl Local<'_> {
     }
 
     /// Narrows an int as `putfield` does, and panics if `value` is not of `ty`'s kind.
+    #[inline]
     pub unsafe fn store_value(self, offset: usize, ty: BasicType, value: Value<'_>, order: Ordering) {
         // SAFETY: the caller's promise.
         unsafe {

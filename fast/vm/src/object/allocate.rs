@@ -107,6 +107,7 @@ impl Scope {
             return Err(self.throw(error::NEGATIVE_ARRAY_SIZE, negative.to_string()));
         }
         match (lengths, class.component().and_then(|component| Some((component, component.component()?)))) {
+            (&[rows, columns], Some((row, _))) => self.new_matrix(class, rows, row, columns),
             ([length, inner @ ..], Some((component, _))) if !inner.is_empty() => {
                 self.array_with(component, 0..*length, |cx, _| {
                     Ok(Some(*cx.new_multi_array(component, inner)?))
@@ -114,6 +115,41 @@ impl Scope {
             }
             _ => self.new_array(class, lengths[0]),
         }
+    }
+
+    /// Cuts the rows from the thread's buffer, as many at a time as it has room for.
+    fn new_matrix(&self, class: ClassRef, rows: i32, row: ClassRef, columns: i32) -> Result<Array<'_>> {
+        let (matrix, buffer) = (self.new_array(class, rows)?, self.header());
+        let size = object::array_size(row.header().element_shift.into(), columns as u32);
+        let (mut filled, rows) = (0, rows as usize);
+        while filled < rows {
+            let (start, elements) =
+                (buffer.allocation_top.get(), matrix.address() + object::ARRAY_ELEMENTS as usize);
+            let (room, wanted) = (buffer.allocation_end.get() - start, rows - filled);
+            let count = if wanted.saturating_mul(size) <= room { wanted } else { room / size };
+            if count == 0 {
+                self.yield_to_safepoint();
+                self.nested(|cx| {
+                    cx.new_array(row, columns).map(|made| matrix.set_reference(filled, Some(*made)))
+                })?;
+                filled += 1;
+                continue;
+            }
+            buffer.allocation_top.set(start + count * size);
+            for (index, address) in (0..count).map(|index| (filled + index, start + index * size)) {
+                // SAFETY: the zeroed memory is ours, the index is in range, and no other thread has the matrix.
+                unsafe {
+                    row.word().store(address, Ordering::Relaxed);
+                    columns.store(address + object::ARRAY_LENGTH as usize, Ordering::Relaxed);
+                    super::reference_cell(elements + 4 * index)
+                        .store((address >> object::REFERENCE_SHIFT) as u32, Ordering::Relaxed);
+                }
+            }
+            vm().heap.record_range(elements + 4 * filled, 4 * count);
+            filled += count;
+        }
+        fence(Ordering::Release);
+        Ok(matrix)
     }
 
     /// A shallow copy, as `Object.clone` makes once it has checked for `Cloneable`.

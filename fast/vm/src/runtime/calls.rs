@@ -115,8 +115,8 @@ fn poll(cx: &Scope) -> Result<()> {
 
 fn throw(operands: Operands<'_>, call: RuntimeCall) -> Result<Thrown> {
     let cx = operands.0;
-    if let Some(shared) = super::fast_throw::shared_exception(cx, call) {
-        return shared.map(|shared| cx.throw_object(shared));
+    if let Some(shared) = super::fast_throw::shared_exception(cx, call)? {
+        return Ok(cx.throw_object(shared));
     }
     Ok(match call {
         RuntimeCall::Throw => cx.throw_object(operands.object(0)?),

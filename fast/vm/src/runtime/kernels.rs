@@ -1,23 +1,75 @@
-//! Loops over primitive arrays, which compiled code calls in place of the class library's.
+//! Loops over primitive arrays, which run in place of the class library's.
 //!
 //! Other threads may write the arrays meanwhile. No bound or address here depends on their contents, so
 //! that can only change which of the values is seen.
 
-use std::slice::{from_raw_parts, from_raw_parts_mut};
-
-/// How many elements are tested at a time, with no early exit between them, so that vectors can do it.
-const STRIDE: usize = 16;
-
-/// How many elements pass before the first that does not.
-fn passing_prefix<T: Copy>(elements: &[T], passes: impl Fn(T) -> bool) -> usize {
-    let all_pass = |chunk: &&[T; STRIDE]| chunk.iter().fold(true, |all, &element| all & passes(element));
-    let whole = STRIDE * elements.as_chunks().0.iter().take_while(all_pass).count();
-    whole + elements[whole..].iter().take_while(|&&element| passes(element)).count()
+/// Runs `body`, which must be inlined, as code for the best instructions that this processor has.
+#[inline(always)]
+pub fn vectorized<T>(body: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,bmi1,bmi2")]
+        fn wide<T>(body: impl FnOnce() -> T) -> T {
+            body()
+        }
+        use std::arch::is_x86_feature_detected as has;
+        if has!("avx2") && has!("bmi1") && has!("bmi2") {
+            // SAFETY: the processor has those instructions.
+            return unsafe { wide(body) };
+        }
+    }
+    body()
 }
 
-fn common_prefix(a: &[u8], b: &[u8]) -> usize {
-    let equal = a.as_chunks::<32>().0.iter().zip(b.as_chunks::<32>().0).take_while(|(a, b)| a == b);
-    let mut at = 32 * equal.count();
+/// How many pairs pass before the first that does not, in whole strides. There is no early exit within a
+/// stride, so that vectors can test it.
+#[inline(always)]
+fn passing_strides<const STRIDE: usize, A: Copy, B: Copy>(
+    a: &[A],
+    b: &[B],
+    passes: impl Fn(A, B) -> bool,
+) -> usize {
+    let mut count = 0;
+    for (a, b) in a.as_chunks::<STRIDE>().0.iter().zip(b.as_chunks::<STRIDE>().0) {
+        let mut all = true;
+        for index in 0..STRIDE {
+            all &= passes(a[index], b[index]);
+        }
+        if !all {
+            break;
+        }
+        count += STRIDE;
+    }
+    count
+}
+
+#[inline(always)]
+fn passing_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], passes: impl Fn(A, B) -> bool + Copy) -> usize {
+    let mut count = passing_strides::<32, _, _>(a, b, passes);
+    count += passing_strides::<8, _, _>(&a[count..], &b[count..], passes);
+    count + passing_strides::<1, _, _>(&a[count..], &b[count..], passes)
+}
+
+/// How many elements pass before the first that does not.
+#[inline(always)]
+pub fn passing_prefix<T: Copy>(elements: &[T], passes: impl Fn(T) -> bool + Copy) -> usize {
+    vectorized(
+        #[inline(always)]
+        || passing_pairs(elements, elements, |element, _| passes(element)),
+    )
+}
+
+/// How many leading bytes are equal.
+#[inline]
+pub fn mismatch(a: &[u8], b: &[u8]) -> usize {
+    let mut at = 0;
+    // Most strings differ early, or are short.
+    if a.len() >= 64 && a.first_chunk::<8>() == b.first_chunk() {
+        at = vectorized(
+            #[inline(always)]
+            || passing_strides::<64, _, _>(a, b, |a, b| a == b),
+        );
+    }
     for (a, b) in a[at..].as_chunks().0.iter().zip(b[at..].as_chunks().0) {
         let difference = u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b);
         if difference != 0 {
@@ -25,73 +77,162 @@ fn common_prefix(a: &[u8], b: &[u8]) -> usize {
         }
         at += 8;
     }
-    at + a[at..].iter().zip(&b[at..]).take_while(|(a, b)| a == b).count()
+    at + passing_strides::<1, _, _>(&a[at..], &b[at..], |a, b| a == b)
 }
 
-/// `String.hashCode`, eight independent products at a time.
-fn hash(bytes: &[u8]) -> u32 {
-    let step = |hash: u32, &byte: &u8| hash.wrapping_mul(31).wrapping_add(byte.into());
-    let (words, rest) = bytes.as_chunks::<8>();
-    let hash = words.iter().fold(0u32, |hash, word| {
-        let terms = word
-            .iter()
-            .zip((0..8).rev())
-            .map(|(&byte, power)| u32::from(byte).wrapping_mul(31u32.wrapping_pow(power)));
-        terms.fold(0, u32::wrapping_add).wrapping_add(hash.wrapping_mul(31u32.wrapping_pow(8)))
-    });
-    rest.iter().fold(hash, step)
+pub fn mixed_mismatch(latin1: &[u8], chars: &[u16]) -> usize {
+    vectorized(
+        #[inline(always)]
+        || passing_pairs(latin1, chars, |a, b| u16::from(a) == b),
+    )
 }
 
-fn offset_of(found: *mut libc::c_void, start: *const u8) -> i32 {
-    if found.is_null() { -1 } else { (found.addr() - start.addr()) as i32 }
+fn offset_in(bytes: &[u8], found: *mut libc::c_void) -> Option<usize> {
+    (!found.is_null()).then(|| found.addr() - bytes.as_ptr().addr())
 }
 
-/// # Safety
-/// For this and the rest, each address must have the given number of elements.
-pub(super) unsafe extern "C" fn mismatch(a: *const u8, b: *const u8, bytes: usize) -> usize {
-    // SAFETY: the caller's promise.
-    unsafe { common_prefix(from_raw_parts(a, bytes), from_raw_parts(b, bytes)) }
+#[inline]
+pub fn find_byte(bytes: &[u8], wanted: u8) -> Option<usize> {
+    // SAFETY: it reads the slice.
+    offset_in(bytes, unsafe { libc::memchr(bytes.as_ptr().cast(), wanted.into(), bytes.len()) })
 }
 
-pub(super) unsafe extern "C" fn find_byte(bytes: *const u8, count: u32, byte: i32) -> i32 {
-    // SAFETY: the caller's promise.
-    offset_of(unsafe { libc::memchr(bytes.cast(), byte, count as usize) }, bytes)
+#[inline]
+pub fn find_bytes(bytes: &[u8], wanted: &[u8]) -> Option<usize> {
+    // SAFETY: it reads the slices.
+    offset_in(bytes, unsafe {
+        libc::memmem(bytes.as_ptr().cast(), bytes.len(), wanted.as_ptr().cast(), wanted.len())
+    })
 }
 
-pub(super) unsafe extern "C" fn find_bytes(
-    bytes: *const u8,
-    count: u32,
-    wanted: *const u8,
-    length: u32,
-) -> i32 {
-    // SAFETY: the caller's promise.
-    offset_of(unsafe { libc::memmem(bytes.cast(), count as usize, wanted.cast(), length as usize) }, bytes)
+pub fn find_char(chars: &[u16], wanted: i32) -> Option<usize> {
+    let wanted = u16::try_from(wanted).ok()?;
+    Some(passing_prefix(chars, move |other| other != wanted)).filter(|&index| index < chars.len())
 }
 
-pub(super) unsafe extern "C" fn ascii_prefix(bytes: *const u8, count: u32) -> u32 {
-    // SAFETY: the caller's promise.
-    passing_prefix(unsafe { from_raw_parts(bytes, count as usize) }, |byte| byte.is_ascii()) as u32
+/// Looks first for the places where both ends fit. Nothing is found if nothing is wanted.
+pub fn find_in_chars<T: Copy + Into<u16>>(chars: &[u16], wanted: &[T]) -> Option<usize> {
+    let (first, last): (u16, u16) = ((*wanted.first()?).into(), (*wanted.last()?).into());
+    let ends = chars.get(wanted.len() - 1..)?;
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut at = 0;
+            loop {
+                at += passing_pairs(&chars[at..], &ends[at..], |start, end| (start != first) | (end != last));
+                if at == ends.len() {
+                    return None;
+                }
+                if passing_pairs(&chars[at..], wanted, |a, b| a == b.into()) == wanted.len() {
+                    return Some(at);
+                }
+                at += 1;
+            }
+        },
+    )
 }
 
-pub(super) unsafe extern "C" fn hash_bytes(bytes: *const u8, count: u32) -> u32 {
-    // SAFETY: the caller's promise.
-    hash(unsafe { from_raw_parts(bytes, count as usize) })
+#[inline]
+pub fn ascii_prefix(bytes: &[u8]) -> usize {
+    passing_prefix(bytes, |byte| byte.is_ascii())
 }
 
-pub(super) unsafe extern "C" fn inflate(to: *mut u16, from: *const u8, count: u32) {
-    // SAFETY: the caller's promise, by which the ranges are apart too.
-    let (to, from) =
-        unsafe { (from_raw_parts_mut(to, count as usize), from_raw_parts(from, count as usize)) };
-    to.iter_mut().zip(from).for_each(|(to, &from)| *to = from.into());
+#[inline]
+pub fn inflate(to: &mut [u16], from: &[u8]) {
+    vectorized(
+        #[inline(always)]
+        || to.iter_mut().zip(from).for_each(|(to, &from)| *to = from.into()),
+    )
 }
 
-pub(super) unsafe extern "C" fn compress(to: *mut u8, from: *const u16, count: u32, greatest: u32) -> u32 {
-    // SAFETY: the caller's promise, by which the ranges are apart too.
-    let (to, from) =
-        unsafe { (from_raw_parts_mut(to, count as usize), from_raw_parts(from, count as usize)) };
-    let fitting = passing_prefix(from, |character| character <= greatest as u16);
-    to.iter_mut().zip(&from[..fitting]).for_each(|(to, &from)| *to = from as u8);
-    fitting as u32
+/// Narrows the chars before the first that is above `greatest`, and tells how many those are.
+#[inline]
+pub fn compress(to: &mut [u8], from: &[u16], greatest: u16) -> usize {
+    vectorized(
+        #[inline(always)]
+        || {
+            let fitting = passing_pairs(from, from, |character, _| character <= greatest);
+            to.iter_mut().zip(&from[..fitting]).for_each(|(to, &from)| *to = from as u8);
+            fitting
+        },
+    )
+}
+
+/// An element of a `boolean[]`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Boolean(u8);
+
+/// An element with the hash code of its box. A `u8` is a Latin-1 character.
+pub trait Hashed: Copy {
+    fn code(self) -> i32;
+}
+
+macro_rules! hash_codes {
+    ($($($type:ty),+ => |$element:ident| $code:expr;)*) => {
+        $($(impl Hashed for $type {
+            #[inline(always)]
+            fn code(self) -> i32 {
+                let $element = self;
+                $code
+            }
+        })+)*
+    };
+}
+
+hash_codes! {
+    u8, i8, u16, i16 => |element| element.into();
+    i32 => |element| element;
+    i64 => |element| (element ^ element >> 32) as i32;
+    f32 => |element| if element.is_nan() { 0x7fc0_0000 } else { element.to_bits() as i32 };
+    f64 => |element| if element.is_nan() { 0x7ff8_0000 } else { (element.to_bits() as i64).code() };
+    Boolean => |element| if element.0 != 0 { 1231 } else { 1237 };
+}
+
+/// The sum of the codes, each times the power of 31 that it has at the end of a hash code.
+#[inline(always)]
+fn weighed<const N: usize, T: Hashed>(elements: &[T; N]) -> i32 {
+    let mut sum = 0i32;
+    let powers = const {
+        let (mut powers, mut index) = ([0; N], 0);
+        while index < N {
+            powers[index] = 31i32.wrapping_pow((N - 1 - index) as u32);
+            index += 1;
+        }
+        powers
+    };
+    for index in 0..N {
+        sum = sum.wrapping_add(elements[index].code().wrapping_mul(powers[index]));
+    }
+    sum
+}
+
+/// Goes on from `hash` as `String.hashCode` and `Arrays.hashCode` do, in many independent products.
+#[inline]
+pub fn hash<T: Hashed>(elements: &[T], mut hash: i32) -> i32 {
+    const LANES: usize = 32;
+    vectorized(
+        #[inline(always)]
+        move || {
+            let (blocks, rest) = elements.as_chunks::<LANES>();
+            if !blocks.is_empty() {
+                let mut lanes = [0i32; LANES];
+                lanes[LANES - 1] = hash;
+                for block in blocks {
+                    for index in 0..LANES {
+                        let earlier = lanes[index].wrapping_mul(const { 31i32.wrapping_pow(LANES as u32) });
+                        lanes[index] = earlier.wrapping_add(block[index].code());
+                    }
+                }
+                hash = weighed(&lanes);
+            }
+            let (words, rest) = rest.as_chunks::<8>();
+            for word in words {
+                hash = hash.wrapping_mul(const { 31i32.wrapping_pow(8) }).wrapping_add(weighed(word));
+            }
+            rest.iter().fold(hash, |hash, element| hash.wrapping_mul(31).wrapping_add(element.code()))
+        },
+    )
 }
 
 #[cfg(test)]
@@ -100,24 +241,24 @@ mod tests {
 
     #[test]
     fn a_difference_is_found_at_every_position_of_every_length() {
-        for length in 0..80 {
+        for length in 0..150 {
             let same = vec![7u8; length];
-            assert_eq!(
-                (common_prefix(&same, &same), passing_prefix(&same, |byte| byte == 7)),
-                (length, length)
-            );
+            assert_eq!((mismatch(&same, &same), ascii_prefix(&same)), (length, length));
             for position in 0..length {
                 let mut other = same.clone();
                 other[position..].fill(0x87);
-                assert_eq!(common_prefix(&same, &other), position);
-                assert_eq!(passing_prefix(&other, |byte| byte == 7), position);
+                assert_eq!((mismatch(&same, &other), ascii_prefix(&other)), (position, position));
             }
         }
     }
 
     #[test]
     fn the_hash_is_javas() {
-        assert_eq!(hash(b"polygenelubricants") as i32, i32::MIN);
-        assert_eq!(hash(&[0xff, 1]), 255 * 31 + 1);
+        assert_eq!(hash(b"polygenelubricants", 0), i32::MIN);
+        let bytes: Vec<u8> = (150..=255).collect();
+        for length in 0..bytes.len() {
+            let step = |hash: i32, &byte| hash.wrapping_mul(31).wrapping_add(i32::from(byte));
+            assert_eq!(hash(&bytes[..length], 1), bytes[..length].iter().fold(1, step));
+        }
     }
 }

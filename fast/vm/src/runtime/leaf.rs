@@ -1,34 +1,45 @@
 //! The functions behind [`LeafCall`]s.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+use std::sync::atomic::Ordering;
 
+use abi::BasicType;
 use abi::runtime::LeafCall;
 use abi::thread::ThreadHeader;
 use classfile::flow;
 
-use super::{kernels, native};
+use super::{kernels, math, native};
 use crate::method::Synthetic;
 use crate::object::copy;
-use crate::{Method, Thread, Vm, jit, monitor, vm};
+use crate::{Method, Thread, Vm, jit, vm};
 
 pub(crate) fn leaf_function(call: LeafCall) -> usize {
     let function = match call {
         LeafCall::PrepareMethod => prepare_method as *const (),
         LeafCall::StackFits => stack_fits as _,
-        LeafCall::TryMonitorEnter => try_monitor_enter as _,
-        LeafCall::TryMonitorExit => try_monitor_exit as _,
-        LeafCall::FloatRemainder => float_remainder as _,
-        LeafCall::DoubleRemainder => double_remainder as _,
+        LeafCall::FloatRemainder => math::float_remainder as _,
+        LeafCall::DoubleRemainder => math::remainder as _,
+        LeafCall::Sine => math::sin as _,
+        LeafCall::Cosine => math::cos as _,
+        LeafCall::Tangent => math::tan as _,
+        LeafCall::Exponential => math::exp as _,
+        LeafCall::Logarithm => math::log as _,
+        LeafCall::Power => math::pow as _,
         LeafCall::CopyMemory => copy::copy_memory as _,
         LeafCall::CopyReferences => copy::copy_references as _,
         LeafCall::TryArrayCopy => copy::try_array_copy as _,
-        LeafCall::Mismatch => kernels::mismatch as _,
-        LeafCall::FindByte => kernels::find_byte as _,
-        LeafCall::FindBytes => kernels::find_bytes as _,
-        LeafCall::AsciiPrefix => kernels::ascii_prefix as _,
-        LeafCall::HashBytes => kernels::hash_bytes as _,
-        LeafCall::Inflate => kernels::inflate as _,
-        LeafCall::Compress => kernels::compress as _,
+        LeafCall::Mismatch => mismatch as _,
+        LeafCall::MixedMismatch => mixed_mismatch as _,
+        LeafCall::FindByte => find_byte as _,
+        LeafCall::FindBytes => find_bytes as _,
+        LeafCall::FindChar => find_char as _,
+        LeafCall::FindChars => find_in_chars::<u16> as _,
+        LeafCall::FindBytesInChars => find_in_chars::<u8> as _,
+        LeafCall::AsciiPrefix => ascii_prefix as _,
+        LeafCall::HashBytes => hash_bytes as _,
+        LeafCall::HashElements => hash_elements as _,
+        LeafCall::Inflate => inflate as _,
+        LeafCall::Compress => compress as _,
     };
     function.expose_provenance()
 }
@@ -46,14 +57,14 @@ impl Method {
             (Some(Synthetic::Primitive(primitive)), _) => stubs.handle_entry(primitive, self.shape()),
             (_, Some(code)) => {
                 // The boot loader's code is trusted in this as in all else.
-                if code.has_monitors() && !self.class().loader().is_boot() {
-                    header.tracks_locks.store(!flow::pairs_monitors(code), Ordering::Relaxed);
+                if code.has_monitors() && !self.class().loader().is_boot() && !flow::pairs_monitors(code) {
+                    header.traits.fetch_or(abi::method::traits::TRACKS_LOCKS, Ordering::Relaxed);
                 }
                 if header.code.swap(code.bytes().as_ptr().expose_provenance() as u64, Ordering::Relaxed) == 0
                 {
                     jit::method_prepared(self);
                 }
-                stubs.interpreter_entry(self.shape())
+                stubs.interpreter_entry(self.shape()).and_then(|entry| self.substitute_for(entry))
             }
             (_, None) => {
                 header.code.store((native::call as *const ()).expose_provenance() as u64, Ordering::Relaxed);
@@ -71,27 +82,91 @@ extern "C" fn stack_fits(header: &ThreadHeader, lowest: usize) -> u32 {
     Thread::of(header).stack_allows(lowest).into()
 }
 
+fn index(found: Option<usize>) -> i32 {
+    found.map_or(-1, |index| index as i32)
+}
+
 /// # Safety
-/// An object must be at this address, until the result has been used.
-unsafe fn lock_word<'a>(object: usize) -> &'a AtomicU32 {
+/// For this and the rest, each address must have the given number of elements.
+unsafe extern "C" fn mismatch(a: *const u8, b: *const u8, bytes: usize) -> usize {
     // SAFETY: the caller's promise.
-    unsafe { AtomicU32::from_ptr((object + abi::object::LOCK as usize) as *mut u32) }
+    unsafe { kernels::mismatch(from_raw_parts(a, bytes), from_raw_parts(b, bytes)) }
 }
 
-unsafe extern "C" fn try_monitor_enter(header: &ThreadHeader, object: usize) -> u32 {
-    // SAFETY: the call's contract.
-    monitor::try_enter(Thread::of(header), unsafe { lock_word(object) }).into()
+unsafe extern "C" fn mixed_mismatch(a: *const u8, b: *const u16, count: u32) -> u32 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        kernels::mixed_mismatch(from_raw_parts(a, count as usize), from_raw_parts(b, count as usize)) as u32
+    }
 }
 
-unsafe extern "C" fn try_monitor_exit(header: &ThreadHeader, object: usize) -> u32 {
-    // SAFETY: the call's contract.
-    monitor::try_exit(Thread::of(header), unsafe { lock_word(object) }).into()
+unsafe extern "C" fn find_byte(bytes: *const u8, count: u32, byte: i32) -> i32 {
+    // SAFETY: the caller's promise.
+    index(kernels::find_byte(unsafe { from_raw_parts(bytes, count as usize) }, byte as u8))
 }
 
-extern "C" fn float_remainder(dividend: f32, divisor: f32) -> f32 {
-    dividend % divisor
+unsafe extern "C" fn find_bytes(bytes: *const u8, count: u32, wanted: *const u8, length: u32) -> i32 {
+    // SAFETY: the caller's promise.
+    index(unsafe {
+        kernels::find_bytes(from_raw_parts(bytes, count as usize), from_raw_parts(wanted, length as usize))
+    })
 }
 
-extern "C" fn double_remainder(dividend: f64, divisor: f64) -> f64 {
-    dividend % divisor
+unsafe extern "C" fn find_char(chars: *const u16, count: u32, wanted: i32) -> i32 {
+    // SAFETY: the caller's promise.
+    index(kernels::find_char(unsafe { from_raw_parts(chars, count as usize) }, wanted))
+}
+
+unsafe extern "C" fn find_in_chars<T: Copy + Into<u16>>(
+    chars: *const u16,
+    count: u32,
+    wanted: *const T,
+    length: u32,
+) -> i32 {
+    // SAFETY: the caller's promise.
+    index(unsafe {
+        kernels::find_in_chars(from_raw_parts(chars, count as usize), from_raw_parts(wanted, length as usize))
+    })
+}
+
+unsafe extern "C" fn ascii_prefix(bytes: *const u8, count: u32) -> u32 {
+    // SAFETY: the caller's promise.
+    kernels::ascii_prefix(unsafe { from_raw_parts(bytes, count as usize) }) as u32
+}
+
+unsafe extern "C" fn hash_bytes(bytes: *const u8, count: u32) -> i32 {
+    // SAFETY: the caller's promise.
+    kernels::hash(unsafe { from_raw_parts(bytes, count as usize) }, 0)
+}
+
+unsafe extern "C" fn hash_elements(elements: *const u8, count: u32, first: i32, element: u32) -> i32 {
+    let count = count as usize;
+    // SAFETY: the caller's promise.
+    unsafe {
+        match BasicType::ALL[element as usize] {
+            BasicType::Boolean => {
+                kernels::hash(from_raw_parts(elements.cast::<kernels::Boolean>(), count), first)
+            }
+            BasicType::Byte => kernels::hash(from_raw_parts(elements.cast::<i8>(), count), first),
+            BasicType::Char => kernels::hash(from_raw_parts(elements.cast::<u16>(), count), first),
+            BasicType::Short => kernels::hash(from_raw_parts(elements.cast::<i16>(), count), first),
+            BasicType::Int => kernels::hash(from_raw_parts(elements.cast::<i32>(), count), first),
+            BasicType::Long => kernels::hash(from_raw_parts(elements.cast::<i64>(), count), first),
+            BasicType::Float => kernels::hash(from_raw_parts(elements.cast::<f32>(), count), first),
+            BasicType::Double => kernels::hash(from_raw_parts(elements.cast::<f64>(), count), first),
+            BasicType::Reference => unreachable!("the elements are primitive"),
+        }
+    }
+}
+
+unsafe extern "C" fn inflate(to: *mut u16, from: *const u8, count: u32) {
+    // SAFETY: the caller's promise, by which the ranges are apart too.
+    unsafe { kernels::inflate(from_raw_parts_mut(to, count as usize), from_raw_parts(from, count as usize)) }
+}
+
+unsafe extern "C" fn compress(to: *mut u8, from: *const u16, count: u32, greatest: u32) -> u32 {
+    // SAFETY: the caller's promise, by which the ranges are apart too.
+    let (to, from) =
+        unsafe { (from_raw_parts_mut(to, count as usize), from_raw_parts(from, count as usize)) };
+    kernels::compress(to, from, greatest as u16) as u32
 }

@@ -3,13 +3,18 @@
 mod calls;
 mod fast_throw;
 pub(crate) mod fault;
-mod kernels;
+mod foreign;
+pub mod kernels;
 mod leaf;
+pub mod math;
 pub mod native;
+pub(crate) mod substitute;
 
 use std::panic::{self, AssertUnwindSafe};
 
 pub(crate) use calls::handler;
+pub(crate) use fast_throw::shared_exceptions;
+pub use foreign::ForeignCall;
 pub(crate) use leaf::leaf_function;
 
 use crate::frame::{self, Origin};

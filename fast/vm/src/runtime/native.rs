@@ -7,6 +7,7 @@ use abi::frame::baseline;
 use abi::thread::ThreadHeader;
 use parking_lot::Mutex;
 
+use super::foreign::{Foreign, ForeignCall};
 use crate::frame::{self, Origin};
 use crate::method::Synthetic;
 use crate::{Local, Method, MethodRef, Result, Scope, Thread, Thrown, Value, error, vm};
@@ -15,18 +16,26 @@ type Function = dyn for<'s> Fn(&'s Scope, Arguments<'s>) -> Result<Value<'s>> + 
 
 /// A native method's code. It runs in the VM, with the lock of a synchronized method held. Its result must
 /// be of the method's kind, and narrowed.
-pub struct Native(Box<Function>);
+pub struct Native {
+    function: Box<Function>,
+    foreign: Option<Box<Foreign>>,
+}
 
 impl Native {
     pub fn new(
         function: impl for<'s> Fn(&'s Scope, Arguments<'s>) -> Result<Value<'s>> + Send + Sync + 'static,
     ) -> Self {
-        Self(Box::new(function))
+        Self { function: Box::new(function), foreign: None }
+    }
+
+    /// Says that the code only makes this call, which a stub can then do in its place.
+    pub fn calling(self, call: Option<ForeignCall>) -> Self {
+        Self { foreign: call.map(Foreign::new), ..self }
     }
 
     /// For code that stands in for this, with the same arguments.
     pub fn call<'s>(&self, cx: &'s Scope, arguments: Arguments<'s>) -> Result<Value<'s>> {
-        self.0(cx, arguments)
+        (self.function)(cx, arguments)
     }
 }
 
@@ -38,6 +47,17 @@ pub struct Arguments<'s> {
 }
 
 impl<'s> Arguments<'s> {
+    /// # Safety
+    /// `first` must be local 0 of a baseline frame that lasts for `'s`.
+    #[inline]
+    pub(super) unsafe fn at(first: *mut u64) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let method = Method::from_address(*frame::at(first.addr(), baseline::METHOD - baseline::slot(0)));
+            Self { method, first: &*first.cast() }
+        }
+    }
+
     #[inline]
     pub fn method(self) -> MethodRef {
         self.method
@@ -99,7 +119,23 @@ impl Method {
         let binding = &self.data().native;
         let mut all = binding.all.lock();
         let current = native.map_or(ptr::null_mut(), |native| &raw mut **all.push_mut(Box::new(native)));
+        let stub = self.bound().and_then(|earlier| earlier.foreign.as_ref()?.entry());
         binding.current.store(current, Ordering::Release);
+        if stub.is_some_and(|stub| self.header().entry.load(Ordering::Relaxed) == u64::from(stub)) {
+            self.set_entry(vm().stubs.native_entry(self).expect("the method has been called"));
+        }
+    }
+
+    #[cold]
+    fn call_directly(&self, native: &Native, foreign: &Foreign) {
+        let binding = &self.data().native;
+        let _no_rebinding = binding.all.lock();
+        if ptr::eq(binding.current.load(Ordering::Relaxed), native)
+            && !self.is_obsolete()
+            && let Some(entry) = foreign.make_stub(self)
+        {
+            self.set_entry(entry);
+        }
     }
 
     /// Takes over the code that an earlier version of a native method is bound to, which its class keeps.
@@ -120,10 +156,7 @@ impl Method {
 pub(super) extern "C" fn call(header: &ThreadHeader, first: *mut u64) -> u64 {
     let body = |cx: &Scope| {
         // SAFETY: `first` is local 0 of this method's frame.
-        let arguments = unsafe {
-            let method = Method::from_address(*frame::at(first.addr(), baseline::METHOD - baseline::slot(0)));
-            Arguments { method, first: &*first.cast() }
-        };
+        let arguments = unsafe { Arguments::at(first) };
         cx.guard(|| run(cx, arguments)).map(Value::bits).unwrap_or_else(|_| {
             cx.unwind(Origin::Instruction);
             0
@@ -149,10 +182,13 @@ fn run<'s>(cx: &'s Scope, arguments: Arguments<'s>) -> Result<Value<'s>> {
         }
     };
     if !method.flags().is_synchronized() {
-        return native.0(cx, arguments);
+        if let Some(foreign) = native.foreign.as_ref().filter(|foreign| foreign.has_become_hot()) {
+            method.call_directly(native, foreign);
+        }
+        return native.call(cx, arguments);
     }
     let locked = receiver(arguments).unwrap_or_else(|| method.class().mirror(cx));
-    cx.synchronized(cx.keep(locked), || native.0(cx, arguments))
+    cx.synchronized(cx.keep(locked), || native.call(cx, arguments))
 }
 
 fn receiver(arguments: Arguments<'_>) -> Option<Local<'_>> {

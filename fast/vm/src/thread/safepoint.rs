@@ -24,6 +24,15 @@ impl Participant for Thread {
 }
 
 impl Thread {
+    /// The offset of the word that a stub may change from 0 to the value here to become safe, and back.
+    pub(crate) const SAFE_STATE: (usize, u32) = (std::mem::offset_of!(Self, state), SAFE);
+
+    /// For a stub that has made the current thread safe.
+    pub(crate) fn return_from_foreign_code(&self) {
+        self.become_running();
+    }
+
+    #[inline]
     pub fn is_running(&self) -> bool {
         self.state.load(Relaxed) & SAFE == 0
     }

@@ -159,7 +159,7 @@ impl Machine {
             Symbol::Class(_) | Symbol::PrimitiveArray(_) => page + CLASS,
             Symbol::Method(MethodId::ROOT) => page + METHOD,
             Symbol::Method(_) => page + CALLEE,
-            Symbol::Object(_) => page + ROOT,
+            Symbol::Object(_) | Symbol::SharedExceptions => page + ROOT,
             Symbol::Links(_) | Symbol::CallSite(..) => page + LINK_TABLE,
             Symbol::Profile => page + PROFILE,
             Symbol::Code => unreachable!("the image knows where code is"),

@@ -77,6 +77,7 @@ impl Parser<'_, '_, '_> {
             "java/lang/StringLatin1"
             | "java/lang/StringUTF16"
             | "java/lang/StringCoding"
+            | "sun/nio/cs/ISO_8859_1$Encoder"
             | "java/util/Arrays"
             | "jdk/internal/util/ArraysSupport" => Self::string_intrinsic,
             _ => return None,

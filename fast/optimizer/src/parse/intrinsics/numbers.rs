@@ -1,8 +1,9 @@
-//! Arithmetic that processors have instructions for, and index checks.
+//! Arithmetic that processors have instructions for, transcendental functions, and index checks.
 
 use abi::body::Speculation;
+use abi::runtime::LeafCall;
 use abi::{Kind, Target};
-use ir::{Binary, Condition, Op, Unary, Value};
+use ir::{Binary, Condition, Constant, Op, Unary, Value};
 
 use super::{Call, Parser, Step};
 
@@ -26,6 +27,9 @@ impl Parser<'_, '_, '_> {
         };
         if let Some(unary) = unary {
             return Some(Ok(self.folder.unary(unary, kind, call.arguments[0])));
+        }
+        if let Some(result) = self.transcendental(call) {
+            return Some(Ok(result));
         }
         let has_fused = !matches!(self.context.target, Target::X64(features) if !features.v3);
         Some(Ok(match (call.name, call.arguments) {
@@ -53,5 +57,24 @@ impl Parser<'_, '_, '_> {
             }
             _ => return None,
         }))
+    }
+
+    /// Calls what the method's substitute does, so all tiers get the same result.
+    fn transcendental(&mut self, call: Call<'_>) -> Option<Value> {
+        let square = Some(Constant::Double(2f64.to_bits()));
+        let leaf = match (call.name, call.arguments) {
+            _ if !call.facts.is_substituted => return None,
+            ("sin", _) => LeafCall::Sine,
+            ("cos", _) => LeafCall::Cosine,
+            ("tan", _) => LeafCall::Tangent,
+            ("exp", _) => LeafCall::Exponential,
+            ("log", _) => LeafCall::Logarithm,
+            ("pow", &[base, exponent]) if self.folder.graph.constant(exponent) == square => {
+                return Some(self.folder.binary(Binary::Mul, base, base));
+            }
+            ("pow", _) => LeafCall::Power,
+            _ => return None,
+        };
+        Some(self.folder.add(Op::Leaf(leaf), Kind::Double, call.arguments))
     }
 }

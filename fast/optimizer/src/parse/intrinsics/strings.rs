@@ -1,7 +1,8 @@
-//! The helpers of strings, and comparisons of arrays.
+//! The helpers of strings, and comparisons and hash codes of arrays.
 
 use abi::runtime::LeafCall;
 use abi::{BasicType, Kind, object};
+use classfile::descriptor;
 use ir::{Access, Alias, Binary, Condition, Op, Storage, Value};
 
 use super::{Arms, Bailouts, Call, Parser, Step};
@@ -25,6 +26,7 @@ impl Parser<'_, '_, '_> {
         let span = |array, start, access| Span { array, start, access };
         let characters =
             if call.descriptor.contains("[C") { Access::element(BasicType::Char) } else { WIDE_CHARACTER };
+        let own = if call.class_name == "StringUTF16" { WIDE_CHARACTER } else { NARROW_CHARACTER };
         Some(match (call.class_name, call.name, call.arguments) {
             // The callers of these two have checked the bounds.
             ("StringUTF16", "getChar", &[array, _]) => {
@@ -37,36 +39,84 @@ impl Parser<'_, '_, '_> {
             ("StringLatin1" | "Arrays", "equals", &[a, b]) if call.descriptor == "([B[B)Z" => {
                 self.with_fallback(call, true, |parser, bailouts| parser.bytes_equal(bailouts, a, b))
             }
-            ("StringLatin1", "compareTo", &[a, b]) => {
-                self.with_fallback(call, true, |parser, bailouts| parser.compare_latin1(bailouts, a, b))
+            ("StringLatin1" | "StringUTF16", "compareTo" | "compareToUTF16", &[a, b]) => {
+                let other = if call.name == "compareTo" { own } else { WIDE_CHARACTER };
+                self.with_fallback(call, true, |parser, bailouts| {
+                    parser.compare_strings(bailouts, [(a, own), (b, other)])
+                })
             }
-            ("StringLatin1", "hashCode", &[array]) => self.with_fallback(call, true, |parser, bailouts| {
-                parser.require_set(bailouts, array)?;
-                let inputs = [parser.address_of(FIRST_BYTE, &[array]), parser.length_of(array)];
-                Ok(parser.leaf(LeafCall::HashBytes, Kind::Int, &inputs))
-            }),
-            ("StringLatin1", "indexOfChar", &[array, byte, from, end]) => {
+            ("StringLatin1" | "StringUTF16", "hashCode", &[array]) => {
+                self.with_fallback(call, true, |parser, bailouts| {
+                    parser.require_set(bailouts, array)?;
+                    let count = parser.count_in(array, own);
+                    if own == WIDE_CHARACTER {
+                        return Ok(parser.hash_elements(array, count, 0, BasicType::Char));
+                    }
+                    let inputs = [parser.address_of(FIRST_BYTE, &[array]), count];
+                    Ok(parser.leaf(LeafCall::HashBytes, Kind::Int, &inputs))
+                })
+            }
+            ("Arrays", "hashCode", &[array]) if call.facts.is_substituted => {
+                let element = descriptor::field_type(&call.descriptor.as_bytes()[2..]);
+                let of_elements = |parser: &mut Self| {
+                    let count = parser.length_of(array);
+                    Ok(parser.hash_elements(array, count, 1, element))
+                };
+                let test = self.is_set(array);
+                self.either(test, 0.99, of_elements, |parser| Ok(parser.folder.int(0)))
+            }
+            ("StringLatin1", "indexOfChar", &[array, character, from, end])
+            | ("StringUTF16", "indexOfCharUnsafe", &[array, character, from, end]) => {
                 self.with_fallback(call, true, |parser, bailouts| {
                     let count = parser.folder.binary(Binary::Sub, end, from);
-                    let [address] = parser.spans(bailouts, [span(array, from, BYTE)], count)?;
-                    let found = parser.leaf(LeafCall::FindByte, Kind::Int, &[address, count, byte]);
+                    let [address] = parser.spans(bailouts, [span(array, from, own)], count)?;
+                    let leaf = if own == WIDE_CHARACTER { LeafCall::FindChar } else { LeafCall::FindByte };
+                    let found = parser.leaf(leaf, Kind::Int, &[address, count, character]);
                     Ok(parser.index_from(from, found))
                 })
             }
-            ("StringLatin1", "indexOf", &[array, end, wanted, length, from]) => {
+            ("StringLatin1", "indexOf", &[array, end, wanted, length, from])
+            | ("StringUTF16", "indexOfUnsafe" | "indexOfLatin1Unsafe", &[array, end, wanted, length, from]) =>
+            {
+                let (leaf, access) = match call.name {
+                    "indexOf" => (LeafCall::FindBytes, BYTE),
+                    "indexOfUnsafe" => (LeafCall::FindChars, WIDE_CHARACTER),
+                    _ => (LeafCall::FindBytesInChars, BYTE),
+                };
                 self.with_fallback(call, true, |parser, bailouts| {
                     parser.require_set(bailouts, wanted)?;
                     parser.require_int(bailouts, Condition::Gt, length, 0)?;
-                    let available = parser.length_of(wanted);
+                    let available = parser.count_in(wanted, access);
                     parser.require(bailouts, (Condition::Le, length, available))?;
                     let count = parser.folder.binary(Binary::Sub, end, from);
-                    let [address] = parser.spans(bailouts, [span(array, from, BYTE)], count)?;
+                    let [address] = parser.spans(bailouts, [span(array, from, own)], count)?;
                     let wanted = parser.address_of(FIRST_BYTE, &[wanted]);
-                    let found =
-                        parser.leaf(LeafCall::FindBytes, Kind::Int, &[address, count, wanted, length]);
+                    let found = parser.leaf(leaf, Kind::Int, &[address, count, wanted, length]);
                     Ok(parser.index_from(from, found))
                 })
             }
+            ("StringUTF16", "getChars", &[source, from, end, destination, to]) => {
+                self.with_fallback(call, true, |parser, bailouts| {
+                    let count = parser.folder.binary(Binary::Sub, end, from);
+                    let spans = [span(destination, to, characters), span(source, from, own)];
+                    let addresses = parser.spans(bailouts, spans, count)?;
+                    parser.copy_characters(addresses, count);
+                    Ok(Value::NONE)
+                })
+            }
+            ("StringUTF16", "toBytes", &[source, from, count]) if call.descriptor == "([CII)[B" => self
+                .with_fallback(call, true, |parser, bailouts| {
+                    parser.require_int(bailouts, Condition::ULt, count, i32::MAX / 2)?;
+                    parser.require_set(bailouts, source)?;
+                    let available = parser.length_of(source);
+                    parser.require_range(bailouts, available, from, count)?;
+                    let size = parser.folder.binary_with(Binary::Shl, count, 1);
+                    let bytes = parser.new_primitive_array(BasicType::Byte, size);
+                    let to = parser.address_of(FIRST_BYTE, &[bytes]);
+                    let from = parser.address_of(characters, &[source, from]);
+                    parser.copy_characters([to, from], count);
+                    Ok(bytes)
+                }),
             ("StringCoding", "hasNegatives", &[array, from, count]) => {
                 self.with_fallback(call, true, |parser, bailouts| {
                     let [address] = parser.spans(bailouts, [span(array, from, BYTE)], count)?;
@@ -120,6 +170,24 @@ impl Parser<'_, '_, '_> {
         self.folder.append(Op::Leaf(call), Some(kind), inputs, None)
     }
 
+    /// How many elements an array has for this kind of access.
+    fn count_in(&mut self, array: Value, access: Access) -> Value {
+        let length = self.length_of(array);
+        self.folder.binary_with(Binary::Ushr, length, (access == WIDE_CHARACTER).into())
+    }
+
+    fn hash_elements(&mut self, array: Value, count: Value, first: i32, element: BasicType) -> Value {
+        let [first, element] = [first, element as i32].map(|int| self.folder.int(int));
+        let address = self.address_of(Access { alias: Alias::Unknown, ..FIRST_BYTE }, &[array]);
+        self.leaf(LeafCall::HashElements, Kind::Int, &[address, count, first, element])
+    }
+
+    fn copy_characters(&mut self, [to, from]: [Value; 2], count: Value) {
+        let count = self.convert(Kind::Long, count);
+        let size = self.folder.binary_with(Binary::Shl, count, 1);
+        self.folder.append(Op::Leaf(LeafCall::CopyMemory), None, &[to, from, size], None);
+    }
+
     /// The addresses of spans that must each have `count` elements.
     fn spans<const N: usize>(
         &mut self,
@@ -130,8 +198,7 @@ impl Parser<'_, '_, '_> {
         self.require_int(bailouts, Condition::Ge, count, 0)?;
         for Span { array, start, access } in spans {
             self.require_set(bailouts, array)?;
-            let length = self.length_of(array);
-            let length = self.folder.binary_with(Binary::Ushr, length, (access == WIDE_CHARACTER).into());
+            let length = self.count_in(array, access);
             self.require_range(bailouts, length, start, count)?;
         }
         Ok(spans.map(|span| self.address_of(span.access, &[span.array, span.start])))
@@ -184,14 +251,24 @@ impl Parser<'_, '_, '_> {
         self.convert(Kind::Int, equal)
     }
 
-    fn compare_latin1(&mut self, bailouts: &mut Bailouts, a: Value, b: Value) -> Step<Value> {
+    /// Each array comes with the kind of its characters. The first's are not the wider ones.
+    fn compare_strings(&mut self, bailouts: &mut Bailouts, strings: [(Value, Access); 2]) -> Step<Value> {
+        let [(a, a_access), (b, b_access)] = strings;
         self.require_set(bailouts, a)?;
         self.require_set(bailouts, b)?;
-        let [first, second] = [a, b].map(|array| self.length_of(array));
+        let [first, second] = strings.map(|(array, access)| self.count_in(array, access));
         let shorter = self.folder.add(Op::Select(Condition::Lt), Kind::Int, &[first, second, first, second]);
-        let equal = self.common_prefix(a, b, shorter);
+        let equal = if a_access == b_access {
+            let shift = (a_access == WIDE_CHARACTER).into();
+            let size = self.folder.binary_with(Binary::Shl, shorter, shift);
+            let equal = self.common_prefix(a, b, size);
+            self.folder.binary_with(Binary::Ushr, equal, shift)
+        } else {
+            let [a, b] = [a, b].map(|array| self.address_of(FIRST_BYTE, &[array]));
+            self.leaf(LeafCall::MixedMismatch, Kind::Int, &[a, b, shorter])
+        };
         let by_character = |parser: &mut Self| {
-            let [a, b] = [a, b].map(|array| parser.load(NARROW_CHARACTER, &[array, equal]));
+            let [a, b] = strings.map(|(array, access)| parser.load(access, &[array, equal]));
             Ok(parser.folder.binary(Binary::Sub, a, b))
         };
         let by_length = |parser: &mut Self| Ok(parser.folder.binary(Binary::Sub, first, second));
