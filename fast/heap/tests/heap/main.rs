@@ -45,6 +45,22 @@ fn exhaust(world: &mut World, piece: usize) -> usize {
 }
 
 #[test]
+fn a_large_object_is_not_put_where_a_thread_has_room_for_it() {
+    let mut world = world(256 * MIB);
+    for _ in 0..4 {
+        for _ in 0..100 {
+            world.allocate(with_layout(Layout::PrimitiveArray), 8 << 10).unwrap();
+            let array = world.allocate(with_layout(Layout::PrimitiveArray), 129 << 10);
+            let pair = world.allocate(PAIR, 0).unwrap();
+            world.set_field(pair, 0, world.graph.strong[0]);
+            world.set_field(pair, 1, array);
+            world.set_strong(0, Some(pair));
+        }
+        world.collect(FULL);
+    }
+}
+
+#[test]
 fn a_finalizer_runs_after_weak_references_and_before_phantom_ones() {
     for request in [YOUNG, FULL] {
         let mut world = world(16 * MIB);

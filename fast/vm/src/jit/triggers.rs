@@ -2,13 +2,14 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use abi::body::Speculation;
+use abi::body::{Resume, Speculation};
 use abi::frame::baseline;
 use abi::thread::STACK_SLACK;
 use cache::History;
-use control::{Entry, SampleContext};
+use control::{Entry, Request, SampleContext};
 use policy::recompilation::{HeadStart, InterpretedSample};
 
+use super::body::Optimized;
 use super::compile::{has_loops, submit};
 use super::report::Name;
 use super::state::{Compiled, set_count};
@@ -195,6 +196,19 @@ pub(crate) fn sample(cx: &Scope) {
     if jit.policy.settings.stress_choice(jit.clock.now(), &STRESS_ODDS) == Some(true) {
         return lifetime::invalidate_at_random(cx, body);
     }
+    // The time before an entry was the caller's, or that of an earlier callee, such as this one.
+    let caller = (frame.site(body).resume == Resume::Entry).then(|| Frames::of(cx).nth(1)).flatten();
+    let callers = match caller.map(|caller| caller.kind()) {
+        Some(FrameKind::Optimized(caller)) if !std::ptr::eq(caller, body) => credit(caller),
+        _ => None,
+    };
+    // A request may reach a safepoint, which only the methods are sure to outlive.
+    [credit(body), callers].into_iter().flatten().for_each(|(method, request)| submit(cx, method, request));
+}
+
+/// Counts a sample for this body, and asks for a better one if that is due.
+fn credit(body: &Optimized) -> Option<(MethodRef, Request)> {
+    let jit = &vm().jit;
     let context = SampleContext {
         now: jit.clock.now(),
         peak_rate: jit.clock.peak_rate(),
@@ -206,14 +220,12 @@ pub(crate) fn sample(cx: &Scope) {
             .as_ref()
             .map_or(0, |profile| profile.activity(jit.policy.settings.tiers.back_edges_per_call))
     };
-    let promotion = Compiled::decide(body.method(), |tiers, asker| {
+    let (request, judgement) = Compiled::decide(body.method(), |tiers, asker| {
         tiers.body(Entry::Call).filter(|current| current.is(body))?;
         tiers.info.sampled(asker, context, profiled)
-    });
-    if let Some((request, judgement)) = promotion {
-        jit.report.count(format_args!("promotions: {judgement:?}"), request.is_new.into());
-        submit(cx, body.method(), request);
-    }
+    })?;
+    jit.report.count(format_args!("promotions: {judgement:?}"), request.is_new.into());
+    Some((body.method(), request))
 }
 
 /// R23.
