@@ -2,6 +2,7 @@
 //! does on HotSpot. These tests need a built VM:
 //! `SCORCH=$PWD/target/release/scorch cargo test -p conformance --test startup -- --ignored`
 
+mod agents;
 mod code;
 mod storage;
 

@@ -9,7 +9,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -77,7 +77,7 @@ pub fn answer_signal() -> bool {
 }
 
 /// Removes the socket, if there is one.
-pub fn stop() {
+pub extern "C" fn stop() {
     if let Some(listener) = LISTENING.lock().take() {
         _ = fs::remove_file(socket_path());
         // SAFETY: the descriptor is open. Shutting it down ends the thread that accepts on it.
@@ -86,6 +86,9 @@ pub fn stop() {
 }
 
 fn start() {
+    static AT_EXIT: Once = Once::new();
+    // SAFETY: the function may run on any thread. Not every exit shuts the VM down.
+    AT_EXIT.call_once(|| _ = unsafe { libc::atexit(stop) });
     stop();
     let started = bind().and_then(|listener| {
         *LISTENING.lock() = Some(listener.try_clone()?);

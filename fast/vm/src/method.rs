@@ -210,11 +210,14 @@ impl Method {
 
     /// Whether an agent may have changed what the method does, so that its name no longer tells.
     pub(crate) fn may_be_instrumented(&'static self) -> bool {
-        let code = |method: MethodRef| method.code().map(|code| code.bytes());
-        let original = self.original();
-        self.edition().file().is_from_agent()
-            && self.runs_bytecode()
-            && (original.edition().file().is_from_agent() || code(self) != code(original))
+        let is_as_it_was = |new: classfile::Code<'_>| {
+            let old = self.original().code().filter(|_| !self.original().edition().file().is_from_agent());
+            old.is_some_and(|old| {
+                let is_kept = |index| old.image().constant(index) == new.image().constant(index);
+                old.bytes() == new.bytes() && (1..old.image().constant_count()).all(is_kept)
+            })
+        };
+        self.edition().file().is_from_agent() && self.code().is_some_and(|code| !is_as_it_was(code))
     }
 
     /// Stands for the method's code in the cache.

@@ -69,6 +69,23 @@ fn r41_a_method_that_loses_every_bet_stops_betting() {
 }
 
 #[test]
+fn r5_r34_the_record_follows_a_redefined_method() {
+    let policy = Policy::default();
+    let (mut info, asker) = (MethodInfo::default(), asker(&policy));
+    info.note_compile(asker, Duration::ZERO);
+    assert_eq!([(); 2].map(|()| count(&mut info, asker)), [Cold, Warm]);
+    let request = sample(&mut info, asker, 100);
+    assert_eq!(compile(&mut info, asker, request), Hot);
+    info.lost(Entry::Call, Loss::Redefinition);
+
+    let mut successor = info.for_successor();
+    assert!(successor.note_compile(asker, Duration::ZERO).is_some());
+    assert_eq!([(); 2].map(|()| count(&mut successor, asker)), [Cold, Hot]);
+    let losses = successor.copy_for_server().0;
+    assert_eq!([losses.redefinitions, losses.invalidations], [1, 0]);
+}
+
+#[test]
 fn r35_a_method_whose_compile_failed_asks_no_more() {
     let policy = Policy::default();
     let (mut info, asker) = (MethodInfo::default(), asker(&policy));

@@ -1,0 +1,3 @@
+public class Word {
+    public static String text() { return "before"; }
+}
