@@ -14,6 +14,9 @@ pub const CASES: &[(&str, &[(&str, &str)])] = &[
     ("headStart", &[("", "R43")]),
     ("recheck", &[("", "R44")]),
     ("shortlist", &[("", "R45")]),
+    ("overflow", &[("", "R46")]),
+    ("occupancy", &[("", "R47")]),
+    ("sweep", &[("", "R47")]),
     (
         "newBody",
         &[

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::recompilation::{body, inheritance, profiling, remote, sample, trigger};
+use crate::recompilation::{body, inheritance, memory, profiling, remote, sample, trigger};
 use crate::settings::Settings;
 use crate::{atomics, hot_fields, inlining, strategy};
 
@@ -61,6 +61,9 @@ fn check(settings: &Settings, line: &str) -> Result<String, String> {
         "headStart" => apply(&input, inheritance::head_start),
         "recheck" => apply(&input, inheritance::recheck),
         "shortlist" => apply(&input, inheritance::shortlist),
+        "overflow" => apply(&input, memory::allowance),
+        "occupancy" => apply(&input, memory::is_sweep_due),
+        "sweep" => apply(&input, memory::evicted),
         "newBody" => apply(&input, |compile| body::new_body(settings, compile)),
         "instrument" => apply(&input, |compile| profiling::instrumentation(settings, compile)),
         "switchToProfiling" => apply(&input, |wish| profiling::switch(settings, wish)),

@@ -17,8 +17,8 @@ public final class CodeCache implements Workload {
     @Override
     public void setUp(Config config) throws Exception {
         Rng rng = new Rng(config.seed());
-        modules = new Operator[config.scale(4, 40, 100)];
-        calls = config.scale(100, 30_000, 100_000);
+        modules = new Operator[config.scale(4, 80, 200)];
+        calls = config.scale(100, 15_000, 100_000);
         for (int i = 0; i < modules.length; i++) {
             modules[i] = Operator.compile(module(rng));
         }

@@ -16,8 +16,8 @@ public final class HugeMethod implements Workload {
     @Override
     public void setUp(Config config) throws Exception {
         Rng rng = new Rng(config.seed());
-        rules = Operator.compile(rules(rng, config.scale(450, 1800, 1800)));
-        machine = Operator.compile(machine(rng, config.scale(250, 1000, 1000)));
+        rules = Operator.compile(rules(rng, config.scale(500, 2020, 2020)));
+        machine = Operator.compile(machine(rng, config.scale(290, 1165, 1165)));
         calls = config.scale(3000, 10_000, 50_000);
     }
 

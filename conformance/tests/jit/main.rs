@@ -1,6 +1,8 @@
 //! What the JIT does and reports, seen from the command line. These tests need a built VM:
 //! `SCORCH=$PWD/target/release/scorch cargo test -p conformance --test jit -- --ignored`
 
+mod cliffs;
+
 use conformance::programs::{Invocation, Outcome};
 use serde_json::Value;
 use std::path::Path;

@@ -26,6 +26,7 @@ pub enum Layout {
 
 impl Layout {
     /// Arrays come last, so that generated code needs one compare.
+    #[inline]
     pub const fn is_array(self) -> bool {
         self as u8 >= Self::ReferenceArray as u8
     }

@@ -47,6 +47,7 @@ pub const fn size_shift(ty: BasicType) -> u32 {
     }
 }
 
+#[inline]
 pub const fn array_size(element_shift: u32, length: u32) -> usize {
     (ARRAY_ELEMENTS as usize + ((length as usize) << element_shift)).next_multiple_of(ALIGNMENT as usize)
 }

@@ -268,6 +268,21 @@ impl MethodInfo {
         self.count(Loss::BrokenAssumption);
     }
 
+    /// R47: there is no room for the body. The method will ask again.
+    pub fn postponed(&mut self, entry: Entry) {
+        self.pending[entry.kind()] = None;
+    }
+
+    /// R47: the cold body has been evicted.
+    pub fn lost_cold_body(&mut self) {
+        self.cold = None;
+    }
+
+    /// R47: all its code has been evicted, and it starts afresh.
+    pub fn evicted(&mut self) {
+        (self.cold, self.optimized, self.lost, self.given_up) = Default::default();
+    }
+
     /// R34, R41: the body that was entered by `entry` has been thrown away.
     pub fn lost(&mut self, entry: Entry, loss: Loss) {
         if entry == Entry::Call {

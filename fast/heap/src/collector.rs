@@ -62,6 +62,9 @@ impl Collector {
             _ => self.sizing.footprint() + large * REGION_SIZE,
         };
         heap.space.regions().shrink(kept / REGION_SIZE, large);
+        let survivors = self.sizing.expected_survivors() / REGION_SIZE;
+        let eden = self.eden_regions(&heap.space);
+        heap.space.regions().expect(eden, survivors);
         self.resumed = Instant::now();
         Outcome { memory, full, references_pending: heap.has_pending_references() }
     }
@@ -182,6 +185,7 @@ impl Pause<'_> {
         let started = Instant::now();
         let discovery = if clear_soft { Discovery::CLEARING_SOFT } else { self.discovery() };
         let Collector { gang, marks, sizing, young_since_full, .. } = self.collector;
+        marks.prepare(used_bytes(&heap.space));
         Marking::new(gang, threads, marks, self.roots, discovery).run(heap, &self.threads);
         compact::compact(heap, gang, threads, marks, &self.threads, clear_soft || heap.space.checking);
         marks.clear();

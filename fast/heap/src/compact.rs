@@ -177,7 +177,7 @@ impl Compaction<'_> {
             return;
         }
         let mut top = source.region.start();
-        self.marks.objects(source.contents.clone()).for_each(|object| {
+        self.marks.for_each_object(source.contents.clone(), |object, _| {
             let extent = self.update(object);
             if top < extent.start {
                 // SAFETY: what lies between two marked objects is dead.
@@ -192,8 +192,11 @@ impl Compaction<'_> {
     }
 
     fn slide(&self, source: &Source, moves: &mut Vec<Move>) {
-        self.marks.objects(source.contents.clone()).for_each(|object| {
-            let (from, to) = (self.update(object), self.marks.destination(object).address());
+        let mut next = 0;
+        self.marks.for_each_object(source.contents.clone(), |object, starts_group| {
+            let from = self.update(object);
+            let to = if starts_group { self.marks.destination(object).address() } else { next };
+            next = to + from.len();
             self.space.cards.record_object(to..to + from.len());
             match moves.last_mut() {
                 Some(last) if last.from.end == from.start && !to.is_multiple_of(REGION_SIZE) => {

@@ -4,7 +4,7 @@ use abi::object::reference::REFERENT;
 
 use crate::gang::Gang;
 use crate::marks::Marks;
-use crate::object::{Object, Run, Slot, Visitor, WORD};
+use crate::object::{Object, Run, Slot, Visitor, WORD, prefetch};
 use crate::references::{self, Discovery, Trace};
 use crate::roots::{RootSlot, Strength, ThreadRoots};
 use crate::space::LARGEST_SMALL_OBJECT;
@@ -102,7 +102,7 @@ impl Marker<'_> {
     #[inline]
     fn reach(&mut self, object: Object) {
         if !object.is_null() && !self.marks.is_marked(object) {
-            object.prefetch();
+            prefetch(object.address());
             self.stack.push(object.address());
         }
     }

@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use crate::object::{Object, WORD};
+use crate::object::{CACHE_LINE, Object, WORD, prefetch};
 use crate::regions::ones;
 use crate::table::Table;
 
@@ -65,6 +65,14 @@ impl Marks {
         Ok(Self { heap_start: heap.start, blocks, destinations })
     }
 
+    /// A large heap's marks are spread over more small pages than the processor can keep track of.
+    pub fn prepare(&self, heap_used: usize) {
+        if heap_used >= 128 << 20 {
+            self.blocks.prefer_huge_pages();
+            self.destinations.prefer_huge_pages();
+        }
+    }
+
     pub fn clear(&mut self) {
         self.blocks.clear();
         self.destinations.clear();
@@ -93,7 +101,7 @@ impl Marks {
         set::<PARALLEL>(&block.starts, bit) & bit == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_live<const PARALLEL: bool>(&self, object: Range<usize>) {
         let last = object.end - WORD;
         let mut bits = bit(object.start).wrapping_neg();
@@ -104,11 +112,19 @@ impl Marks {
         set::<PARALLEL>(&self.blocks[self.index(last)].live, bits & (bit(last) | (bit(last) - 1)));
     }
 
-    #[inline]
-    pub fn objects(&self, range: Range<usize>) -> impl Iterator<Item = Object> {
-        self.blocks(range).flat_map(|(address, block)| {
-            ones(block.starts.load(Relaxed)).map(move |word| Object::at(address + word * WORD))
-        })
+    /// Visits the marked objects of `range`, each with whether it is the first of its block.
+    #[inline(always)]
+    pub fn for_each_object(&self, range: Range<usize>, mut visit: impl FnMut(Object, bool)) {
+        for (address, block) in self.blocks(range.clone()) {
+            // The gaps between live objects stop the processor from fetching ahead by itself.
+            let ahead = address + 2 * BLOCK_SIZE;
+            if ahead < range.end && self.blocks[self.index(ahead)].live.load(Relaxed) != 0 {
+                (0..BLOCK_SIZE / CACHE_LINE).for_each(|line| prefetch(ahead + line * CACHE_LINE));
+            }
+            for (index, word) in ones(block.starts.load(Relaxed)).enumerate() {
+                visit(Object::at(address + word * WORD), index == 0);
+            }
+        }
     }
 
     /// Sends the first object that starts in the block at `address` to `destination`, and the others after it.

@@ -10,6 +10,7 @@ use abi::class::{ClassHeader, Layout};
 use abi::object::{self as layout, REFERENCE_SHIFT, mirror, reference};
 
 pub const WORD: usize = layout::ALIGNMENT as usize;
+pub const CACHE_LINE: usize = if cfg!(target_arch = "powerpc64") { 128 } else { 64 };
 pub const SLOT_SIZE: usize = size_of::<u32>();
 
 /// The class word and the lock word together.
@@ -145,21 +146,6 @@ impl Object {
         }
     }
 
-    /// Starts loading the header into the cache.
-    #[inline]
-    pub fn prefetch(self) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch never faults.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch(self.0 as *const i8, std::arch::x86_64::_MM_HINT_T0);
-        }
-        #[cfg(target_arch = "powerpc64")]
-        // SAFETY: a prefetch never faults.
-        unsafe {
-            std::arch::asm!("dcbt 0, {}", in(reg) self.0, options(nostack, readonly, preserves_flags));
-        }
-    }
-
     /// Shows `visitor` everything that the object refers to.
     ///
     /// Fields come last to first, so a visitor that stacks them follows the first field first, and a copy
@@ -194,6 +180,21 @@ impl Object {
             // SAFETY: the class has that many offsets.
             visitor.slot(self.slot(unsafe { *offsets.add(index) }));
         }
+    }
+}
+
+/// Starts loading the line of `address` into the cache.
+#[inline]
+pub fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address as *const i8, std::arch::x86_64::_MM_HINT_T0);
+    }
+    #[cfg(target_arch = "powerpc64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::asm!("dcbt 0, {}", in(reg) address, options(nostack, readonly, preserves_flags));
     }
 }
 

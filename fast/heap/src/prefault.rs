@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::mpsc::{self, SyncSender};
 
+use crate::space::HUGE_PAGE;
+
 /// A request that waits behind more than these would come too late.
 const BACKLOG: usize = 2;
 
@@ -21,10 +23,16 @@ impl Prefaulter {
     }
 }
 
+/// A page at a time, since no thread can change a mapping meanwhile.
+fn populate(pages: Range<usize>) -> std::io::Result<()> {
+    let mut starts = pages.clone().step_by(HUGE_PAGE);
+    starts.try_for_each(|start| os::memory::populate(start..pages.end.min(start + HUGE_PAGE)))
+}
+
 fn start() -> Option<SyncSender<Range<usize>>> {
     (os::limits::processors() > 1).then_some(())?;
     let (requests, received) = mpsc::sync_channel(BACKLOG);
     let builder = std::thread::Builder::new().name("Heap prefaulter".into()).stack_size(64 << 10);
-    builder.spawn(move || received.into_iter().try_for_each(os::memory::populate)).ok()?;
+    builder.spawn(move || received.into_iter().try_for_each(populate)).ok()?;
     Some(requests)
 }

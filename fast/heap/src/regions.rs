@@ -79,6 +79,15 @@ pub struct Regions {
     /// When checking: where the search for a free region starts.
     rotation: Option<usize>,
     prefaulter: Prefaulter,
+    forecast: Option<Forecast>,
+}
+
+/// In regions.
+struct Forecast {
+    /// What will be taken before the next collection.
+    eden: usize,
+    /// What that will take.
+    survivors: usize,
 }
 
 impl Regions {
@@ -97,7 +106,7 @@ impl Regions {
         let numbers = start / REGION_SIZE..(start + size) / REGION_SIZE;
         let (uncommitted, rotation) = (mapping.range(), checking.then_some(numbers.start));
         let (used, resident, prefaulter) = (Set::new(), Set::new(), Prefaulter::default());
-        Ok(Self { mapping, numbers, used, resident, uncommitted, rotation, prefaulter })
+        Ok(Self { mapping, numbers, used, resident, uncommitted, rotation, prefaulter, forecast: None })
     }
 
     pub fn range(&self) -> Range<usize> {
@@ -133,7 +142,28 @@ impl Regions {
         if zero && region.start().is_multiple_of(HUGE_PAGE) {
             self.prefault(region.start() + HUGE_PAGE);
         }
+        self.forecast.iter_mut().for_each(|forecast| forecast.eden = forecast.eden.saturating_sub(1));
+        if let Some(forecast) = self.forecast.take_if(|forecast| forecast.eden <= 2 * forecast.survivors) {
+            self.prefault_survivors(forecast);
+        }
         Some((region, zero))
+    }
+
+    /// Has the pages that the next collection will copy into fetched shortly before it, and not during its pause.
+    pub fn expect(&mut self, eden: usize, survivors: usize) {
+        let is_worthwhile = survivors * REGION_SIZE >= HUGE_PAGE && os::limits::processors() > 1;
+        self.forecast = is_worthwhile.then_some(Forecast { eden, survivors });
+    }
+
+    fn prefault_survivors(&mut self, Forecast { eden, survivors }: Forecast) {
+        let wanted = self.used.select(self.numbers.clone(), false).skip(eden).take(survivors);
+        let absent: Vec<_> = wanted.filter(|&number| !self.resident.contains(number)).collect();
+        let (Some(&first), Some(&last)) = (absent.first(), absent.last()) else { return };
+        let pages = first * REGION_SIZE..(last + 1) * REGION_SIZE;
+        if self.commit(pages.clone()).is_some() {
+            absent.into_iter().for_each(|number| _ = self.resident.set(number, true));
+            self.prefaulter.request(pages);
+        }
     }
 
     /// The heap is growing towards the huge page at `start`.

@@ -66,6 +66,8 @@ pub struct Sizing {
     copied: usize,
     /// What the last collection of either kind left.
     retained: usize,
+    /// How much more the last young collection left than the collection before it.
+    growth: usize,
     /// The share of what had been promoted that the last full collection found dead.
     mortality: f64,
     /// The bytes that the program could allocate in the avoidable part of a pause, on average.
@@ -76,7 +78,7 @@ pub struct Sizing {
 
 impl Sizing {
     pub fn new(initial: usize, maximum: usize) -> Self {
-        let (eden, live, copied, retained, mortality, waste, futile) = Default::default();
+        let (eden, live, copied, retained, growth, mortality, waste, futile) = Default::default();
         let (least_eden, most_eden) = (0, maximum / 2);
         let mut sizing = Self {
             initial,
@@ -87,6 +89,7 @@ impl Sizing {
             live,
             copied,
             retained,
+            growth,
             mortality,
             waste,
             tenure: 1,
@@ -123,9 +126,18 @@ impl Sizing {
         self.eden / 4
     }
 
-    /// Whether a young collection would probably run out of room.
+    /// What the next young collection will probably copy.
+    pub fn expected_survivors(&self) -> usize {
+        if self.is_full_due() { 0 } else { self.copied }
+    }
+
+    fn is_full_due(&self) -> bool {
+        self.growth != 0 && self.retained + self.growth > self.old_limit()
+    }
+
+    /// Whether a young collection would probably run out of room, or be followed by a full one at once.
     pub fn young_is_hopeless(&self, free: usize) -> bool {
-        free <= self.copied / 2
+        free <= self.copied / 2 || self.is_full_due()
     }
 
     /// A young collection that leaves more than this is followed by a full one.
@@ -146,7 +158,7 @@ impl Sizing {
     /// `allocated` is what was allocated since the collection before, and `retained` what is in use now.
     pub fn after_young(&mut self, report: &Report, timing: Timing, allocated: usize, retained: usize) {
         self.copied = report.copied.iter().sum();
-        self.retained = retained;
+        (self.growth, self.retained) = (retained.saturating_sub(self.retained), retained);
         self.tenure = tenure(report);
         // A collection that came early says nothing about the size of eden.
         if allocated < self.eden / 2 {
@@ -161,7 +173,7 @@ impl Sizing {
         if self.retained > self.live {
             self.mortality = self.retained.saturating_sub(live) as f64 / (self.retained - self.live) as f64;
         }
-        (self.live, self.retained) = (live, live);
+        (self.live, self.retained, self.growth) = (live, live, 0);
         self.copied /= 2;
     }
 
@@ -256,6 +268,18 @@ mod tests {
             [[90, 0, 0, 0], [5, 90, 90, 0], [5, 5, 5, 5]].map(|copied| tenure(&report(copied))),
             [0, 1, 3]
         );
+    }
+
+    #[test]
+    fn a_young_collection_is_skipped_if_a_full_one_would_follow_it() {
+        let mut sizing = Sizing::new(0, 1000 * MIB);
+        let is_next_full = [30, 60, 90].map(|retained| {
+            sizing.after_young(&Report::default(), timing(1, 100), 0, retained * MIB);
+            sizing.young_is_hopeless(900 * MIB)
+        });
+        assert_eq!(is_next_full, [false, false, true]);
+        sizing.after_full(90 * MIB);
+        assert!(!sizing.young_is_hopeless(900 * MIB));
     }
 
     #[test]

@@ -19,6 +19,10 @@ impl<T> Table<T> {
         Ok(Self { mapping: Mapping::zeroed(length * size_of::<T>())?, length, entries: PhantomData })
     }
 
+    pub fn prefer_huge_pages(&self) {
+        memory::prefer_huge_pages(self.mapping.range());
+    }
+
     /// Zeroes the table, and gives its memory back.
     pub fn clear(&mut self) {
         // SAFETY: the mapping is ours, and `&mut self` excludes other users.

@@ -74,6 +74,13 @@ impl Stack {
         self.items.push(Item(range.start + 1 + range.len() * HEAP_LIMIT));
     }
 
+    /// The top item, if it is cards.
+    pub fn pop_cards(&mut self) -> Option<Range<usize>> {
+        let Task::Cards(range) = self.items.last()?.task() else { return None };
+        self.items.pop();
+        Some(range)
+    }
+
     pub fn push_run(&mut self, mut run: Run) {
         while run.count > 0 {
             let piece;

@@ -11,8 +11,9 @@ use abi::class::Layout;
 use abi::object::reference::REFERENT;
 use parking_lot::Mutex;
 
+use crate::cards::CARD_SIZE;
 use crate::gang::Gang;
-use crate::object::{self, Header, Object, Run, Slot, Visitor, WORD};
+use crate::object::{self, CACHE_LINE, Header, Object, Run, Slot, Visitor, WORD, prefetch};
 use crate::references::{self, Discovery, Trace};
 use crate::roots::{Strength, ThreadRoots};
 use crate::space::{Kind, Kinds, REGION_SIZE, Region, Space};
@@ -28,6 +29,9 @@ const IN_PLACE: usize = Kind::LANES - 1;
 const LARGE_PRIMITIVE_TENURE: u8 = 32;
 /// An old region with less room is not worth promoting into.
 const USEFUL_ROOM: usize = REGION_SIZE / 32;
+
+/// How many ranges of dirty cards are scanned together.
+const CARD_BATCH: usize = 8;
 
 pub struct Plan {
     pub threads: usize,
@@ -291,10 +295,21 @@ impl<'a> Copier<'a> {
         object
     }
 
+    /// Dirty cards are scattered. Scanning several before following any overlaps the misses on them, and then those
+    /// on the objects that they lead to.
     #[inline(never)]
-    fn scan_cards(&mut self, range: Range<usize>) {
-        for object in object::walk(self.shared.walk_start(range.start)..range.end) {
-            object.visit(object.class(), &mut Within { range: &range, copier: self });
+    fn scan_cards(&mut self, first: Range<usize>) {
+        let mut batch: [_; CARD_BATCH] = Default::default();
+        let more = std::iter::from_fn(|| self.stack.pop_cards());
+        let mut count = 0;
+        for (place, range) in batch.iter_mut().zip([first].into_iter().chain(more)) {
+            (0..CARD_SIZE / CACHE_LINE).for_each(|line| prefetch(range.start + line * CACHE_LINE));
+            (*place, count) = ((self.shared.walk_start(range.start), range), count + 1);
+        }
+        for (start, range) in &batch[..count] {
+            for object in object::walk(*start..range.end) {
+                object.visit(object.class(), &mut Within { range, copier: self });
+            }
         }
     }
 }
@@ -325,7 +340,7 @@ impl Visitor for Copier<'_> {
     fn slot(&mut self, slot: Slot) {
         let object = slot.load();
         if self.kinds.of(object).is_condemned() {
-            object.prefetch();
+            prefetch(object.address());
             self.stack.push(slot.address());
         }
     }

@@ -115,6 +115,11 @@ impl Graph {
         List { start, length: values.len() as u32 }
     }
 
+    /// The length of all lists together, whether still in use or not.
+    pub fn operand_count(&self) -> usize {
+        self.operands.len()
+    }
+
     /// A node that is in no block yet.
     #[inline]
     pub fn add_node(&mut self, op: Op, kind: Option<Kind>, inputs: &[Value], site: Option<SiteId>) -> Value {

@@ -7,6 +7,7 @@ mod field_uses;
 pub mod fold;
 mod parse;
 pub mod passes;
+mod scratch;
 
 use std::fmt;
 
@@ -23,6 +24,9 @@ use serde::{Deserialize, Serialize};
 
 /// The stack that a compiling thread needs, since the optimizer recurses as deeply as it inlines.
 pub const STACK_SIZE: usize = 32 << 20;
+
+/// What [`Error::TooLarge`] says.
+pub const TOO_LARGE: &str = "it needs more memory than -Xjit:scratchSpaceLimit allows";
 
 /// How to compile [`MethodId::ROOT`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +62,8 @@ pub struct Compiled<Body = OptimizedBody> {
 pub enum Error {
     Graph(passes::BrokenGraph),
     Backend(backend::Error),
+    /// R46: even without inlining.
+    TooLarge,
 }
 
 impl fmt::Display for Error {
@@ -65,6 +71,7 @@ impl fmt::Display for Error {
         match self {
             Self::Graph(error) => error.fmt(out),
             Self::Backend(error) => error.fmt(out),
+            Self::TooLarge => out.write_str(TOO_LARGE),
         }
     }
 }
@@ -147,10 +154,13 @@ fn build(
     let mut context = parse::Context::new(target, policy, request);
     loop {
         context.calls = account.is_some().then(Vec::new);
-        if let Some(Compiled { body: folder, profile, inlined, .. }) = context.parse(oracle) {
+        let Some(Compiled { body: folder, profile, inlined, .. }) = context.parse(oracle) else { continue };
+        let (scratch, gate) = (context.scratch, &mut context.gate);
+        let optimized = scratch.suffices_for(&folder.graph).then(|| {
             trace("parsed", &folder.graph);
-            let gate = &mut context.gate;
-            let body = passes::optimize(folder, policy, &subject, options, gate).map_err(Error::Graph)?;
+            passes::optimize(folder, policy, &subject, options, gate).map_err(Error::Graph)
+        });
+        if let Some(body) = optimized.transpose()?.filter(|body| scratch.suffices_for(body)) {
             trace("optimized", &body);
             if let Some(account) = account {
                 account.calls = context.calls.take().unwrap_or_default();
@@ -161,5 +171,6 @@ fn build(
             field_uses.retain(|_| gate.allows());
             return Ok(Compiled { field_uses, body, profile, inlined });
         }
+        context.inline_less(&subject).ok_or(Error::TooLarge)?;
     }
 }

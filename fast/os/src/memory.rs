@@ -57,6 +57,7 @@ impl Mapping {
         Ok(mapping)
     }
 
+    #[inline]
     pub fn start(&self) -> usize {
         self.start
     }

@@ -18,6 +18,8 @@ pub struct Options {
     /// `-Xint`
     pub interpret_only: bool,
     pub jit: policy::Settings,
+    /// `-XX:ReservedCodeCacheSize`, in bytes.
+    pub code_memory: Option<usize>,
     /// `-Xcheck:jit`
     pub check_jit: bool,
     /// `-Xcheck:jit=targets`

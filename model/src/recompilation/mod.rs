@@ -5,6 +5,7 @@
 
 pub mod body;
 pub mod inheritance;
+pub mod memory;
 pub mod profiling;
 pub mod remote;
 pub mod sample;

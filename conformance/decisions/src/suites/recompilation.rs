@@ -2,8 +2,9 @@
 
 use policy::ProfilingMode;
 use policy::recompilation::{
-    BodyCopy, Cloning, HeadStart, Instrument, InterpretedSample, MethodCopy, NewBody, Plan, Recheck,
-    RemoteInfo, Sample, Shortlist, Speculation, Standing, Switch, Trigger, Waiting, Window,
+    BodyCopy, Cloning, HeadStart, Instrument, InterpretedSample, MethodCopy, NewBody, Occupancy, Overflow,
+    Plan, Recheck, RemoteInfo, Sample, Shortlist, Speculation, Standing, Sweep, Switch, Tenant, Trigger,
+    Waiting, Window,
 };
 use proptest::collection::vec;
 use proptest::option;
@@ -61,6 +62,18 @@ pub fn triggers(round: Round) -> Result<Tally, String> {
         policy.decide("case", &HeadStart { count, activity });
         policy.decide("case", &Recheck { waited: activity });
         policy.decide("case", &Shortlist { bodies: &bodies });
+    })
+}
+
+pub fn memory(round: Round) -> Result<Tally, String> {
+    let tenant = (0..4u32, near(&[1, 100])).prop_map(|(idle, size)| Tenant { idle, size });
+    let code = (near(&[800]), near(&[400, 600, 700, 800]), near(&[100]), near(&[16, 25]), near(&[64, 100]));
+    let cases = (near(&[0, 4, 6000]), 0..3u32, code, vec(tenant, 0..12));
+    round.replaying(&[], cases, |policy, (inlined, retries, code, tenants)| {
+        let (limit, used, added, refusals, methods) = code;
+        policy.decide("case", &Overflow { inlined, retries });
+        policy.decide("case", &Occupancy { limit, used, added, refusals, methods });
+        policy.decide("case", &Sweep { limit, used, tenants: &tenants });
     })
 }
 

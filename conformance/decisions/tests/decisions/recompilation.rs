@@ -228,3 +228,8 @@ fn generated_profiling_compiles_agree() {
 fn generated_messages_agree() {
     assert_reaches("remote-info", 500, &["remoteInfo"]);
 }
+
+#[test]
+fn r46_r47_generated_shortages_of_memory_agree() {
+    assert_reaches("memory", 2000, &["overflow", "occupancy", "sweep"]);
+}

@@ -41,15 +41,29 @@ pub struct Graph {
     successors: Vec<BlockId>,
     /// The exception table. Lists per block could take space quadratic in the size of the class file.
     handlers: Vec<(Range<u32>, BlockId)>,
+    /// For each [`SECTION`] of that, the code that its entries span. Generated methods have thousands.
+    sections: Vec<Range<u32>>,
     order: Vec<BlockId>,
 }
 
+const SECTION: usize = 32;
+
 impl Graph {
     pub fn of(code: Code<'_>) -> Self {
-        let mut graph = Self { blocks: split(code), successors: vec![], handlers: vec![], order: vec![] };
+        let mut graph = Self {
+            blocks: split(code),
+            successors: vec![],
+            handlers: vec![],
+            sections: vec![],
+            order: vec![],
+        };
         for entry in code.handlers() {
             let handler = graph.block_at(entry.handler);
             graph.blocks[handler.index()].is_handler = true;
+            match graph.sections.get_mut(graph.handlers.len() / SECTION) {
+                Some(span) => *span = span.start.min(entry.start)..span.end.max(entry.end),
+                None => graph.sections.push(entry.start..entry.end),
+            }
             graph.handlers.push((entry.start..entry.end, handler));
         }
         graph.link(code.bytes());
@@ -80,7 +94,9 @@ impl Graph {
     /// The entries of the exception table that cover a block, in order: each one's index and handler.
     pub fn handlers(&self, id: BlockId) -> impl Iterator<Item = (usize, BlockId)> + Clone {
         let pc = self.block(id).start;
-        let entries = self.handlers.iter().enumerate();
+        let sections = self.sections.iter().enumerate().filter(move |(_, span)| span.contains(&pc));
+        let entries = sections
+            .flat_map(|(section, _)| self.handlers.iter().enumerate().skip(section * SECTION).take(SECTION));
         entries.filter_map(move |(index, (range, handler))| range.contains(&pc).then_some((index, *handler)))
     }
 

@@ -55,9 +55,12 @@ pub fn heap() -> String {
 }
 
 pub fn code_memory() -> String {
-    let (size, used) = (os::code::CAPACITY >> 10, os::code::usage().used >> 10);
+    let (size, used) = (vm().options.code_limit() >> 10, os::code::usage().used >> 10);
     let time = vm().jit.compile_time().as_secs_f64();
-    format!("CodeCache: size={size}Kb used={used}Kb free={}Kb\n compiling took {time:.3} s\n", size - used)
+    format!(
+        "CodeCache: size={size}Kb used={used}Kb free={}Kb\n compiling took {time:.3} s\n",
+        size.saturating_sub(used)
+    )
 }
 
 pub fn memory_map() -> String {

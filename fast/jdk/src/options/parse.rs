@@ -34,7 +34,7 @@ const LAUNCHER_PROPERTIES: [&str; 3] = ["-Djava.class.path", "-Dsun.java.command
 
 /// Options of OpenJ9 and HotSpot that tune what Scorch lacks, and have a number or a size after them.
 const IGNORED_WITH_NUMBER: &str = "-Xmos -Xmox -Xmo -Xmso -Xiss -Xssi -Xoss -Xsoftmx -Xminf -Xmaxf -Xmint -Xmaxt -Xmine \
-    -Xmaxe -Xmca -Xmco -Xmcrs -Xlp -Xcodecache -Xcodecachetotal -Xmaxjitcodesize -XcompilationThreads -Xscminaot \
+    -Xmaxe -Xmca -Xmco -Xmcrs -Xlp -Xcodecache -XcompilationThreads -Xscminaot \
     -Xscmaxaot -Xscminjitdata -Xscmaxjitdata -Xconcurrentlevel -Xconcurrentbackground";
 
 pub(super) enum Problem {
@@ -146,6 +146,8 @@ impl Parser {
             flags.set(flag::NewSize, size(number, "initial young generation")?, origin);
         } else if name == "-Xmnx" {
             flags.set(flag::MaxNewSize, size(number, "maximum young generation")?, origin);
+        } else if matches!(name, "-Xcodecachetotal" | "-Xmaxjitcodesize") {
+            flags.set(flag::ReservedCodeCacheSize, size(number, "code cache")?, origin);
         } else if name == "-Xgcthreads" {
             flags.parse(format!("ParallelGCThreads={number}").as_bytes(), origin)?;
         } else if let Some(text) = option.strip_prefix("-Xms") {

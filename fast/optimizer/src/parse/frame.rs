@@ -168,6 +168,9 @@ impl Frame {
 
     /// Whether an exception at the current instruction has a handler or a lock to attend to.
     pub fn is_covered(&self) -> bool {
-        self.locked != Value::NONE || self.unit.code().handlers().any(|handler| handler.covers(self.pc))
+        let blocks = &self.unit.blocks;
+        self.locked != Value::NONE
+            || self.unit.code().handlers().len() != 0
+                && blocks.handlers(blocks.block_at(self.pc)).next().is_some()
     }
 }

@@ -127,6 +127,12 @@ impl Parser<'_, '_, '_> {
             recursion: self.frames.iter().filter(|frame| frame.unit.id == method).count() as u32,
         };
         let verdict = policy.decide(format_args!("{} -> {}", self.position(), Name(facts)), &candidate);
+        if verdict.inline()
+            && code.bytes().len() as u32 > self.context.allowance - self.context.overflow.inlined
+        {
+            self.note_call(method, || Fate::Outranked(candidate));
+            return false;
+        }
         let priority = self.frequency() / size as f32;
         if matches!(verdict.reason, Fit::Fits | Fit::CallerFull) {
             if priority < self.context.least_priority {
@@ -138,6 +144,7 @@ impl Parser<'_, '_, '_> {
         self.note_call(method, || Fate::Judged(candidate, verdict));
         if verdict.inline() {
             self.budget.growth += verdict.size;
+            self.context.overflow.inlined += code.bytes().len() as u32;
             self.budget.inlined.push(method);
         }
         verdict.inline()

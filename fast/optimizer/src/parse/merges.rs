@@ -38,6 +38,11 @@ impl Parser<'_, '_, '_> {
             }
             let mut pc = block.start;
             let _: Step = (|| loop {
+                if !self.context.scratch.holds(&self.folder.graph) {
+                    // The round is lost, so it ends each path that is still open.
+                    self.folder.append(Op::Unreachable, None, &[], None);
+                    return Err(Ended);
+                }
                 let (instruction, next) = decode(code, pc);
                 self.frame_mut().begin_instruction(pc, next);
                 self.execute(instruction)?;
@@ -78,6 +83,7 @@ impl Parser<'_, '_, '_> {
 
     /// Hands the current block over to a stop of the frame at `level`.
     pub(super) fn arrive(&mut self, level: usize, stop: Stop, slots: Slots) {
+        self.context.scratch.live_values += slots.iter().filter(|&&value| value != Value::NONE).count();
         let (frame, block) = (&mut self.frames[level], self.folder.block());
         let parsed =
             frame.route.0[stop].header.as_ref().and(frame.headers.iter_mut().rfind(|open| open.0 == stop));

@@ -32,6 +32,7 @@ use abi::question::Oracle;
 use abi::{Kind, MethodId, Target};
 use ir::{Access, Alias, Entry, Graph, Op, Storage, Value};
 use policy::Policy;
+use policy::recompilation::Overflow;
 use policy::strategy::Gate;
 use rustc_hash::FxHashMap;
 
@@ -41,6 +42,7 @@ use self::route::Route;
 pub use self::unit::Name;
 use self::unit::Unit;
 use crate::fold::Folder;
+use crate::scratch::Scratch;
 use crate::{Call, Compiled, Request};
 
 /// Control does not go on from here: the current block has ended, or was handed over to a merge.
@@ -60,6 +62,11 @@ pub struct Context<'a> {
     /// Calls of less priority than this are not inlined, to leave room for the others.
     least_priority: f32,
     rounds: u32,
+    /// R46: the bytes that the last round has inlined, and the attempts that were given up before it.
+    overflow: Overflow,
+    /// R46: the bytes that a round may inline, of whatever kind.
+    allowance: u32,
+    pub scratch: Scratch,
     /// S9: the whole compilation's.
     pub gate: Gate,
     /// This round's, if an account is kept.
@@ -78,13 +85,24 @@ impl<'a> Context<'a> {
             reached_sizes,
             least_priority: 0.0,
             rounds: 0,
+            overflow: Overflow { inlined: 0, retries: 0 },
+            allowance: u32::MAX,
+            scratch: Scratch::new(policy.settings.tiers.scratch_space_limit),
             gate,
             calls: None,
         }
     }
 
+    /// R46: the last round has taken too much memory. `None` if no other can take less.
+    pub fn inline_less(&mut self, subject: &str) -> Option<()> {
+        self.allowance = self.policy.decide(subject, &self.overflow)?;
+        self.overflow.retries += 1;
+        Some(())
+    }
+
     /// `None` asks for another round: calls that came early used up the room of more important ones.
     pub fn parse<'o>(&mut self, oracle: &'o mut dyn Oracle) -> Option<Compiled<Folder<'o>>> {
+        (self.overflow.inlined, self.scratch.live_values) = (0, 0);
         let entry = match self.request.loop_entry {
             Some(_) => Entry::Loop,
             None => Entry::Call(oracle.method(MethodId::ROOT).shape.clone()),

@@ -5,6 +5,7 @@
 
 mod body;
 mod inheritance;
+mod memory;
 mod profiling;
 mod remote;
 mod sample;
@@ -12,6 +13,7 @@ mod trigger;
 
 pub use body::{BodyPlan, NewBody, Profiler};
 pub use inheritance::{HeadStart, Recheck, Shortlist, Standing};
+pub use memory::{Occupancy, Overflow, Sweep, Tenant};
 pub use profiling::{Cloning, Instrument, Instrumentation, Switch, SwitchReason, Switched};
 pub use remote::{BodyCopy, MethodCopy, Refusal, RemoteInfo};
 pub use sample::{Judgement, Sample, Sampled, Window};

@@ -138,6 +138,8 @@ group! {
         max_deoptimizations: u32 = 40,
         /// R41: the count in a cold body before a method that lost its optimized one is compiled again.
         reprofile_count: u32 = 500,
+        /// R46: the KiB of memory that one compile by the optimizer may take.
+        scratch_space_limit: u32 = 256 << 10,
         /// The number of compiler threads; 0 takes one for every two processors.
         compiler_threads: u32 = 0,
         /// The thread that asks for a compile waits for it. `count=0` implies this.

@@ -11,6 +11,7 @@ use abi::{ObjectId, Symbol};
 use control::Entry;
 use control::profile::Profile;
 use heap::Strength;
+use parking_lot::Mutex;
 use policy::Level;
 use rustc_hash::FxHashMap;
 
@@ -77,20 +78,60 @@ impl Linker<'_> {
     }
 }
 
-/// Its class has resolved all that it names, so it lasts as long as that does.
+/// Its class has resolved all that it names, so nothing invalidates it.
 pub struct Cold {
     pub method: MethodRef,
     pub tables: ColdTables,
-    pub(super) counters: Counters,
+    counters: Arc<Counters>,
     _roots: Roots,
 }
 
 pub(super) struct ColdCode(Box<Body>);
 
+/// A method's cold code, and its counts. Those outlast an eviction, since callers that inline the method need them.
+#[derive(Default)]
+pub(super) struct ColdSlot(Mutex<ColdParts>);
+
+#[derive(Default)]
+struct ColdParts {
+    code: Option<Arc<ColdCode>>,
+    counters: Option<Arc<Counters>>,
+}
+
+impl ColdSlot {
+    pub fn get(&self) -> Option<Arc<ColdCode>> {
+        self.0.lock().code.clone()
+    }
+
+    pub fn counters(&self) -> Option<Arc<Counters>> {
+        self.0.lock().counters.clone()
+    }
+
+    /// `None` if memory is exhausted. Code that is there already stays, for its frames' sake.
+    pub fn fill(
+        &self,
+        cx: &Scope,
+        names: &Names,
+        body: ColdBody,
+        layout: ProfileLayout,
+    ) -> Option<Arc<ColdCode>> {
+        let kept = self.counters().filter(|counters| counters.has_layout(&layout));
+        let new = ColdCode::install(cx, names, body, kept.or_else(|| Counters::new(layout).map(Arc::new))?)?;
+        let ColdParts { code, counters } = &mut *self.0.lock();
+        let code = code.get_or_insert(Arc::new(new));
+        *counters = Some(code.counters.clone());
+        Some(code.clone())
+    }
+
+    /// The world is stopped, and has no frame of this code.
+    pub fn evict(&self) {
+        self.0.lock().code = None;
+    }
+}
+
 impl ColdCode {
-    /// `None` if memory is exhausted.
-    pub fn install(cx: &Scope, names: &Names, body: ColdBody, layout: ProfileLayout) -> Option<Self> {
-        let (roots, counters) = (Roots::new(cx, names, &body.code, [].into_iter()), Counters::new(layout)?);
+    fn install(cx: &Scope, names: &Names, body: ColdBody, counters: Arc<Counters>) -> Option<Self> {
+        let roots = Roots::new(cx, names, &body.code, [].into_iter());
         let linker = Linker { names, slots: roots.slots(), profile: Some(counters.address()) };
         let cold = Cold { method: names.methods[0], tables: body.tables, counters, _roots: roots };
         linker.install(&body.code, Content::Cold(cold)).map(Self)

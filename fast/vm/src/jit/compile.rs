@@ -11,7 +11,6 @@ use control::{Career, Entry, Request};
 use policy::Level;
 use policy::recompilation::{Freedom, HeadStart, NewBody, Plan};
 
-use super::body::ColdCode;
 use super::cached::{self, ColdProduct};
 use super::names::in_vm;
 use super::optimize::Product;
@@ -35,6 +34,9 @@ pub(super) struct Job {
 pub(super) fn submit(cx: &Scope, method: MethodRef, request: Request) {
     let jit = &vm().jit;
     let Request { entry, priority, .. } = request;
+    if request.is_new && jit.code_cache.puts_off(method, entry) {
+        return;
+    }
     if request.level == Level::Cold {
         let is_ours =
             if request.is_new { !jit.deputy.offer(cx, method) } else { jit.deputy.take_back(method) };
@@ -132,11 +134,12 @@ impl Compilation {
             super::other_target::compile_cold(self.method);
             let ColdProduct { body, layout, names, is_from_cache } = cached::cold_body(self.method);
             self.is_from_cache = is_from_cache;
-            cx.nested(|cx| ColdCode::install(cx, &names, body, layout)).ok_or_else(|| NO_MEMORY.to_owned())
+            let room = vm().jit.code_cache.claim(self.method, body.code.bytes.len());
+            room.and_then(|()| cx.nested(|cx| Compiled::of(self.method).cold.fill(cx, &names, body, layout)))
+                .ok_or_else(|| NO_MEMORY.to_owned())
         });
         match installed {
             Ok(code) => {
-                let code = Compiled::of(self.method).cold.get_or_init(|| code);
                 Compiled::decide(self.method, |tiers, asker| {
                     let body =
                         tiers.info.installed(asker, self.entry, self.new_body(false), code.body().size(), 0);
@@ -170,7 +173,10 @@ impl Compilation {
 
     pub fn fail(&self, error: &str) -> Option<Request> {
         super::events::failed(self, error);
-        if vm().options.check_jit {
+        if error == NO_MEMORY && super::eviction::postpone(self.method, self.entry) {
+            return None;
+        }
+        if vm().options.check_jit && !error.contains(optimizer::TOO_LARGE) {
             Vm::abort(&format!(
                 "-Xcheck:jit: compiling {} at {} failed: {error}",
                 Name(self.method),

@@ -20,6 +20,10 @@ impl Counters {
         Some(Self { block: Block::new(4 * layout.words as usize)?, layout })
     }
 
+    pub fn has_layout(&self, layout: &ProfileLayout) -> bool {
+        self.layout == *layout
+    }
+
     pub fn address(&self) -> u32 {
         self.block.address()
     }

@@ -18,7 +18,7 @@ use crate::{ClassRef, EditionRef, Local, MethodRef, Scope, World, vm};
 pub(super) struct Bodies {
     /// Those that have a [`Compiled`].
     methods: Mutex<Vec<MethodRef>>,
-    /// No new frame enters these. The first collection that finds no frame of one frees it.
+    /// No new frame enters these. The first collection or sweep that finds no frame of one frees it.
     retired: Mutex<Vec<Arc<OptimizedCode>>>,
     collections: AtomicU64,
 }
@@ -35,6 +35,13 @@ impl Bodies {
 
     pub fn retire(&self, body: Arc<OptimizedCode>) {
         self.retired.lock().push(body);
+    }
+
+    /// The world is stopped, and `is_running` knows its frames.
+    pub fn free_retired(&self, is_running: impl Fn(&OptimizedCode) -> bool) {
+        let mut retired = self.retired.lock();
+        let freed = retired.extract_if(.., |body| !is_running(body)).map(|body| body.invalidate()).count();
+        vm().jit.report.count("bodies freed", freed);
     }
 
     /// The number of the collection that is under way, or is next.
@@ -118,7 +125,7 @@ pub(crate) fn classes_unloading(_: &World<'_>) {
         if is_dead {
             compiled.tiers.lock().bodies.iter().for_each(|body| body.invalidate());
         } else {
-            compiled.cold.get().inspect(|cold| cold.counters.forget_dead_classes());
+            compiled.cold.counters().inspect(|counters| counters.forget_dead_classes());
             compiled.profiles.both().for_each(|profile| profile.forget_dead_classes());
         }
         !is_dead
@@ -144,12 +151,5 @@ pub(crate) fn collected(_: &World<'_>, is_full: bool) {
         }
     }
     let collection = jit.bodies.collections.fetch_add(1, Relaxed);
-    let freed = jit
-        .bodies
-        .retired
-        .lock()
-        .extract_if(.., |body| !body.was_running_in(collection))
-        .map(|body| body.invalidate())
-        .count();
-    jit.report.count("bodies freed", freed);
+    jit.bodies.free_retired(|body| body.was_running_in(collection));
 }

@@ -11,6 +11,7 @@ mod counters;
 mod deoptimize;
 mod deputy;
 mod events;
+mod eviction;
 mod hot_fields;
 mod inventory;
 mod lifetime;
@@ -80,6 +81,7 @@ pub struct Jit {
     profiles: Reclaimer<counters::Counters>,
     call_sites: assumption::CallSites,
     bodies: lifetime::Bodies,
+    code_cache: eviction::CodeCache,
     hot_fields: hot_fields::HotFields,
 }
 
@@ -122,6 +124,7 @@ impl Jit {
             profiles: Reclaimer::new(reclaiming),
             call_sites: assumption::CallSites::default(),
             bodies: lifetime::Bodies::default(),
+            code_cache: eviction::CodeCache::new(options),
             hot_fields: hot_fields::HotFields::default(),
         })
     }
@@ -202,10 +205,6 @@ impl Jit {
             eprintln!("-Xjit:vlog: the log is incomplete: {error}");
         }
     }
-}
-
-fn is_code_memory_nearly_full() -> bool {
-    os::code::usage().used > os::code::CAPACITY / 8 * 7
 }
 
 /// Tells whether any thread was running.

@@ -140,7 +140,7 @@ impl Compilation {
             relocatable: self.is_relocatable(),
             has_method_info: true,
             can_count: true,
-            code_cache_nearly_full: super::is_code_memory_nearly_full(),
+            code_cache_nearly_full: vm().jit.code_cache.is_nearly_full(),
             gate_allows: Gate::new(settings).allows(),
             counters_skipped: true,
         });
@@ -200,6 +200,7 @@ impl Compilation {
         Product { body, profile, transcript, ref names, .. }: Product,
     ) -> Option<(Arc<OptimizedCode>, bool)> {
         let jit = &vm().jit;
+        jit.code_cache.claim(self.method, body.code.bytes.len())?;
         let profile = match profile {
             Some(layout) => {
                 Some(Compiled::of(self.method).profiles.create(Counters::new(layout)?, &jit.profiles))

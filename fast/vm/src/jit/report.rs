@@ -138,6 +138,12 @@ impl Report {
         self.say(|| format!("- ({}) {}: {cause}", tier(body.level, body.entry), Name(body.method())));
     }
 
+    pub fn evicted(&self, body: &Optimized) {
+        const CAUSE: &str = "evicted from the code cache";
+        events::invalidated(body, &CAUSE);
+        self.say(|| format!("- ({}) {}: {CAUSE}", tier(body.level, body.entry), Name(body.method())));
+    }
+
     pub fn deoptimized(&self, body: &Optimized, site: &Site, cause: impl Display) {
         events::deoptimized(body, site, &cause);
         self.count(format_args!("deoptimizations: {cause}"), 1);

@@ -14,10 +14,11 @@ use control::{Asker, Entry, Loss, MethodInfo};
 use parking_lot::Mutex;
 
 use super::assumption::Dependents;
-use super::body::{ColdCode, Optimized, OptimizedCode};
+use super::body::{ColdSlot, Optimized, OptimizedCode};
 use super::bursts::Bursts;
 use super::cached::{self, Shelf};
 use super::counters::Counters;
+use super::eviction::Sleep;
 use super::report::Name;
 use crate::{ClassRef, MethodRef, vm};
 
@@ -30,7 +31,7 @@ pub struct MethodState {
 /// The state of a method whose count has run out, that has lost a bet, or that has cached code.
 #[derive(Default)]
 pub(super) struct Compiled {
-    pub cold: OnceLock<ColdCode>,
+    pub cold: ColdSlot,
     /// Those of optimized bodies. The cold body's counters are its own.
     pub profiles: Slots<Counters>,
     /// Never held across a safepoint.
@@ -48,6 +49,9 @@ pub(super) struct Tiers {
     /// At most one for each entry, then perhaps its instrumented clone.
     pub bodies: Vec<Arc<OptimizedCode>>,
     pub shelf: Shelf,
+    pub sleep: Option<Sleep>,
+    /// Set if the code cache had no room for its last body.
+    pub refused_size: Option<u32>,
 }
 
 impl Tiers {
@@ -63,6 +67,9 @@ impl Tiers {
     /// for a cached body.
     pub fn count(&mut self, method: MethodRef, asker: Asker<'_>, calls: u32) {
         set_count(method, self.shelf.split(asker, calls));
+        if self.sleep.take().is_some() {
+            Compiled::update_entry(method, self);
+        }
     }
 
     /// Lets no new frame go in by this entry.
@@ -104,7 +111,7 @@ impl MethodState {
     ) {
         let Some(compiled) = self.compiled.get() else { return };
         let best = compiled.profiles.choose();
-        for counters in compiled.cold.get().map(|cold| &cold.counters).into_iter().chain(best.as_deref()) {
+        for counters in compiled.cold.counters().as_deref().into_iter().chain(best.as_deref()) {
             counters.add_to(sum.get_or_insert_default(), name);
         }
         sum.iter_mut().for_each(|sum| sum.from_optimized |= best.is_some());
@@ -153,8 +160,8 @@ impl Compiled {
             return;
         }
         let optimized = tiers.bursts().map(Bursts::entry).or_else(|| Some(tiers.body(Entry::Call)?.body()));
-        let compiled =
-            optimized.or_else(|| Some(Self::of(method).cold.get()?.body())).map(|body| body.start());
+        let cold = || Some(Self::of(method).cold.get()?.body().start());
+        let compiled = optimized.map(|body| body.start()).or_else(cold).filter(|_| tiers.sleep.is_none());
         let entry = compiled.or_else(|| vm().stubs.interpreter_entry(method.shape()));
         method.set_entry(entry.expect("the method has been interpreted"));
     }

@@ -13,7 +13,7 @@ use super::body::Optimized;
 use super::compile::{has_loops, submit};
 use super::report::Name;
 use super::state::{Compiled, set_count};
-use super::{cached, events, lifetime, transfer};
+use super::{cached, events, eviction, lifetime, transfer};
 use crate::code::Body;
 use crate::frame::{Frame, FrameKind, Frames, at};
 use crate::{MethodRef, Scope, vm};
@@ -28,7 +28,7 @@ const STRESS_ODDS: [bool; 16] = {
     odds
 };
 
-fn set_back_edges(method: MethodRef, count: u32) {
+pub(super) fn set_back_edges(method: MethodRef, count: u32) {
     method.header().back_edges_left.store(count.try_into().unwrap_or(i32::MAX), Relaxed);
 }
 
@@ -104,7 +104,9 @@ pub(crate) fn invocation_overflow(cx: &Scope) {
         return;
     }
     let compiled = Compiled::of(method);
-    if !looked_in_cache(cx, method) {
+    vm().jit.code_cache.sweep_if_due(cx);
+    let was_asleep = eviction::wake(method, &mut compiled.tiers.lock());
+    if !was_asleep && !looked_in_cache(cx, method) {
         count_ran_out(cx, &frame, method);
     }
     if compiled.tiers.lock().body(Entry::Call).is_some() {
@@ -122,6 +124,7 @@ pub(crate) fn back_edge_overflow(cx: &Scope) {
     }
     set_back_edges(method, LOOP_PERIOD);
     let compiled = Compiled::of(method);
+    vm().jit.code_cache.sweep_if_due(cx);
     let is_interpreted = matches!(frame.kind(), FrameKind::Interpreted);
     let (is_waiting, starts_cold) = Compiled::decide(method, |tiers, asker| {
         (tiers.shelf.is_waiting(Entry::Loop(header)), asker.starts_cold())
@@ -213,7 +216,7 @@ fn credit(body: &Optimized) -> Option<(MethodRef, Request)> {
         now: jit.clock.now(),
         peak_rate: jit.clock.peak_rate(),
         loaded_classes: vm().loaders.loaded_count() as u32,
-        code_cache_nearly_full: super::is_code_memory_nearly_full(),
+        code_cache_nearly_full: jit.code_cache.is_nearly_full(),
     };
     let profiled = || {
         body.profile

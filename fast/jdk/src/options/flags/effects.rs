@@ -29,6 +29,7 @@ impl Options {
         agents.start_listener = flags.get(flag::StartAttachListener);
         agents.refuse_dynamic = !flags.get(flag::EnableDynamicAgentLoading);
         vm.stack_size = flags.get(flag::ThreadStackSize).saturating_mul(1024);
+        vm.code_memory = flags.given(flag::ReservedCodeCacheSize).filter(|&size| size != 0);
         vm.keep_stack_traces = !flags.get(flag::OmitStackTraceInFastThrow);
         vm.interpret_only |= !flags.get(flag::UseCompiler) || flags.get(flag::TieredStopAtLevel) == 0;
         vm.heap.threads = positive(flags.get(flag::ParallelGCThreads))

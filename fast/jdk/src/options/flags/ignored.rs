@@ -51,7 +51,7 @@ const NUMBERS: &str = "AdaptiveSizePolicyWeight AllocatePrefetchDistance Allocat
     MinHeapFreeRatio MinHeapSize MinMetaspaceExpansion MinMetaspaceFreeRatio MinRAMFraction MinTLABSize NewRatio \
     NmethodSweepActivity NodeLimitFudgeFactor NonNMethodCodeHeapSize NonProfiledCodeHeapSize OldPLABSize OldSize \
     ParGCArrayScanChunk PerBytecodeRecompilationCutoff PerMethodRecompilationCutoff PretenureSizeThreshold \
-    ProfiledCodeHeapSize ReservedCodeCacheSize SafepointTimeoutDelay SoftMaxHeapSize SoftRefLRUPolicyMSPerMB \
+    ProfiledCodeHeapSize SafepointTimeoutDelay SoftMaxHeapSize SoftRefLRUPolicyMSPerMB \
     StackShadowPages StringDeduplicationAgeThreshold StringTableSize SurvivorRatio TargetSurvivorRatio \
     ThreadPriorityPolicy Tier3CompileThreshold Tier3InvocationThreshold Tier4CompileThreshold \
     Tier4InvocationThreshold TLABSize TrimNativeHeapInterval TypeProfileLevel TypeProfileWidth UseAVX UseSSE \

@@ -42,6 +42,8 @@ flags! {
     Product MaxRAMFraction: Count = "4";
     /// -Xms is memory divided by this
     Product InitialRAMFraction: Count = "0";
+    /// the most machine code that is kept; 0 is 480m
+    Product ReservedCodeCacheSize: Size = "0";
     /// the limit of direct buffers; 0 is that of the heap
     Product MaxDirectMemorySize: Size = "0";
     /// as -Xss, in kilobytes

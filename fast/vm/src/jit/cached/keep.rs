@@ -52,7 +52,7 @@ fn keep_history(method: MethodRef) -> Option<()> {
     let before = super::history(method).unwrap_or_default();
     let failures = profiles::failures_since(method, before.failures.clone());
     let tiers = &vm().jit.policy.settings.tiers;
-    let counted = compiled.cold.get().map_or(0, |cold| cold.counters.activity(tiers.back_edges_per_call));
+    let counted = compiled.cold.counters().map_or(0, |counters| counters.activity(tiers.back_edges_per_call));
     let activity = before.activity.saturating_add(counted.try_into().unwrap_or(u32::MAX));
     let warm_count = tiers.warm_count;
     let versions = Compiled::decide(method, |Tiers { shelf, .. }, asker| {

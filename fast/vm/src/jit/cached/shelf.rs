@@ -96,6 +96,14 @@ impl Shelf {
         }
     }
 
+    /// R47: the bodies in use have been evicted. They are as right as ever.
+    pub fn evicted(&mut self) {
+        self.waited = 0;
+        for (_, status) in self.versions.iter_mut().filter(|(_, status)| *status == Status::Installed) {
+            *status = Status::Waiting(Wait::default());
+        }
+    }
+
     /// Gives the part of a count that is to pass before the next look at the waiting bodies.
     pub fn split(&mut self, asker: Asker<'_>, calls: u32) -> u32 {
         let interval = self.is_waiting(Entry::Call).then(|| asker.decide(Recheck { waited: self.waited }));
