@@ -1,6 +1,8 @@
 //! The C library's allocator, which serves the VM and the JDK's libraries alike.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::ffi::c_void;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crate::memory;
 
@@ -44,8 +46,71 @@ pub fn prefer_huge_pages() {
     memory::prefer_huge_pages(end.next_multiple_of(HUGE_PAGE)..end.next_multiple_of(ARENA));
 }
 
+/// A program's block of at least this size is worth a system call.
+const LARGE: usize = 64 << 10;
+/// Large blocks that a program has freed keep this much memory for its next ones.
+const MOST_RETAINED: usize = 8 << 20;
+/// How much they have now, if new blocks take the place of freed ones.
+static RETAINED: AtomicUsize = AtomicUsize::new(0);
+
+/// `realloc`, for a program's own blocks.
+///
+/// # Safety
+/// That of `realloc`.
+pub unsafe fn reallocate(block: *mut c_void, size: usize) -> *mut c_void {
+    if size >= LARGE {
+        _ = RETAINED.fetch_update(Relaxed, Relaxed, |retained| Some(retained.saturating_sub(size)));
+    }
+    // SAFETY: the caller answers for it.
+    unsafe { libc::realloc(block, size) }
+}
+
+/// `free`, for a program's own blocks. The allocator gives back only the end of an arena, and one small block
+/// there would keep any number of large ones resident.
+///
+/// # Safety
+/// That of `free`.
+pub unsafe fn free(block: *mut c_void) {
+    // SAFETY: the block's bytes are the caller's until it is freed, and the allocator's memory is anonymous.
+    unsafe {
+        let size = libc::malloc_usable_size(block);
+        let retain = |retained: usize| Some(retained + size).filter(|&total| total <= MOST_RETAINED);
+        if size >= LARGE && RETAINED.fetch_update(Relaxed, Relaxed, retain).is_err() {
+            memory::release(block.addr()..block.addr() + size);
+        }
+        libc::free(block);
+    }
+}
+
 /// Gives the free pages of all arenas back to the system.
 pub fn trim() {
     // SAFETY: it has no preconditions.
     unsafe { libc::malloc_trim(0) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn freed_large_blocks_do_not_stay_resident_behind_small_ones() {
+        const SIZE: usize = 96 << 10;
+        let page = memory::page_size();
+        // SAFETY: each block is written within its size and freed once. Asking about addresses is harmless.
+        let resident: usize = unsafe {
+            let allocate = |size| reallocate(std::ptr::null_mut(), size);
+            let blocks = [(); 500].map(|()| (allocate(SIZE), allocate(SIZE / 4)));
+            blocks.iter().for_each(|(large, _)| large.write_bytes(1, SIZE));
+            std::hint::black_box(blocks).iter().for_each(|&(large, _)| free(large));
+            let is_resident = |block: *mut c_void| {
+                let (start, mut state) = (block.addr().next_multiple_of(page), 0);
+                libc::mincore(block.with_addr(start + (SIZE / 2 / page) * page), 1, &mut state) == 0
+                    && state & 1 != 0
+            };
+            let count = blocks.iter().filter(|(large, _)| is_resident(*large)).count();
+            blocks.iter().for_each(|&(_, small)| free(small));
+            count * SIZE
+        };
+        assert!((1..=MOST_RETAINED).contains(&resident), "{resident}");
+    }
 }

@@ -35,12 +35,12 @@ fn allocate(cx: &Scope, this: Unused, size: i64) -> Result<i64> {
 /// The library throws if this gives 0.
 fn reallocate(_: &Scope, _: Unused, block: i64, size: i64) -> Result<i64> {
     // SAFETY: see the module.
-    Ok(unsafe { libc::realloc(block as *mut _, size as usize) } as i64)
+    Ok(unsafe { os::allocator::reallocate(block as *mut _, size as usize) } as i64)
 }
 
 fn free(_: &Scope, _: Unused, block: i64) -> Result<()> {
     // SAFETY: see the module.
-    unsafe { libc::free(block as *mut _) };
+    unsafe { os::allocator::free(block as *mut _) };
     Ok(())
 }
 
