@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, BufWriter};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use memmap2::Mmap;
 
+use crate::guard::{Guard, user_directory};
 use crate::pack::PackWriter;
 
 /// Every start lists the directory.
@@ -18,9 +19,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 /// `scorch` in the user's cache folder, if there is one.
 pub fn default_directory() -> Option<PathBuf> {
-    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let in_home = || absolute("HOME").filter(|home| home.is_dir()).map(|home| home.join(".cache"));
-    Some(absolute("XDG_CACHE_HOME").or_else(in_home)?.join("scorch"))
+    user_directory("XDG_CACHE_HOME", ".cache")
 }
 
 pub(crate) fn now() -> u64 {
@@ -55,21 +54,12 @@ impl Name {
 }
 
 /// What is in it becomes machine code, so only this user and root may be able to write it.
-fn check_owner(file: &File) -> io::Result<fs::Metadata> {
-    let metadata = file.metadata()?;
-    // SAFETY: the call has no preconditions.
-    if ![0, unsafe { libc::geteuid() }].contains(&metadata.uid()) || metadata.mode() & 0o022 != 0 {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "other users can write to it"));
-    }
-    Ok(metadata)
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Folder(PathBuf);
 
 impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
-        check_owner(&OpenOptions::new().read(true).custom_flags(libc::O_DIRECTORY).open(path)?)?;
+        Guard::Writing.check(&OpenOptions::new().read(true).custom_flags(libc::O_DIRECTORY).open(path)?)?;
         Ok(Self(std::path::absolute(path)?))
     }
 
@@ -98,7 +88,7 @@ impl Folder {
 
     pub fn map(&self, name: Name) -> io::Result<Mmap> {
         let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(self.path(name))?;
-        if check_owner(&file)?.len() != name.size {
+        if Guard::Writing.check(&file)?.len() != name.size {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "it has been cut short or added to"));
         }
         // SAFETY: no other user can write the file, and the cache never changes a finished one.
@@ -132,13 +122,17 @@ impl Folder {
         Ok(freed)
     }
 
-    pub fn begin(&self, producer: u64) -> io::Result<Draft> {
+    pub fn create(&self, producer: u64) -> io::Result<(File, Unfinished)> {
         let name = Name { producer, time: now(), size: std::process::id().into(), is_finished: false };
         let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(self.path(name))?;
         let unfinished = Unfinished { folder: self.clone(), name };
         // A copy never gets the descriptor of a standard stream that is closed, to which the program may write.
-        let writer = PackWriter::new(BufWriter::with_capacity(64 << 10, file.try_clone()?));
-        Ok(Draft { writer, file: unfinished })
+        Ok((file.try_clone()?, unfinished))
+    }
+
+    pub fn begin(&self, producer: u64) -> io::Result<Draft> {
+        let (output, file) = self.create(producer)?;
+        Ok(Draft { writer: PackWriter::new(BufWriter::with_capacity(64 << 10, output)), file })
     }
 }
 
@@ -157,9 +151,14 @@ pub(crate) struct Unfinished {
 
 impl Draft {
     pub fn finish(self, time: u64) -> io::Result<Name> {
-        let Unfinished { folder, name } = &self.file;
-        let finished = Name { time, size: self.writer.finish()?, is_finished: true, ..*name };
-        fs::rename(folder.path(*name), folder.path(finished)).map(|()| finished)
+        self.file.finish(time, self.writer.finish()?)
+    }
+}
+
+impl Unfinished {
+    pub fn finish(&self, time: u64, size: u64) -> io::Result<Name> {
+        let finished = Name { time, size, is_finished: true, ..self.name };
+        fs::rename(self.folder.path(self.name), self.folder.path(finished)).map(|()| finished)
     }
 }
 

@@ -64,6 +64,10 @@ impl<'a> Pack<'a> {
         self.intact(&self.slots[run.find(|&index| self.tags[index] == tag && self.slots[index].key == key)?])
     }
 
+    pub fn count(&self) -> usize {
+        self.tags.iter().filter(|&&tag| tag != 0).count()
+    }
+
     /// In the order in which they were written. A damaged one has no contents.
     pub fn entries(self) -> impl Iterator<Item = (Key, Option<&'a [u8]>)> {
         let mut slots: Vec<_> = self.slots.iter().filter(|slot| slot.key != Key::zeroed()).collect();

@@ -1,6 +1,6 @@
 //! The cache as one process sees it: the packs that were there when it started, and one that it writes.
 
-use std::io;
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -9,7 +9,10 @@ use rustc_hash::FxHashSet;
 
 use crate::folder::{self, Draft, Folder, Name, Unfinished};
 use crate::pack::Pack;
-use crate::{Digest, Key, merge};
+use crate::{Digest, Key, Kind, merge};
+
+/// A pack from elsewhere that is smaller than this is not worth a file.
+const SMALLEST_FILE: u64 = 4096;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Config {
@@ -39,6 +42,28 @@ enum Output {
     Closed,
 }
 
+/// The packs that a compile server lends a program. They are apart so that neither can crowd the other out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loan {
+    /// With the histories.
+    Code,
+    /// With their verification, and the boot layer.
+    Classes,
+}
+
+impl Loan {
+    pub const ALL: [Self; 2] = [Self::Code, Self::Classes];
+
+    /// `None` for an entry that is about this cache alone.
+    pub fn of(key: Key) -> Option<Self> {
+        match key.kind()? {
+            Kind::History | Kind::Code => Some(Self::Code),
+            Kind::Class | Kind::Verification | Kind::Boot => Some(Self::Classes),
+            Kind::Run => None,
+        }
+    }
+}
+
 type Copier = Box<dyn Fn(Key, &[u8]) + Send + Sync>;
 
 /// Any number of processes may share the directory. No failure to read or write it is an error.
@@ -48,8 +73,10 @@ pub struct Store {
     limit: u64,
     /// The newest first.
     sources: Vec<Source>,
-    /// From a compile server. It is looked in last, and what is used of it is written here.
-    adopted: OnceLock<Source>,
+    /// By [`Loan`]. They are looked in last.
+    adopted: [OnceLock<Source>; 2],
+    /// The file of a loan that is on its way.
+    adopting: Mutex<Option<Unfinished>>,
     copier: OnceLock<Copier>,
     /// The keys of aging entries that have been written again.
     renewed: Mutex<FxHashSet<Key>>,
@@ -75,8 +102,9 @@ impl Store {
             newer = newer.saturating_add(name.size);
         }
         let output = Mutex::new(if config.is_read_only { Output::Closed } else { Output::Idle });
-        let (adopted, copier, renewed, merging) = Default::default();
-        let store = Self { folder, producer, limit, sources, adopted, copier, renewed, output, merging };
+        let (adopted, adopting, copier, renewed, merging) = Default::default();
+        let store =
+            Self { folder, producer, limit, sources, adopted, adopting, copier, renewed, output, merging };
         if !config.is_read_only && merge::candidates(&own, store.largest_pack()).is_some() {
             store.start_merging();
         }
@@ -112,9 +140,44 @@ impl Store {
         self.copier.get().is_some() || !matches!(*self.output.lock(), Output::Closed)
     }
 
-    /// Adds the entries of a pack from elsewhere. Only the first call counts.
-    pub fn adopt(&self, pack: Pack<'static>) {
-        self.adopted.get_or_init(|| Source { pack, is_aging: true });
+    /// Adds the entries of a pack of `size` bytes from elsewhere, and tells how many they are. Only the first
+    /// call for a loan counts. An error is the `input`'s, which need not be read to its end.
+    ///
+    /// An empty cache takes the pack as one of its files. Any other has some of the entries already, and keeps
+    /// those that it turns out to need.
+    pub fn adopt(&self, loan: Loan, size: usize, input: &mut dyn Read) -> io::Result<usize> {
+        let is_taken_whole = self.is_empty()
+            && (SMALLEST_FILE..=self.largest_pack()).contains(&(size as u64))
+            && !matches!(*self.output.lock(), Output::Closed);
+        let bytes = if is_taken_whole {
+            let copied = self.copy_to_file(size, input);
+            self.adopting.lock().take();
+            copied?
+        } else {
+            let mut words = vec![0u64; size.div_ceil(8)];
+            input.read_exact(&mut bytemuck::cast_slice_mut(&mut words)[..size])?;
+            Some(&bytemuck::cast_slice(words.leak())[..size])
+        };
+        let Some(pack) = bytes.and_then(Pack::new) else { return Ok(0) };
+        self.adopted[loan as usize].get_or_init(|| Source { pack, is_aging: !is_taken_whole });
+        Ok(pack.count())
+    }
+
+    /// The bytes as they are mapped. `None` if the disk has no room for them.
+    fn copy_to_file(&self, size: usize, input: &mut dyn Read) -> io::Result<Option<&'static [u8]>> {
+        let Ok((mut output, file)) = self.folder.create(self.producer) else { return Ok(None) };
+        *self.adopting.lock() = Some(file.clone());
+        let mut buffer = vec![0; size.min(256 << 10)];
+        for start in (0..size).step_by(buffer.len()) {
+            let length = buffer.len().min(size - start);
+            input.read_exact(&mut buffer[..length])?;
+            if output.write_all(&buffer[..length]).is_err() {
+                return Ok(None);
+            }
+        }
+        let map = file.finish(folder::now(), size as u64).and_then(|name| self.folder.map(name));
+        _ = self.folder.trim(self.limit);
+        Ok(map.ok().map(|map| &Box::leak(Box::new(map))[..]))
     }
 
     /// Hands every new entry to `copier` too, even in a read-only cache. Only the first call counts.
@@ -124,12 +187,10 @@ impl Store {
 
     /// The entry that an earlier run put last, if it is intact. It is 8-aligned.
     pub fn get(&self, key: Key) -> Option<&'static [u8]> {
-        let (source, contents) = self
-            .sources
-            .iter()
-            .chain(self.adopted.get())
-            .find_map(|source| Some((source, source.pack.get(key)?)))?;
-        if source.is_aging && self.renewed.lock().insert(key) {
+        let look_in = |source: &Source| Some((source.is_aging, source.pack.get(key)?));
+        let adopted = || look_in(self.adopted[Loan::of(key)? as usize].get()?);
+        let (is_aging, contents) = self.sources.iter().find_map(look_in).or_else(adopted)?;
+        if is_aging && self.renewed.lock().insert(key) {
             self.write(key, contents);
         }
         Some(contents)
@@ -172,10 +233,11 @@ impl Store {
         }
     }
 
-    /// Seals for the last time. A merge is not waited for.
+    /// Seals for the last time. Neither a merge nor a loan is waited for.
     pub fn close(&self) {
         self.finish(&mut self.output.lock(), Output::Closed);
         self.merging.lock().take();
+        self.adopting.lock().take();
     }
 }
 
@@ -186,7 +248,7 @@ mod tests {
     use std::path::Path;
 
     use super::*;
-    use crate::Kind;
+    use crate::pack::PackWriter;
 
     fn key(number: u32) -> Key {
         Key::new(Kind::Code, &[&number.to_le_bytes()])
@@ -259,6 +321,47 @@ mod tests {
         }
         assert_eq!(open(directory.path()).get(key(1)), None);
         assert!(directory.path().join("cache/notes.pack").exists());
+    }
+
+    /// Two entries of code, and one that does not belong with them.
+    fn loan() -> Vec<u8> {
+        let mut bytes = Vec::new();
+        let mut writer = PackWriter::new(&mut bytes);
+        for key in [key(1), key(2), Key::new(Kind::Run, &[])] {
+            writer.add(key, &[7; 100_000]).unwrap();
+        }
+        writer.finish().unwrap();
+        bytes
+    }
+
+    #[test]
+    fn an_empty_cache_keeps_all_of_a_loan_and_another_what_it_uses() {
+        for (is_empty, is_read_only, kept) in
+            [(true, false, [true, true]), (false, false, [true, false]), (true, true, [false, false])]
+        {
+            let directory = tempfile::tempdir().unwrap();
+            let config = Config { limit: 1 << 30, ..config(directory.path()) };
+            match is_empty {
+                true => drop(open(directory.path())),
+                false => run(directory.path(), 3, b"own"),
+            }
+            let store = Store::open(&Config { is_read_only, ..config }, Digest::of(&1)).unwrap();
+            assert_eq!(store.adopt(Loan::Code, loan().len(), &mut &loan()[..]).unwrap(), 3);
+            assert_eq!(store.get(key(1)), Some(&[7; 100_000][..]));
+            assert_eq!(store.get(Key::new(Kind::Run, &[])), None);
+            store.close();
+            assert_eq!([1, 2].map(|number| open(directory.path()).get(key(number)).is_some()), kept);
+            assert_eq!(files(directory.path()).len(), usize::from(!is_empty) + usize::from(!is_read_only));
+        }
+    }
+
+    #[test]
+    fn a_loan_that_is_cut_short_leaves_nothing() {
+        let directory = tempfile::tempdir().unwrap();
+        let store =
+            Store::open(&Config { limit: 1 << 30, ..config(directory.path()) }, Digest::of(&1)).unwrap();
+        assert!(store.adopt(Loan::Code, loan().len(), &mut &loan()[1..]).is_err());
+        assert_eq!((store.get(key(1)), files(directory.path())), (None, vec![]));
     }
 
     #[test]

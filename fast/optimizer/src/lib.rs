@@ -18,6 +18,7 @@ use abi::{MethodId, Target};
 pub use account::{Account, Call, Fate};
 pub use field_uses::FieldAccesses;
 use ir::Graph;
+pub use parse::{is_forced, reached, reached_size};
 use policy::strategy::Pass;
 use policy::{Level, OptionError, Policy, ProfilingMode, Settings};
 use serde::{Deserialize, Serialize};

@@ -74,10 +74,17 @@ impl<S: Read + Write> Channel<S> {
         self.stream.write_all(rest)
     }
 
-    pub fn receive_words(&mut self, limit: usize) -> io::Result<Vec<u64>> {
-        let length = Some(self.receive_length(limit)?).filter(|length| length % 8 == 0);
-        let mut words = vec![0; length.ok_or_else(|| breach("a shelf is malformed"))? / 8];
-        self.stream.read_exact(bytemuck::cast_slice_mut(&mut words)).map(|()| words)
+    /// `read` is given their size in bytes. What it leaves unread is skipped.
+    pub fn receive_words<T>(
+        &mut self,
+        limit: usize,
+        read: impl FnOnce(usize, &mut dyn Read) -> io::Result<T>,
+    ) -> io::Result<T> {
+        let size = Some(self.receive_length(limit)?).filter(|size| size % 8 == 0);
+        let size = size.ok_or_else(|| breach("a shelf is malformed"))?;
+        let mut input = Read::by_ref(&mut self.stream).take(size as u64);
+        let outcome = read(size, &mut input)?;
+        io::copy(&mut input, &mut io::sink()).map(|_| outcome)
     }
 }
 
@@ -151,5 +158,30 @@ impl Write for Socket {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn no_wait_outlasts_the_deadline_by_more_than_a_sixteenth_of_the_patience() {
+        const HOUR: Duration = Duration::from_secs(3600);
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let mut socket = Socket::new(stream, 16 * HOUR, Instant::now()).unwrap();
+        assert_eq!(socket.write(&[0]).unwrap_err().kind(), io::ErrorKind::TimedOut);
+        for hours in [40, 16, 14, 5, 1, 12] {
+            socket.deadline = Some(Instant::now() + hours * HOUR);
+            let limits = socket.in_time(|reader| {
+                Ok([reader.get_ref().read_timeout()?.unwrap(), reader.get_ref().write_timeout()?.unwrap()])
+            });
+            for limit in limits.unwrap() {
+                assert!(limit.abs_diff(hours.min(16) * HOUR) <= HOUR, "{limit:?} with {hours} hours left");
+            }
+        }
     }
 }

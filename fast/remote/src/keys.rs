@@ -3,16 +3,15 @@
 use std::fmt;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
 use std::sync::Arc;
 
-use ring::hmac;
+use cache::guard::{Guard, user_directory};
 use ring::rand::{self, SystemRandom};
 use ring::signature::{Ed25519KeyPair, KeyPair};
 
-const OTHERS_WRITE: u32 = 0o022;
-const OTHERS_READ_OR_WRITE: u32 = 0o066;
+use crate::seal::Seal;
 
 /// An Ed25519 key. It is written as 64 hexadecimal digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,8 +25,7 @@ impl fmt::Display for PublicKey {
 
 pub struct Keys {
     pub(crate) pair: Arc<Ed25519KeyPair>,
-    /// Vouches for what servers with this private key leave for each other.
-    pub(crate) seal: hmac::Key,
+    pub(crate) seal: Seal,
     /// Both lists begin with the own key, so one user on one machine needs no set-up.
     pub(crate) servers: Vec<PublicKey>,
     pub(crate) clients: Vec<PublicKey>,
@@ -36,14 +34,15 @@ pub struct Keys {
 impl Keys {
     /// Reads the folder, by default `scorch` in the user's configuration folder. Makes the key if there is none.
     pub fn open(directory: Option<&Path>) -> Result<Self, String> {
-        let directory = directory.map(Path::to_owned).or_else(default_directory);
+        let directory =
+            directory.map(Path::to_owned).or_else(|| user_directory("XDG_CONFIG_HOME", ".config"));
         let directory = directory.ok_or("there is no home folder to keep a key in")?;
         let about = |path: &Path, error: io::Error| format!("cannot use {}: {error}", path.display());
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
             .create(&directory)
-            .and_then(|()| open_guarded(&directory, OTHERS_WRITE))
+            .and_then(|()| open_guarded(&directory, Guard::Writing))
             .map_err(|error| about(&directory, error))?;
 
         let path = directory.join("key");
@@ -54,10 +53,9 @@ impl Keys {
             let path = directory.join(name);
             read_list(&path, own).map_err(|error| about(&path, error))
         };
-        let seal = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &seed), b"scorch shared entries");
         Ok(Self {
             pair: Arc::new(pair),
-            seal: hmac::Key::new(hmac::HMAC_SHA256, seal.as_ref()),
+            seal: Seal::new(&seed),
             servers: list("trusted-servers")?,
             clients: list("trusted-clients")?,
         })
@@ -72,35 +70,22 @@ fn public_key(pair: &Ed25519KeyPair) -> PublicKey {
     PublicKey(pair.public_key().as_ref().try_into().expect("an Ed25519 key has 32 bytes"))
 }
 
-fn default_directory() -> Option<PathBuf> {
-    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let in_home = || absolute("HOME").filter(|home| home.is_dir()).map(|home| home.join(".config"));
-    Some(absolute("XDG_CONFIG_HOME").or_else(in_home)?.join("scorch"))
-}
-
-/// Opens what belongs to this user or root, and has none of the `forbidden` permissions.
-fn open_guarded(path: &Path, forbidden: u32) -> io::Result<File> {
+fn open_guarded(path: &Path, guard: Guard) -> io::Result<File> {
     let file = File::open(path)?;
-    let metadata = file.metadata()?;
-    // SAFETY: the call has no preconditions.
-    if ![0, unsafe { libc::geteuid() }].contains(&metadata.uid()) || metadata.mode() & forbidden != 0 {
-        let what = if forbidden == OTHERS_WRITE { "write to" } else { "read or write" };
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, format!("other users can {what} it")));
-    }
-    Ok(file)
+    guard.check(&file).map(|_| file)
 }
 
 /// `None` if there is no such file.
-fn read_guarded(path: &Path, forbidden: u32) -> io::Result<Option<String>> {
+fn read_guarded(path: &Path, guard: Guard) -> io::Result<Option<String>> {
     let mut text = String::new();
-    match open_guarded(path, forbidden) {
+    match open_guarded(path, guard) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         file => file?.read_to_string(&mut text).map(|_| Some(text)),
     }
 }
 
 fn read_or_make_seed(path: &Path) -> io::Result<[u8; 32]> {
-    let read = || read_guarded(path, OTHERS_READ_OR_WRITE);
+    let read = || read_guarded(path, Guard::ReadingAndWriting);
     let text = match read()? {
         None => make_seed(path).and_then(|()| read())?.unwrap_or_default(),
         Some(text) => text,
@@ -125,7 +110,7 @@ fn make_seed(path: &Path) -> io::Result<()> {
 /// A line is a key and a remark, or a comment.
 fn read_list(path: &Path, own: PublicKey) -> io::Result<Vec<PublicKey>> {
     let mut keys = vec![own];
-    for (number, line) in (1..).zip(read_guarded(path, OTHERS_WRITE)?.unwrap_or_default().lines()) {
+    for (number, line) in (1..).zip(read_guarded(path, Guard::Writing)?.unwrap_or_default().lines()) {
         if let Some(word) = line.split_whitespace().next().filter(|word| !word.starts_with('#')) {
             let malformed =
                 || io::Error::other(format!("line {number} does not start with 64 hexadecimal digits"));
@@ -147,7 +132,7 @@ fn from_hex(text: &str) -> Option<[u8; 32]> {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
     use super::*;
 

@@ -6,7 +6,7 @@
 //! | `Fetch` | the shelf, as a [pack](cache::pack) |
 //! | `Keep` | `Kept` |
 //!
-//! "Answers" are any number of `Image`, then one `Answers`.
+//! "Answers" are any number of `Image` and `Subtypes`, then one `Answers`.
 
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ pub const MAX_MESSAGE: usize = 4 << 20;
 pub const MAX_SHELF: usize = 64 << 20;
 /// The bytes of the class images that a server holds for one connection.
 pub const MAX_IMAGES: usize = 64 << 20;
-/// The answers of one compilation.
+/// The answers of one compilation, and likewise its pairs of subtypes.
 pub const MAX_ANSWERS: usize = 1 << 18;
 
 /// Encoded in one piece, where a slice would be encoded byte by byte.
@@ -78,6 +78,8 @@ pub enum Request<'a> {
     Compile(Box<Order>),
     /// A class image. Those of a connection are numbered from 0, and each is sent once.
     Image(#[serde(borrow)] Bytes<'a>),
+    /// Pairs of a class and a supertype. A compilation is sent all that there are among the classes in its answers.
+    Subtypes(Vec<(ClassId, ClassId)>),
     /// To the question that was asked, and to those that the client expects to follow.
     Answers(Vec<(Question, SlimAnswer)>),
     Fetch {
@@ -109,9 +111,16 @@ pub struct Delivery {
     pub request: optimizer::Request,
     /// Its ids are those of a [`Renumbering`](crate::Renumbering) of the answers used.
     pub compiled: optimizer::Compiled,
-    /// The answers that the compiler used, in that order, by their place among all that were sent.
-    pub used: Vec<u32>,
+    /// The answers that the compiler used, in that order.
+    pub used: Vec<Used>,
     pub log: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Used {
+    /// By its place among all that were sent.
+    Answer(u32),
+    IsSubtype(ClassId, ClassId),
 }
 
 /// An answer with a number in place of its class image.

@@ -37,8 +37,9 @@ impl Renumbering {
         value.map_ids(&mut |kind, id| self.originals[kind as usize][id as usize]);
     }
 
-    /// The oracle's ids for the compiler's 0, 1, 2 and so on.
-    pub fn originals(&self, kind: IdKind) -> impl Iterator<Item = u32> {
-        self.originals[kind as usize].iter().copied()
+    /// The compiler's id for each of the client's, if it has seen that.
+    pub fn ids(&self, kind: IdKind) -> Vec<Option<u32>> {
+        let end = self.originals[kind as usize].iter().max().map_or(0, |last| last + 1);
+        (0..end).map(|id| self.numbers.get(&(kind, id)).copied()).collect()
     }
 }

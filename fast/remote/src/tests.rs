@@ -24,7 +24,9 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use crate::channel::Channel;
 use crate::client::{Client, Courier, Error};
-use crate::message::{Bytes, Entry, MAX_MESSAGE, Order, Reply, Request, SlimAnswer};
+use crate::message::{
+    Bytes, Delivery, Entry, MAX_MESSAGE, MAX_SHELF, Order, Reply, Request, SlimAnswer, Used,
+};
 use crate::server::{Change, Compiler, Server, SharedStore, Shelves};
 use crate::{Keys, PublicKey, tls};
 
@@ -69,6 +71,7 @@ fn world() -> impl Oracle {
             is_boot: false,
         })),
         Question::IsInitialized { .. } => Answer::IsInitialized(true),
+        Question::IsSubtype { sub, sup } => Answer::IsSubtype(sub == sup),
         Question::Profile { .. } => Answer::Profile(None),
         Question::Failures { .. } => Answer::Failures(Arc::default()),
         Question::OptimizedSize { .. } => Answer::OptimizedSize(None),
@@ -149,6 +152,14 @@ fn mock(config: ServerConfig, act: fn(&mut MockChannel) -> io::Result<()>) -> St
 fn take_order(channel: &mut MockChannel) -> io::Result<()> {
     while !matches!(channel.receive()?, Request::Answers(_)) {}
     Ok(())
+}
+
+fn deliver(channel: &mut MockChannel, used: Used, line: &str) -> io::Result<()> {
+    let compiled =
+        optimizer::Compiled { body: Default::default(), profile: None, inlined: vec![], field_uses: vec![] };
+    let delivery =
+        Delivery { request: Default::default(), compiled, used: vec![used], log: vec![line.into()] };
+    take_order(channel).and_then(|()| channel.send(&Reply::Compiled(Box::new(delivery))))
 }
 
 #[track_caller]
@@ -263,17 +274,32 @@ fn a_mismatched_server_is_not_used() {
 #[test]
 fn a_server_that_talks_nonsense_is_not_used() {
     let keys = keys_trusting(&[]);
-    let acts: [(fn(&mut MockChannel) -> _, _); 6] = [
+    let acts: [(fn(&mut MockChannel) -> _, _); 8] = [
         (take_order, "it has closed the connection"),
         (|channel| take_order(channel).and_then(|()| channel.send(&Reply::Kept)), "out of turn"),
         (|channel| take_order(channel).and_then(|()| channel.send(&"what?")), "malformed"),
         (|channel| take_order(channel).and_then(|()| channel.stream.write_all(&[0xff; 4])), "over the limit"),
         (|channel| channel.send(&Reply::Ask(Question::Class { class: ClassId(7) })), "makes no sense"),
         (|channel| channel.send(&Reply::Ask(Question::Profile { method: MethodId::ROOT })), "makes no sense"),
+        (|channel| deliver(channel, Used::Answer(1000), ""), "no answer of ours"),
+        (|channel| deliver(channel, Used::IsSubtype(ClassId(0), ClassId(7)), ""), "no answer of ours"),
     ];
     for (act, reason) in acts {
         assert_unusable(&Client::new(&mock(tls::server_config(&keys), act), &keys, AMPLE), reason);
     }
+}
+
+#[test]
+fn a_servers_text_stays_within_one_line() {
+    const TEXT: &str = "a\nb\x1b[2J\u{85}\u{2028}é";
+    const SHOWN: &str = r"a\u000ab\u001b[2J\u0085\u2028é";
+    let keys = keys_trusting(&[]);
+    let compile =
+        |act| Client::new(&mock(tls::server_config(&keys), act), &keys, AMPLE).compile(order(), &mut world());
+    assert_eq!(compile(|channel| deliver(channel, Used::Answer(0), TEXT)).unwrap().log, [SHOWN]);
+    let refusal =
+        compile(|channel| take_order(channel).and_then(|()| channel.send(&Reply::Failed(TEXT.into()))));
+    assert_eq!(refusal.err(), Some(Error::Refused(SHOWN.into())));
 }
 
 #[test]
@@ -367,6 +393,7 @@ fn a_client_that_breaks_the_protocol_is_dropped() {
         (framed(&[compile(), answers(Answer::Profile(None), 1)]), "does not suit"),
         (framed(&[compile(), answers(root.ask(&mut world()), 1)]), "does not suit"),
         (framed(&[compile(), answers(Answer::IsInitialized(true), 300_000)]), "more than 262144 answers"),
+        (framed(&[compile(), Request::Subtypes(vec![(ClassId(0), ClassId(0)); 300_000])]), "262144 subtypes"),
         (framed(&[compile(), Request::Answers(Vec::new()), Request::Answers(Vec::new())]), "got no answer"),
     ] {
         let (server, _) = server(Shelves::new(0), optimizer::compile);
@@ -422,6 +449,15 @@ fn the_oldest_entries_and_the_least_used_shelves_make_way() {
 }
 
 #[test]
+fn a_shelf_that_is_read_in_part_leaves_the_connection_in_step() {
+    let keys = keys_trusting(&[]);
+    let client = Client::new(&start(&keys).0, &keys, AMPLE);
+    keep(&client, 0, 0, &[9; 100_000]);
+    client.fetch_at_leisure(Digest::of(&0u8), |_, input| input.read_exact(&mut [0; 5])).unwrap();
+    assert_eq!(fetched(&client, 0), [9]);
+}
+
+#[test]
 fn the_courier_delivers_all_that_fits_in_messages() {
     let keys = keys_trusting(&[]);
     let client = Arc::new(Client::new(&start(&keys).0, &keys, AMPLE));
@@ -437,10 +473,10 @@ type Fields = BTreeMap<(Digest, Vec<u8>), Vec<u8>>;
 
 impl SharedStore for Arc<Mutex<Fields>> {
     fn load(&self, shelf: Digest) -> Vec<(Vec<u8>, Vec<u8>)> {
-        let all = self.lock().clone();
-        all.into_iter()
+        self.lock()
+            .iter()
             .filter(|((name, _), _)| *name == shelf)
-            .map(|((_, field), value)| (field, value))
+            .map(|((_, field), value)| (field.clone(), value.clone()))
             .collect()
     }
 
@@ -455,7 +491,7 @@ impl SharedStore for Arc<Mutex<Fields>> {
 }
 
 #[test]
-fn a_shared_store_can_lose_entries_but_not_change_or_move_them() {
+fn a_shared_store_can_lose_entries_but_not_read_change_or_move_them() {
     let (keys, store) = (keys_trusting(&[]), Arc::<Mutex<Fields>>::default());
     let client_of_a_new_server = |sealer: &Keys| {
         let shelves = Shelves::new(350_000).shared_through(Box::new(store.clone()), sealer);
@@ -469,9 +505,30 @@ fn a_shared_store_can_lose_entries_but_not_change_or_move_them() {
 
     let mut fields = store.lock();
     let mut values: Vec<_> = fields.values_mut().collect();
+    assert!(values.iter().all(|value| value[..32] != [value[0]; 32]), "it is encrypted");
     *values[0] = values[1].clone();
     values[2][50] ^= 1;
-    let intact = values[1][0];
+    let intact =
+        (1..=3).find(|&number| key(number).digest().as_bytes() == fields.keys().nth(1).unwrap().1).unwrap();
     drop(fields);
     assert_eq!(fetched(&client_of_a_new_server(&keys), 0), [intact]);
+}
+
+#[test]
+fn a_shelf_that_several_servers_overfill_is_trimmed_by_one_that_can_hold_all_of_it() {
+    const SIZE: usize = MAX_MESSAGE - 1000;
+    const FITTING: u8 = (MAX_SHELF / SIZE) as u8;
+    let (keys, store) = (keys_trusting(&[]), Arc::<Mutex<Fields>>::default());
+    let client_of_a_new_server = |limit| {
+        let shelves = Shelves::new(limit).shared_through(Box::new(store.clone()), &keys);
+        Client::new(&start_with(&keys, shelves, optimizer::compile, 1).0, &keys, AMPLE)
+    };
+    let (first, second) = (client_of_a_new_server(1 << 30), client_of_a_new_server(1 << 30));
+    for number in 0..FITTING + 2 {
+        keep(if number % 2 == 0 { &first } else { &second }, 0, number, &vec![number; SIZE]);
+    }
+    assert_eq!(fetched(&client_of_a_new_server(2 * MAX_MESSAGE), 0).len(), 2);
+    assert_eq!(store.lock().len(), usize::from(FITTING) + 2, "a small server's limit is its own");
+    assert_eq!(fetched(&first, 0).len(), usize::from(FITTING));
+    assert_eq!(store.lock().len(), usize::from(FITTING));
 }

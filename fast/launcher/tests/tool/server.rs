@@ -1,12 +1,17 @@
 //! VMs, `scorch-tool serve` and Redis, all started here and on loopback.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
-use std::net::{TcpListener, TcpStream};
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{LazyLock, mpsc};
+use std::time::{Duration, Instant};
+
+use cache::Digest;
+use remote::client::Client;
+use remote::server::{Compiler, Event, Shelves, Throttle};
 
 use crate::{SOURCES, TOOL, assert_has, classes_of, folder, outputs};
 
@@ -168,10 +173,67 @@ fn a_vm_with_an_empty_cache_is_lent_what_its_program_has_left_elsewhere() {
     let server = user.serve("log", "");
     let [first, second, again] = [("a", 2), ("b", 5), ("a", 2)]
         .map(|(cache, odds)| user.run(&server.address, &format!("-Xshareclasses:cacheDir={cache}"), odds));
-    assert_has(&first, &["the server has 0 entries for this program"]);
-    assert!(second.contains("entries for this program") && !second.contains(" has 0 entries"), "{second}");
+    for loan in ["Code", "Classes"] {
+        let line = format!(" entries for this program: {loan}");
+        assert_has(&first, &[&format!("the server has 0{line}")]);
+        assert!(second.contains(&line) && !second.contains(" has 0 entries"), "{second}");
+    }
     assert!(count(&second, BY_SERVER) * 3 < count(&first, BY_SERVER), "{second}");
     assert!(!again.contains("entries for this program"), "{again}");
+}
+
+#[test]
+fn a_class_that_has_changed_is_not_taken_from_the_server() {
+    let user = User::new("changed");
+    let server = user.serve("log", "");
+    user.run(&server.address, "-Xshareclasses:cacheDir=a", 2);
+    let source = fs::read_to_string(format!("{SOURCES}/Work.java")).unwrap();
+    fs::write(user.0.join("Work.java"), source.replace("3L * length", "4L * length")).unwrap();
+    outputs(&mut user.command("javac", "-d changed Work.java"), 0);
+    let report = user.run_in(&user.0.join("changed"), &server.address, "-Xshareclasses:cacheDir=b", 2);
+    assert!(
+        !report.contains(" has 0 entries") && count(&report, "warm bodies from the cache") > 0,
+        "{report}"
+    );
+}
+
+#[test]
+fn a_kept_body_that_cannot_be_installed_is_not_fetched_for_ever() {
+    let user = User::new("uninstallable");
+    let keys = remote::Keys::open(Some(&user.0.join(".config/scorch"))).unwrap();
+    let compiler: Compiler = |target, oracle, policy, request| {
+        let mut compiled = optimizer::compile(target, oracle, policy, request)?;
+        compiled.body.code.relocations[0].offset = 1 << 30;
+        Ok(compiled)
+    };
+    // A VM that goes round in circles loses its connection, and so comes to an end.
+    let fetches = AtomicU32::new(0);
+    let report = Box::new(move |event: Event<'_>| {
+        assert!(!matches!(event, Event::Fetched { .. }) || fetches.fetch_add(1, Relaxed) < 100);
+    });
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    let server = remote::server::Server { shelves: Shelves::new(1 << 20), compiler, report };
+    std::thread::spawn(move || server.listen(&listener, &keys, 10));
+
+    let options = "-Xshareclasses:none -Xjit:firstLevel=scorching,disableLoopEntry,limit={Work.total*}";
+    let [_, second] = [(); 2].map(|()| user.run(&address, options, 2));
+    // Once for the level that was asked for, and once for the retry at a lower one.
+    assert_eq!((count(&second, FROM_ITS_CACHE), count(&second, BY_SERVER)), (2, 0), "{second}");
+}
+
+#[test]
+fn strangers_cannot_flood_the_log() {
+    let (user, started) = (User::new("flood"), Instant::now());
+    let server = user.serve("log", "");
+    for _ in 0..10 * Throttle::BURST {
+        let mut stream = TcpStream::connect(&server.address).unwrap();
+        stream.shutdown(Shutdown::Write).unwrap();
+        io::copy(&mut stream, &mut io::sink()).unwrap();
+    }
+    let lines = server.log().matches("dropped 127.0.0.1").count() as u64;
+    let allowed = u64::from(Throttle::BURST) + started.elapsed().as_secs() / Throttle::PERIOD.as_secs();
+    assert!((1..=allowed).contains(&lines), "{}", server.log());
 }
 
 #[test]
@@ -245,6 +307,48 @@ fn servers_share_their_results_through_redis_and_outlive_it() {
     let alone = user.run(&second.address, "-Xshareclasses:none", 5);
     assert!(count(&alone, FROM_ITS_CACHE) > 0 && count(&alone, NOT_BY_SERVER) == 0, "{alone}");
     assert_has(&second.log(), &["going on without Redis"]);
+}
+
+/// The URL of a Redis that gives `hash` and then `filler` without end for `HGETALL`, and the commands that it gets.
+fn mock_redis(hash: &'static [u8], filler: &'static [u8]) -> (String, mpsc::Receiver<String>) {
+    let (listener, (sender, commands)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let url = format!("redis://{}", listener.local_addr().unwrap());
+    let converse = move |mut stream: TcpStream| -> redis::RedisResult<()> {
+        let mut parser = redis::Parser::new();
+        loop {
+            let mut words: Vec<String> = redis::from_redis_value(parser.parse_value(&mut stream)?)?;
+            let is_fetch = words[0] == "HGETALL";
+            _ = sender.send(words.swap_remove(0));
+            stream.write_all(if is_fetch { hash } else { b"+OK\r\n" })?;
+            for _ in std::iter::repeat(()).take_while(|()| is_fetch && !filler.is_empty()) {
+                stream.write_all(filler)?;
+            }
+        }
+    };
+    std::thread::spawn(move || listener.incoming().for_each(|stream| _ = converse(stream.unwrap())));
+    (url, commands)
+}
+
+#[test]
+fn what_redis_says_is_bounded_and_stays_text() {
+    let user = User::new("mock-redis");
+    let keys = remote::Keys::open(Some(&user.0.join(".config/scorch"))).unwrap();
+    let fetch_through = |url: &str| {
+        let server = user.serve("log", &format!("--redis {url}"));
+        let shelf = Client::new(&server.address, &keys, Duration::from_secs(120)).fetch(Digest::default());
+        assert_eq!(shelf.unwrap().pack().unwrap().count(), 0);
+        server.log()
+    };
+    let log = fetch_through(&mock_redis(b"-ERR one\x1b[2J\ntwo\r\n", b"").0);
+    assert_has(&log, &["going on without Redis", r"one\u001b[2J\u000atwo"]);
+
+    let (url, commands) = mock_redis(b"*2\r\n$1000000000000\r\n", &[0; 1 << 16]);
+    let log = fetch_through(&url);
+    assert_has(&log, &["going on without Redis"]);
+    // On a machine that is very busy, the time limit comes first.
+    let is_removed = commands.try_iter().any(|command| command == "UNLINK");
+    assert_eq!(is_removed, log.contains("a reply is over 1342"), "{log}");
+    assert!(is_removed || log.contains("timed out") || log.contains("unavailable"), "{log}");
 }
 
 #[test]

@@ -27,7 +27,8 @@ impl fmt::Display for Position<'_> {
     }
 }
 
-fn is_forced(facts: &MethodFacts) -> bool {
+/// Whether a method is inlined whatever its size.
+pub fn is_forced(facts: &MethodFacts) -> bool {
     annotations(facts).intersects(KnownAnnotations::FORCE_INLINE | KnownAnnotations::LAMBDA_FORM_COMPILED)
 }
 

@@ -38,6 +38,8 @@ use rustc_hash::FxHashMap;
 
 use self::budget::Budget;
 use self::frame::Frame;
+pub use self::inlining::is_forced;
+pub use self::reach::{reached, reached_size};
 use self::route::Route;
 pub use self::unit::Name;
 use self::unit::Unit;

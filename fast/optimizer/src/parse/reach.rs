@@ -1,21 +1,27 @@
 //! How much of a method the parser would visit, given the bets that its profile allows.
 
+use std::iter;
+use std::ops::Range;
+
 use abi::profile::{MethodProfile, Observed};
 use classfile::Code;
 use classfile::bytecode::{Instruction, decode};
 
 use super::branches::only_way;
 
-/// The bytes of the instructions that are not behind an unreached branch or case, or in a handler.
+/// The bytes of the instructions that are [`reached`].
 pub fn reached_size(code: Code<'_>, profile: &MethodProfile) -> u32 {
+    reached(code, profile).map(|bytes| bytes.end - bytes.start).sum()
+}
+
+/// Where the instructions lie that are not behind an unreached branch or case, or in a handler.
+pub fn reached(code: Code<'_>, profile: &MethodProfile) -> impl Iterator<Item = Range<u32>> {
     let bytes = code.bytes();
-    let (mut is_seen, mut work, mut size) = (vec![false; bytes.len()], vec![0], 0);
-    while let Some(pc) = work.pop() {
-        if std::mem::replace(&mut is_seen[pc as usize], true) {
-            continue;
-        }
+    let (mut is_seen, mut work) = (vec![false; bytes.len()], vec![0u32]);
+    iter::from_fn(move || {
+        let pc =
+            iter::from_fn(|| work.pop()).find(|&pc| !std::mem::replace(&mut is_seen[pc as usize], true))?;
         let (instruction, next) = decode(bytes, pc);
-        size += next - pc;
         match instruction {
             Instruction::If(_, _, target) => match profile.at(pc).and_then(only_way) {
                 Some(is_taken) => work.push(if is_taken { target } else { next }),
@@ -34,6 +40,6 @@ pub fn reached_size(code: Code<'_>, profile: &MethodProfile) -> u32 {
                 work.extend(instruction.falls_through().then_some(next));
             }
         }
-    }
-    size
+        Some(pc..next)
+    })
 }

@@ -1,8 +1,6 @@
 //! One compilation's answers. A round trip costs as much as dozens of answers, so each reply also has those
 //! that the optimizer is likely to want next. A wrong guess costs only time.
 
-use std::sync::Arc;
-
 use abi::ids::{IdKind, Ids};
 use abi::link::Dispatch;
 use abi::profile::{MethodProfile, Observed};
@@ -14,26 +12,52 @@ use policy::Settings;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Renumbering;
+use crate::message::Used;
 
 /// A reply with this many answers looks into no more callees.
 const ENOUGH: usize = 400;
+
+/// The instructions of a method that are expected to be parsed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Reached,
+    Whole,
+}
 
 pub struct Answers<'a> {
     oracle: &'a mut dyn Oracle,
     given: Vec<(Question, Answer)>,
     places: FxHashMap<Question, usize>,
     mentioned: FxHashSet<(IdKind, u32)>,
+    /// The classes that have been mentioned, and how many of them the server can compare.
+    classes: Vec<ClassId>,
+    compared: usize,
+    /// Each object may be asked for each of these instance fields that it has.
+    objects: Vec<(ObjectId, ClassId)>,
+    constant_fields: Vec<FieldFacts>,
     /// How many of `given` are in earlier replies.
     sent: usize,
-    /// A callee of this many bytes is taken to be inlined.
-    small_size: usize,
+    /// A callee that runs this many bytes is taken to be inlined.
+    small_size: u32,
 }
 
 impl<'a> Answers<'a> {
     pub fn new(oracle: &'a mut dyn Oracle, settings: &Settings) -> Self {
         let mentioned = FxHashSet::from_iter([(IdKind::Method, MethodId::ROOT.0)]);
-        let small_size = settings.inlining.ordinary_size as usize;
-        Self { oracle, given: Vec::new(), places: FxHashMap::default(), mentioned, sent: 0, small_size }
+        let (given, places, classes, objects, constant_fields) = Default::default();
+        let small_size = settings.inlining.ordinary_size;
+        Self {
+            oracle,
+            given,
+            places,
+            mentioned,
+            classes,
+            compared: 0,
+            objects,
+            constant_fields,
+            sent: 0,
+            small_size,
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -49,6 +73,10 @@ impl<'a> Answers<'a> {
         });
         makes_sense.then_some(())?;
         self.sent = self.given.len();
+        if let Question::ResolveField { method, .. } | Question::ResolveCall { method, .. } = question {
+            // The optimizer has gone where the profile says that the method has not.
+            self.open(method, Extent::Whole);
+        }
         self.answer(question);
         let mut next = self.sent;
         while let Some((question, answer)) = self.given.get(next).cloned() {
@@ -58,11 +86,33 @@ impl<'a> Answers<'a> {
         Some(&self.given[self.sent..])
     }
 
+    /// The pairs of a class and its supertype that earlier calls have not given. Finding them all takes less time
+    /// than the round trips for the few that are wanted.
+    pub fn new_subtypes(&mut self) -> Vec<(ClassId, ClassId)> {
+        let (compared, mut pairs) = (std::mem::replace(&mut self.compared, self.classes.len()), Vec::new());
+        for (index, &sub) in self.classes.iter().enumerate() {
+            let others = &self.classes[if index < compared { compared } else { 0 }..];
+            pairs.extend(
+                others.iter().filter(|&&sup| self.oracle.is_subtype(sub, sup)).map(|&sup| (sub, sup)),
+            );
+        }
+        pairs
+    }
+
     /// The transcript of a compiler that has asked for these alone, and its ids.
-    pub fn select(self, used: &[u32]) -> Option<(Vec<(Question, Answer)>, Renumbering)> {
+    pub fn select(self, used: &[Used]) -> Option<(Vec<(Question, Answer)>, Renumbering)> {
         let (mut given, mut ids) = (Vec::from_iter(self.given.into_iter().map(Some)), Renumbering::new());
-        let transcript = used.iter().map(|&place| {
-            let (mut question, mut answer) = given.get_mut(place as usize)?.take()?;
+        let transcript = used.iter().map(|&used| {
+            let (mut question, mut answer) = match used {
+                Used::Answer(place) => given.get_mut(place as usize)?.take()?,
+                Used::IsSubtype(sub, sup) => {
+                    [sub, sup]
+                        .iter()
+                        .all(|id| self.mentioned.contains(&(IdKind::Class, id.0)))
+                        .then_some(())?;
+                    (Question::IsSubtype { sub, sup }, Answer::IsSubtype(self.oracle.is_subtype(sub, sup)))
+                }
+            };
             ids.renumber(&mut question);
             ids.renumber(&mut answer);
             Some((question, answer))
@@ -83,6 +133,10 @@ impl<'a> Answers<'a> {
         Relay(|question| self.answer(question))
     }
 
+    fn has_room(&self) -> bool {
+        self.given.len() - self.sent < ENOUGH
+    }
+
     fn follow_up(&mut self, question: Question, mut answer: Answer) {
         answer.map_ids(&mut |kind, id| {
             if self.mentioned.insert((kind, id)) {
@@ -91,7 +145,12 @@ impl<'a> Answers<'a> {
             id
         });
         match (question, answer) {
-            (Question::Profile { method }, Answer::Profile(profile)) => self.open(method, profile),
+            // The optimizer asks for a method's lost bets when it begins to parse it.
+            (Question::Failures { method }, _) => self.open(method, Extent::Reached),
+            (Question::Profile { method }, Answer::Profile(profile)) => {
+                self.weigh(method, profile.as_deref())
+            }
+            (Question::ObjectClass { object }, Answer::ObjectClass(class)) => self.inspect(object, class),
             (Question::Method { method }, Answer::Method(facts)) => self.size_up(method, &facts),
             (_, Answer::ResolveField(Some(field))) => self.read(field),
             (_, Answer::ResolveCall(Some(call))) if call.dispatch != Dispatch::Direct => {
@@ -102,6 +161,7 @@ impl<'a> Answers<'a> {
     }
 
     fn introduce(&mut self, kind: IdKind, id: u32) {
+        self.classes.extend((kind == IdKind::Class).then_some(ClassId(id)));
         let mut offer = self.offer();
         match kind {
             IdKind::Class => _ = (offer.class(ClassId(id)), offer.is_initialized(ClassId(id))),
@@ -112,52 +172,88 @@ impl<'a> Answers<'a> {
 
     /// What is asked of a callee.
     fn size_up(&mut self, method: MethodId, facts: &MethodFacts) {
-        let (has_room, small_size) = (self.given.len() - self.sent < ENOUGH, self.small_size);
+        let has_room = self.has_room();
         let (declaration, mut offer) = (facts.image.method(facts.index), self.offer());
         if descriptor::result(declaration.descriptor()) == Some(BasicType::Reference) {
             offer.signature_class(method, None);
         }
-        if let Some(code) = declaration.code() {
+        if declaration.code().is_some() {
             offer.optimized_size(method);
-            if has_room && code.bytes().len() <= small_size {
+            if has_room {
                 offer.profile(method);
             }
         }
     }
 
+    fn weigh(&mut self, method: MethodId, profile: Option<&MethodProfile>) {
+        let facts = self.offer().method(method);
+        let Some(code) = facts.image.method(facts.index).code() else { return };
+        let size =
+            || profile.map_or(code.bytes().len() as u32, |profile| optimizer::reached_size(code, profile));
+        if self.has_room() && (optimizer::is_forced(&facts) || size() <= self.small_size) {
+            self.offer().failures(method);
+        }
+    }
+
+    /// What is asked of a constant object.
+    fn inspect(&mut self, object: ObjectId, class: ClassId) {
+        let facts = self.offer().class(class);
+        match &*facts.name {
+            [b'[', ..] => _ = self.offer().array_length(object),
+            b"java/lang/invoke/MemberName" => _ = self.offer().member_target(object),
+            name if name.starts_with(b"java/lang/invoke/") => _ = self.offer().handle_target(object),
+            _ => {}
+        }
+        self.objects.push((object, class));
+        (0..self.constant_fields.len())
+            .for_each(|index| self.fold((object, class), self.constant_fields[index]));
+    }
+
+    fn fold(&mut self, (object, class): (ObjectId, ClassId), field: FieldFacts) {
+        if self.has_room() && self.oracle.is_subtype(class, field.holder) {
+            self.offer().field_value(object, field);
+        }
+    }
+
     fn read(&mut self, field: FieldFacts) {
+        let is_constant = field.is_constant || field.is_stable;
+        if is_constant && !field.is_static && !self.constant_fields.contains(&field) {
+            self.constant_fields.push(field);
+            (0..self.objects.len()).for_each(|index| self.fold(self.objects[index], field));
+        }
         let mut offer = self.offer();
         if field.ty == BasicType::Reference {
             offer.field_class(field);
         }
         if field.is_static {
             let mirror = offer.mirror(field.holder);
-            if field.is_constant || field.is_stable {
+            if is_constant {
                 offer.field_value(mirror, field);
             }
         }
     }
 
-    /// The optimizer asks for a method's profile when it begins to parse it.
-    fn open(&mut self, method: MethodId, profile: Option<Arc<MethodProfile>>) {
+    /// What is asked in parsing a method.
+    fn open(&mut self, method: MethodId, extent: Extent) {
         let mut offer = self.offer();
-        let facts = offer.method(method);
+        let (facts, profile) = (offer.method(method), offer.profile(method));
         let declaration = facts.image.method(facts.index);
         let Some(code) = declaration.code() else { return };
-        offer.failures(method);
         offer.is_starting_up();
         for (index, parameter) in (0..=u8::MAX).zip(descriptor::parameters(declaration.descriptor())) {
             if descriptor::class_name(parameter.descriptor).is_some() {
                 offer.signature_class(method, Some(index));
             }
         }
-        for (at, instruction) in bytecode::instructions(code.bytes()) {
-            let seen = match profile.as_ref().and_then(|profile| profile.at(at)) {
-                Some(Observed::Types { classes, .. }) => classes.as_slice(),
-                _ => &[],
-            };
+        drop(offer);
+        let places: Vec<_> = match profile.as_deref().filter(|_| extent == Extent::Reached) {
+            Some(profile) => optimizer::reached(code, profile).map(|bytes| bytes.start).collect(),
+            None => bytecode::instructions(code.bytes()).map(|(at, _)| at).collect(),
+        };
+        for at in places {
+            let mut offer = self.offer();
             use Instruction::*;
-            match instruction {
+            match bytecode::decode(code.bytes(), at).0 {
                 GetStatic(_) | PutStatic(_) | GetField(_) | PutField(_) => {
                     _ = offer.resolve_field(method, at)
                 }
@@ -169,14 +265,19 @@ impl<'a> Answers<'a> {
                         .and_then(|component| offer.array_class(component));
                 }
                 New(index) | CheckCast(index) | InstanceOf(index) => {
-                    let Some(wanted) = offer.resolve_class(facts.class, index) else { continue };
-                    seen.iter().for_each(|&(class, _)| _ = offer.is_subtype(class, wanted));
+                    offer.resolve_class(facts.class, index);
                 }
                 Invoke(..) | InvokeDynamic(_) => {
                     let Some(call) = offer.resolve_call(method, at) else { continue };
-                    for &(class, _) in seen {
-                        if offer.is_subtype(class, call.named_class) {
-                            offer.select(class, call.method);
+                    let Some(Observed::Types { classes, .. }) =
+                        profile.as_ref().and_then(|profile| profile.at(at))
+                    else {
+                        continue;
+                    };
+                    drop(offer);
+                    for &(class, _) in classes {
+                        if self.oracle.is_subtype(class, call.named_class) {
+                            self.offer().select(class, call.method);
                         }
                     }
                 }

@@ -1,6 +1,6 @@
 //! One connection to a server.
 
-use std::io;
+use std::io::{self, Read};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -13,11 +13,11 @@ use rustc_hash::FxHashMap;
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection, StreamOwned};
 
+use super::Outcome;
 use super::answers::Answers;
-use super::{Outcome, Shelf};
 use crate::channel::{Channel, Socket, breach};
 use crate::message::{Bytes, Delivery, Entry, MAX_IMAGES, MAX_SHELF, Order, Reply, Request, SlimAnswer};
-use crate::{server, tls};
+use crate::{printable, server, tls};
 
 pub struct Connection {
     channel: Channel<StreamOwned<ClientConnection, Socket>>,
@@ -68,7 +68,7 @@ impl Connection {
     pub fn compile(&mut self, order: Order, oracle: &mut dyn Oracle) -> io::Result<Result<Outcome, String>> {
         let mut answers = Answers::new(oracle, &order.settings);
         self.channel.send(&Request::Compile(Box::new(order)))?;
-        let (mut question, mut round_trips) = (Question::Profile { method: MethodId::ROOT }, 1);
+        let (mut question, mut round_trips) = (Question::Failures { method: MethodId::ROOT }, 1);
         loop {
             let mut slim = Vec::new();
             for (question, answer) in
@@ -76,6 +76,7 @@ impl Connection {
             {
                 slim.push((question.clone(), SlimAnswer::new(answer, |image| self.number(image))?));
             }
+            self.channel.send(&Request::Subtypes(answers.new_subtypes()))?;
             self.channel.send(&Request::Answers(slim))?;
             match self.channel.receive()? {
                 Reply::Ask(next) => (question, round_trips) = (next, round_trips + 1),
@@ -89,12 +90,12 @@ impl Connection {
                         compiled,
                         transcript,
                         ids,
-                        log,
+                        log: log.iter().map(|line| printable(line)).collect(),
                         round_trips,
                         answers: sent,
                     }));
                 }
-                Reply::Failed(reason) => return Ok(Err(reason.replace(char::is_control, " "))),
+                Reply::Failed(reason) => return Ok(Err(printable(&reason))),
                 Reply::Kept => return Err(breach("a reply is out of turn")),
             }
         }
@@ -112,9 +113,13 @@ impl Connection {
         Ok(number)
     }
 
-    pub fn fetch(&mut self, shelf: Digest) -> io::Result<Shelf> {
+    pub fn fetch<T>(
+        &mut self,
+        shelf: Digest,
+        read: impl FnOnce(usize, &mut dyn Read) -> io::Result<T>,
+    ) -> io::Result<T> {
         self.channel.send(&Request::Fetch { shelf })?;
-        self.channel.receive_words(MAX_SHELF).map(Shelf)
+        self.channel.receive_words(MAX_SHELF, read)
     }
 
     pub fn keep(&mut self, entries: Vec<Entry<'_>>) -> io::Result<()> {

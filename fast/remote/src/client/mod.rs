@@ -4,6 +4,7 @@ mod answers;
 mod connection;
 mod courier;
 
+use std::io::Read;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
@@ -63,6 +64,11 @@ pub struct Outcome {
 pub struct Shelf(Vec<u64>);
 
 impl Shelf {
+    fn read(size: usize, input: &mut dyn Read) -> io::Result<Self> {
+        let mut words = vec![0; size / 8];
+        input.read_exact(bytemuck::cast_slice_mut(&mut words)).map(|()| Self(words))
+    }
+
     pub fn pack(&self) -> Option<Pack<'_>> {
         Pack::new(bytemuck::cast_slice(&self.0))
     }
@@ -72,6 +78,20 @@ impl Shelf {
 struct Health {
     failures_in_a_row: u32,
     rests_until: Option<Instant>,
+}
+
+impl Health {
+    /// Notes the failure of an exchange, and tells whether it is news. Those that were under way together have
+    /// failed once.
+    fn fail(&mut self, started: Instant, ended: Instant) -> bool {
+        let is_news = self.rests_until.is_none_or(|end| end <= started);
+        if is_news {
+            let rest = LEAST_REST * (1 << self.failures_in_a_row.min(MOST_DOUBLINGS));
+            self.rests_until = Some(ended + rest.max(REST_FACTOR * (ended - started)));
+            self.failures_in_a_row += 1;
+        }
+        is_news
+    }
 }
 
 /// Any number of threads may use it, each over a connection of its own.
@@ -100,12 +120,17 @@ impl Client {
     }
 
     pub fn fetch(&self, shelf: Digest) -> Result<Shelf, Error> {
-        self.exchange(self.timeout, |connection| connection.fetch(shelf))
+        self.exchange(self.timeout, |connection| connection.fetch(shelf, Shelf::read))
     }
 
-    /// Like `fetch`, for a shelf that nothing waits for. It may take longer, so long as bytes keep coming.
-    pub fn fetch_at_leisure(&self, shelf: Digest) -> Result<Shelf, Error> {
-        self.exchange(REST_FACTOR * self.timeout, |connection| connection.fetch(shelf))
+    /// Like `fetch`, for a large shelf, whose size and bytes go to `read`. It may take longer, so long as they
+    /// keep coming.
+    pub fn fetch_at_leisure<T>(
+        &self,
+        shelf: Digest,
+        read: impl FnOnce(usize, &mut dyn Read) -> io::Result<T>,
+    ) -> Result<T, Error> {
+        self.exchange(REST_FACTOR * self.timeout, |connection| connection.fetch(shelf, read))
     }
 
     /// The entries must fit in one message.
@@ -141,13 +166,34 @@ impl Client {
         let mut health = self.health.lock();
         if outcome.is_ok() {
             health.failures_in_a_row = 0;
-        } else if health.rests_until.is_none_or(|end| end <= started) {
-            // Requests that were under way together have failed once.
-            let rest = LEAST_REST * (1 << health.failures_in_a_row.min(MOST_DOUBLINGS));
-            health.rests_until = Some(Instant::now() + rest.max(REST_FACTOR * started.elapsed()));
-            health.failures_in_a_row += 1;
+        } else if health.fail(started, Instant::now()) {
             self.idle.lock().clear();
         }
         outcome.map_err(|error| Error::Unusable(tls::explain(&error)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rest_doubles_with_each_failure_in_a_row_up_to_a_limit() {
+        let (mut health, mut now) = (Health::default(), Instant::now());
+        let rests = [(); 11].map(|()| {
+            assert!(health.fail(now, now));
+            let failed = std::mem::replace(&mut now, health.rests_until.unwrap());
+            (now - failed).as_secs()
+        });
+        assert_eq!(rests, [1, 2, 4, 8, 16, 32, 64, 128, 256, 256, 256]);
+    }
+
+    #[test]
+    fn exchanges_that_fail_together_count_once_and_a_slow_failure_earns_a_long_rest() {
+        let (mut health, start) = (Health::default(), Instant::now());
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let are_news = [(0, 2), (0, 2), (1, 3), (1, 60)].map(|(from, to)| health.fail(at(from), at(to)));
+        assert_eq!(are_news, [true, false, false, false]);
+        assert_eq!((health.failures_in_a_row, health.rests_until), (1, Some(at(22))));
     }
 }

@@ -1,11 +1,12 @@
 //! One run of the optimizer, whose oracle is at the other end of a connection.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::time::Instant;
 
+use abi::ClassId;
 use abi::question::{Answer, Question, Relay, Session};
 use parking_lot::Mutex;
 use policy::recompilation::RemoteInfo;
@@ -15,7 +16,7 @@ use super::Event;
 use super::conversation::Conversation;
 use crate::Renumbering;
 use crate::channel::breach;
-use crate::message::{Delivery, MAX_ANSWERS, Order, Reply};
+use crate::message::{Delivery, MAX_ANSWERS, Order, Reply, Used};
 
 #[derive(Clone, Default)]
 struct Log(Arc<Mutex<Vec<String>>>);
@@ -31,13 +32,14 @@ struct Client<'a, 'b, S> {
     /// With the client's ids, and their places among all that it has sent.
     answers: HashMap<Question, (u32, Answer)>,
     received: u32,
-    used: Vec<u32>,
+    subtypes: HashSet<(ClassId, ClassId)>,
+    used: Vec<Used>,
     ids: Renumbering,
 }
 
 impl<S: Read + Write> Client<'_, '_, S> {
     fn receive(&mut self) -> io::Result<()> {
-        let answers = self.conversation.receive_answers()?;
+        let answers = self.conversation.receive_answers(&mut self.subtypes)?;
         if self.received as usize + answers.len() > MAX_ANSWERS {
             return Err(breach(format!("a compilation has more than {MAX_ANSWERS} answers")));
         }
@@ -51,13 +53,17 @@ impl<S: Read + Write> Client<'_, '_, S> {
     /// Each question comes once.
     fn ask(&mut self, mut question: Question) -> io::Result<Answer> {
         self.ids.restore(&mut question);
+        if let Question::IsSubtype { sub, sup } = question {
+            self.used.push(Used::IsSubtype(sub, sup));
+            return Ok(Answer::IsSubtype(self.subtypes.contains(&(sub, sup))));
+        }
         if !self.answers.contains_key(&question) {
             self.conversation.channel.send(&Reply::Ask(question.clone()))?;
             self.receive()?;
         }
         let (place, mut answer) =
             self.answers.remove(&question).ok_or_else(|| breach("a question got no answer"))?;
-        self.used.push(place);
+        self.used.push(Used::Answer(place));
         self.ids.renumber(&mut answer);
         Ok(answer)
     }
@@ -70,6 +76,7 @@ pub fn compile<S: Read + Write>(conversation: &mut Conversation<'_, S>, order: &
         conversation,
         answers: HashMap::new(),
         received: 0,
+        subtypes: HashSet::new(),
         used: Vec::new(),
         ids: Renumbering::new(),
     };

@@ -1,7 +1,9 @@
 //! The requests of one connection.
 
+use std::collections::HashSet;
 use std::io::{self, Read, Write};
 
+use abi::ClassId;
 use abi::question::{Answer, Question};
 use cache::Digest;
 use classfile::ClassImage;
@@ -9,7 +11,7 @@ use classfile::ClassImage;
 use super::{Event, Server, compilation};
 use crate::PublicKey;
 use crate::channel::{Channel, breach};
-use crate::message::{Bytes, MAX_IMAGES, Reply, Request};
+use crate::message::{Bytes, MAX_ANSWERS, MAX_IMAGES, Reply, Request};
 
 /// What a small image costs beyond its bytes.
 const IMAGE_OVERHEAD: usize = 256;
@@ -49,12 +51,17 @@ impl<'a, S: Read + Write> Conversation<'a, S> {
                 (server.report)(Event::Kept { entries: entries.len() });
                 self.channel.send(&Reply::Kept)
             }
-            Request::Image(_) | Request::Answers(_) => Err(breach("a request is out of turn")),
+            Request::Image(_) | Request::Subtypes(_) | Request::Answers(_) => {
+                Err(breach("a request is out of turn"))
+            }
         }
     }
 
     /// Each answer suits its question.
-    pub fn receive_answers(&mut self) -> io::Result<Vec<(Question, Answer)>> {
+    pub fn receive_answers(
+        &mut self,
+        subtypes: &mut HashSet<(ClassId, ClassId)>,
+    ) -> io::Result<Vec<(Question, Answer)>> {
         loop {
             match self.channel.receive()? {
                 Request::Image(Bytes(bytes)) => {
@@ -67,6 +74,10 @@ impl<'a, S: Read + Write> Conversation<'a, S> {
                     self.images
                         .push(ClassImage::from_bytes(bytes).ok_or_else(|| breach("an image is malformed"))?);
                 }
+                Request::Subtypes(pairs) if subtypes.len() + pairs.len() > MAX_ANSWERS => {
+                    return Err(breach(format!("a compilation has more than {MAX_ANSWERS} subtypes")));
+                }
+                Request::Subtypes(pairs) => subtypes.extend(pairs),
                 Request::Answers(answers) => {
                     let filled = answers.into_iter().map(|(question, answer)| {
                         let answer = answer.fill(&self.images).filter(|answer| answer.suits(&question));

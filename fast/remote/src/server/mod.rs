@@ -4,6 +4,7 @@ mod compilation;
 mod conversation;
 mod recency;
 mod shelves;
+mod throttle;
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
@@ -17,6 +18,7 @@ use abi::question::Oracle;
 use policy::Policy;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 pub use shelves::{Change, SharedStore, Shelves};
+pub use throttle::Throttle;
 
 use self::conversation::Conversation;
 use crate::channel::Socket;
@@ -35,7 +37,7 @@ pub type Compiler = fn(
     &optimizer::Request,
 ) -> Result<optimizer::Compiled, optimizer::Error>;
 
-/// What a server tells its operator.
+/// What a server tells its operator. Its text may be a peer's: see [`printable`](crate::printable).
 pub enum Event<'a> {
     Compiled {
         order: &'a crate::message::Order,
@@ -60,8 +62,7 @@ impl fmt::Display for Event<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Compiled { order, outcome, time } => {
-                let (level, subject, isa) =
-                    (order.request.level, order.subject.escape_debug(), order.target.isa());
+                let (level, subject, isa) = (order.request.level, &order.subject, order.target.isa());
                 match outcome {
                     Ok(size) => {
                         write!(f, "+ ({level}) {subject} for {isa:?}, {size} bytes, {} us", time.as_micros())

@@ -5,19 +5,18 @@ use std::sync::Arc;
 use cache::pack::PackWriter;
 use cache::{Digest, Key};
 use parking_lot::Mutex;
-use ring::hmac;
 
 use super::recency::Recency;
 use crate::Keys;
 use crate::message::{Entry, MAX_SHELF};
+use crate::seal::Seal;
 
 /// No less than an entry takes in a pack apart from its contents, with the pack's own few words.
 const ENTRY_OVERHEAD: usize = 192;
 /// About what an empty shelf takes in memory.
 const SHELF_OVERHEAD: usize = 1024;
-const TAG_LENGTH: usize = 32;
 
-/// Maps of byte strings, such as Redis's hashes. It may lose or alter anything, and need not report failures.
+/// Maps of byte strings, such as Redis's hashes. It may read, lose or alter anything, and need not report failures.
 pub trait SharedStore: Send + Sync {
     /// The fields and values of one map.
     fn load(&self, shelf: Digest) -> Vec<(Vec<u8>, Vec<u8>)>;
@@ -31,12 +30,18 @@ pub struct Change {
     pub value: Option<Vec<u8>>,
 }
 
+impl Change {
+    fn new(shelf: Digest, key: Key, value: Option<Vec<u8>>) -> Self {
+        Self { shelf, field: key.digest().as_bytes().to_vec(), value }
+    }
+}
+
 type Shelf = Recency<Key, Arc<[u8]>>;
 
 pub struct Shelves {
     all: Mutex<Recency<Digest, Shelf>>,
     limit: usize,
-    shared: Option<(Box<dyn SharedStore>, hmac::Key)>,
+    shared: Option<(Box<dyn SharedStore>, Seal)>,
 }
 
 impl Shelves {
@@ -73,11 +78,8 @@ impl Shelves {
         for &Entry { shelf, key, contents } in entries {
             let evicted = self.put(shelf, key, contents.0);
             if let Some((_, seal)) = &self.shared {
-                let change =
-                    |key: Key, value| Change { shelf, field: key.digest().as_bytes().to_vec(), value };
-                let tag = hmac::sign(seal, &sealed(shelf, key, contents.0));
-                changes.push(change(key, Some([contents.0, tag.as_ref()].concat())));
-                changes.extend(evicted.into_iter().map(|key| change(key, None)));
+                changes.push(Change::new(shelf, key, seal.close(shelf, key, contents.0)));
+                changes.extend(evicted.into_iter().map(|key| Change::new(shelf, key, None)));
             }
         }
         self.shared.as_ref().inspect(|(store, _)| store.save(&changes));
@@ -87,23 +89,18 @@ impl Shelves {
     fn refresh(&self, name: Digest) {
         let Some((store, seal)) = &self.shared else { return };
         let mut evicted = Vec::new();
-        for (field, value) in store.load(name) {
-            let key = bytemuck::try_pod_read_unaligned::<Key>(&field).ok();
-            let Some((key, (contents, tag))) = key.zip(value.split_last_chunk::<TAG_LENGTH>()) else {
-                continue;
-            };
+        for (field, mut value) in store.load(name) {
+            let Ok(key) = bytemuck::try_pod_read_unaligned::<Key>(&field) else { continue };
             let known = self.all.lock().get(name).and_then(|shelf| shelf.get(key).cloned());
-            if known.as_deref() != Some(contents)
-                && hmac::verify(seal, &sealed(name, key, contents), tag).is_ok()
+            if let Some(contents) = seal.open(name, key, &mut value)
+                && known.as_deref() != Some(contents)
             {
                 evicted.extend(self.put(name, key, contents));
             }
         }
         // Each server adds to the shared shelf, so only one that has read it whole sees it outgrow its limit.
         if !evicted.is_empty() && self.limit >= MAX_SHELF + SHELF_OVERHEAD {
-            let removal =
-                |key: Key| Change { shelf: name, field: key.digest().as_bytes().to_vec(), value: None };
-            store.save(&Vec::from_iter(evicted.into_iter().map(removal)));
+            store.save(&Vec::from_iter(evicted.into_iter().map(|key| Change::new(name, key, None))));
         }
     }
 
@@ -120,9 +117,4 @@ impl Shelves {
         added.and_then(|()| writer.finish()).expect("a shelf fits in a pack");
         (entries.len(), pack)
     }
-}
-
-/// What a tag vouches for: an entry is good only in its own place.
-fn sealed(shelf: Digest, key: Key, contents: &[u8]) -> Vec<u8> {
-    [shelf.as_bytes(), key.digest().as_bytes(), contents].concat()
 }

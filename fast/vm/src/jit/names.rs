@@ -96,12 +96,19 @@ impl Names {
     }
 
     /// Gives each thing the id that `new_ids` has for its present one. Nothing can be named afterwards.
-    pub fn renumber<'a>(&mut self, new_ids: impl Fn(IdKind) -> &'a [Option<u32>]) {
+    /// What gets no id is let go, so that its death cannot take the body with it.
+    pub fn renumber<T: AsRef<[Option<u32>]>>(&mut self, new_ids: impl Fn(IdKind) -> T) {
         let root = self.methods[0];
-        rearrange(&mut self.classes, new_ids(IdKind::Class), || root.class());
-        rearrange(&mut self.methods, new_ids(IdKind::Method), || root);
-        rearrange(&mut self.objects, new_ids(IdKind::Object), || Global::new(Strength::Strong, None));
+        rearrange(&mut self.classes, new_ids(IdKind::Class).as_ref(), || root.class());
+        rearrange(&mut self.methods, new_ids(IdKind::Method).as_ref(), || root);
+        rearrange(&mut self.objects, new_ids(IdKind::Object).as_ref(), || {
+            Global::new(Strength::Strong, None)
+        });
         self.ids = FxHashMap::default();
+        if !self.pins.is_empty() {
+            let named = self.classes.iter().copied().chain(self.methods.iter().map(|method| method.class()));
+            self.pins = named.filter_map(|class| self.pins.remove_entry(&class.word())).collect();
+        }
     }
 
     /// The mirrors of the named classes that could be unloaded.

@@ -1,22 +1,20 @@
 //! `-Xjit:server`: the compile server's code and its compiler. Whatever it does not deliver is compiled here.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use abi::ids::IdKind;
 use abi::question::{Answer, Question, Relay, Session};
-use abi::{ClassId, MethodId, ObjectId};
-use cache::{CachedBody, Digest, Key, Kind, Store};
+use cache::{CachedBody, Digest, Key, Kind, Loan, Store};
 use control::Entry;
 use policy::{Level, LogSink, Policy, Settings};
+use remote::Keys;
 use remote::client::{Client, Courier, Error, Outcome};
 use remote::message::Order;
-use remote::{Keys, Renumbering};
 use rustc_hash::FxHashMap;
 
 use super::cached;
-use super::names::{Names, in_vm};
+use super::names::in_vm;
 use super::optimize::{Fresh, Product};
 use super::oracle::VmOracle;
 use super::report::Name;
@@ -25,6 +23,8 @@ use crate::{MethodRef, vm};
 
 /// At exit, the last entries get this fraction of `serverTimeout` to reach the server.
 const EXIT_SHARE: u32 = 8;
+/// A program that is new here waits this fraction for its entries. What boots without them is the hottest code.
+const START_SHARE: u32 = 20;
 
 pub(super) struct Remote {
     client: Arc<Client>,
@@ -50,7 +50,7 @@ pub(super) fn check_settings(settings: &Settings) -> Result<(), String> {
     }
 }
 
-/// Begins to use the server, if one is named. It waits for nothing. `producer` is that of the cache.
+/// Begins to use the server, if one is named. `producer` is that of the cache.
 pub fn connect(producer: impl FnOnce() -> Option<Digest>) {
     let (jit, settings) = (&vm().jit, &vm().options.jit.server);
     let Some(address) = settings.server.as_ref().filter(|_| !vm().options.interpret_only) else { return };
@@ -60,15 +60,22 @@ pub fn connect(producer: impl FnOnce() -> Option<Digest>) {
         let client = Arc::new(Client::new(address, &keys, timeout));
         let world = Digest::of(&(producer().ok_or("this build has no id")?, jit.heritage.environment));
         let program = Digest::of(&(world, &vm().options.program));
-        let courier = Courier::start(client.clone(), move |client| adopt_shelf(client, program));
+        let is_new_here = |store: &&Store| store.get(cached::run_key(&vm().options.program)).is_none();
+        let (borrower, (done, borrowed)) = (vm().cache.as_ref().filter(is_new_here), mpsc::channel());
+        let courier = Courier::start(client.clone(), move |client| {
+            borrower.inspect(|store| _ = borrow(client, program, store).inspect_err(note));
+            _ = done.send(());
+        });
         let courier = courier.map_err(|error| error.to_string())?;
         if let Some(store) = &vm().cache {
             let courier = courier.clone();
             store.copy_puts_to(Box::new(move |key, contents| {
-                if matches!(key.kind(), Some(Kind::History | Kind::Code)) {
-                    courier.post(program, key, contents);
-                }
+                Loan::of(key).inspect(|&loan| courier.post(shelf_of(program, loan), key, contents));
             }));
+        }
+        if borrower.is_some() {
+            cached::note_run();
+            _ = borrowed.recv_timeout(timeout / START_SHARE);
         }
         Ok(Remote { client, courier, timeout, world })
     };
@@ -98,18 +105,18 @@ fn note(error: &Error) {
     }
 }
 
-/// Lends the cache what this program's runs elsewhere have left, unless it has run here.
-fn adopt_shelf(client: &Client, program: Digest) {
-    let is_new_here = |store: &&Store| store.get(cached::run_key(&vm().options.program)).is_none();
-    if let Some(store) = vm().cache.as_ref().filter(is_new_here)
-        && let Ok(shelf) = client.fetch_at_leisure(program).inspect_err(note)
-        && let Some(pack) = Box::leak(Box::new(shelf)).pack()
-    {
-        store.adopt(pack);
-        vm().jit
-            .report
-            .say(|| format!("? the server has {} entries for this program", pack.entries().count()));
-    }
+fn shelf_of(program: Digest, loan: Loan) -> Digest {
+    Digest::of(&(program, loan as u8))
+}
+
+/// Lends the cache what this program's runs elsewhere have left.
+fn borrow(client: &Client, program: Digest, store: &Store) -> Result<(), Error> {
+    Loan::ALL.into_iter().try_for_each(|loan| {
+        let count =
+            client.fetch_at_leisure(shelf_of(program, loan), |size, input| store.adopt(loan, size, input))?;
+        vm().jit.report.say(|| format!("? the server has {count} entries for this program: {loan:?}"));
+        Ok(())
+    })
 }
 
 impl Remote {
@@ -169,19 +176,8 @@ pub(super) fn compile(method: MethodRef, request: optimizer::Request) -> Result<
     jit.report.count("round trips for those", round_trips);
     jit.report.count("answers sent for those", answers);
     jit.report.count("answers used for those", transcript.len());
-    Ok(Some((compiled, transcript, renumbered(&oracle.names, &ids))))
-}
-
-/// What the compiler has not seen is left out, so that its death cannot take the body with it.
-fn renumbered(names: &Names, ids: &Renumbering) -> Names {
-    in_vm(|cx| {
-        let mut new = Names::new(cx, names.method(MethodId::ROOT));
-        new.epoch = names.epoch;
-        ids.originals(IdKind::Class).for_each(|id| _ = new.class_id(cx, names.class(ClassId(id))));
-        ids.originals(IdKind::Method).for_each(|id| _ = new.method_id(cx, names.method(MethodId(id))));
-        ids.originals(IdKind::Object).for_each(|id| _ = new.object_id(names.object(cx, ObjectId(id))));
-        new
-    })
+    in_vm(|_| oracle.names.renumber(|kind| ids.ids(kind)));
+    Ok(Some((compiled, transcript, oracle.names)))
 }
 
 /// Compiles here from the same answers.

@@ -1,14 +1,15 @@
 //! `scorch-tool serve` and `scorch-tool key`.
 
+mod log;
 mod redis;
 
-use std::io::Write;
 use std::net::{IpAddr, TcpListener};
 use std::path::PathBuf;
 
 use remote::Keys;
 use remote::server::{Event, Server, Shelves};
 
+use self::log::Complaints;
 use crate::Result;
 
 /// Print this user's public key for the compile server, and make the key if there is none
@@ -43,7 +44,7 @@ pub struct Arguments {
     port: u16,
     #[command(flatten)]
     keys: KeyFolder,
-    /// The memory for cached code and profiles
+    /// The memory for cached code, profiles and classes
     #[arg(long, value_name = "SIZE", default_value = "1g", value_parser = crate::parse_size)]
     cache_size: usize,
     /// The most connections at a time. A VM has one for each compiler thread, and one more
@@ -58,11 +59,6 @@ pub struct Arguments {
     verbose: bool,
 }
 
-/// A closed standard error is no reason to stop serving.
-fn say(line: impl std::fmt::Display) {
-    std::io::stderr().write_all(format!("{line}\n").as_bytes()).ok();
-}
-
 pub fn run(Arguments { address, port, keys, cache_size, connections, redis, verbose }: Arguments) -> Result {
     let (keys, mut shelves) = (keys.open()?, Shelves::new(cache_size));
     if let Some(url) = redis {
@@ -73,10 +69,12 @@ pub fn run(Arguments { address, port, keys, cache_size, connections, redis, verb
     let (bound, listener) =
         listener.map_err(|error| format!("cannot listen on port {port} of {address}: {error}"))?;
     crate::print(&format!("listening on {bound} with the key {}, as {}\n", keys.public(), remote::PROTOCOL))?;
-    let report = Box::new(move |event: Event<'_>| {
-        if verbose || matches!(event, Event::Dropped { .. } | Event::Compiled { outcome: Err(_), .. }) {
-            say(event);
-        }
+    let (drops, failures) = (Complaints::default(), Complaints::default());
+    let report = Box::new(move |event: Event<'_>| match event {
+        Event::Dropped { .. } => drops.say(event),
+        _ if verbose => log::say(event),
+        Event::Compiled { outcome: Err(_), .. } => failures.say(event),
+        _ => {}
     });
     Server { shelves, compiler: optimizer::compile, report }.listen(&listener, &keys, connections)
 }

@@ -86,6 +86,11 @@ pub(in crate::jit) fn run_key(program: &str) -> Key {
     Key::new(Kind::Run, &[program.as_bytes()])
 }
 
+/// Has [`keep_run`] leave a record that the program has run here, even if it adds no body.
+pub(in crate::jit) fn note_run() {
+    vm().jit.heritage.bodies_reported.store(u32::MAX, Relaxed);
+}
+
 /// Leaves the figures and reasons that `scorch-tool cache` shows.
 pub(in crate::jit) fn keep_run() {
     let run = vm().jit.heritage.run.lock();

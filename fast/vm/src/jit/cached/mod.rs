@@ -15,7 +15,9 @@ use abi::Target;
 use cache::inspect::Run;
 use cache::{Digest, Histories, History, Key};
 pub(super) use cold::{ColdProduct, cold_body};
-pub(super) use keep::{keep_body, keep_encoded, keep_histories, keep_run, run_key, start_checkpoints};
+pub(super) use keep::{
+    keep_body, keep_encoded, keep_histories, keep_run, note_run, run_key, start_checkpoints,
+};
 use parking_lot::Mutex;
 use policy::Settings;
 pub(super) use privacy::{may_fold_computed, may_fold_element, may_fold_field};
