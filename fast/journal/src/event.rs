@@ -87,10 +87,11 @@ pub enum Event {
         cause: String,
         frames: Vec<Position>,
     },
-    /// `body` is `None` in the interpreter.
+    /// `body` is `None` in the interpreter. `caller` is empty unless the sample is at the method's entry.
     Sample {
         body: Option<BodyName>,
         frames: Vec<Position>,
+        caller: Vec<Position>,
     },
     /// The VM has shut down in order.
     End,

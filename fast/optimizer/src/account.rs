@@ -28,6 +28,7 @@ pub enum Fate {
     /// A virtual or interface call. Each target follows as a call of its own.
     Dispatched(Box<Site<ClassId, MethodId>>, Targets<ClassId, MethodId>),
     Intrinsic,
+    /// Or one for which the VM has a substitute.
     Native,
     Judged(Candidate, Verdict),
     /// The room for inlining was kept for calls with more runs for their size.

@@ -1,10 +1,16 @@
 //! `scorch-tool`: what Scorch does other than running a program.
 
+mod bisect;
 mod cache;
 mod compile;
 #[path = "../discover.rs"]
 mod discover;
+mod explain;
 mod home;
+mod listing;
+mod log;
+mod processor;
+mod replay;
 mod serve;
 
 use std::ffi::OsString;
@@ -17,6 +23,9 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "scorch-tool", version)]
 enum Command {
+    Explain(explain::Arguments),
+    Bisect(bisect::Arguments),
+    Replay(replay::Arguments),
     Compile(compile::Arguments),
     Cache(cache::Arguments),
     Home(home::Arguments),
@@ -28,8 +37,16 @@ enum Command {
 type Result<T = ()> = std::result::Result<T, String>;
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse_from(std::env::args_os().map(respell)) {
-        Command::Compile(arguments) => compile::run(arguments),
+    let mut is_ours = true;
+    let arguments = std::env::args_os().map(|argument| {
+        is_ours &= argument != "--";
+        if is_ours { respell(argument) } else { argument }
+    });
+    let outcome = match Command::parse_from(arguments) {
+        Command::Explain(arguments) => with_room_to_compile(|| explain::run(arguments)),
+        Command::Bisect(arguments) => with_room_to_compile(|| bisect::run(arguments)),
+        Command::Replay(arguments) => with_room_to_compile(|| replay::run(arguments)),
+        Command::Compile(arguments) => with_room_to_compile(|| compile::run(arguments)),
         Command::Cache(arguments) => cache::run(arguments),
         Command::Home(arguments) => home::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),
@@ -42,6 +59,13 @@ fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+/// Runs a command on a thread whose stack is deep enough for the optimizer.
+fn with_room_to_compile(command: impl FnOnce() -> Result + Send + 'static) -> Result {
+    let thread = std::thread::Builder::new().stack_size(optimizer::STACK_SIZE).spawn(command);
+    let thread = thread.map_err(|error| format!("cannot start a thread: {error}"))?;
+    thread.join().map_err(|_| "the command panicked")?
 }
 
 /// Turns the spellings of `java` into long options.

@@ -1,7 +1,9 @@
 //! `scorch-tool` and the compile server, seen from the command line.
 
+mod bisect;
 mod cache;
 mod compile;
+mod explain;
 mod server;
 
 use std::fs;

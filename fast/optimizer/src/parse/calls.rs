@@ -62,9 +62,9 @@ impl Parser<'_, '_, '_> {
                 self.note_call(method, || Fate::Intrinsic);
             }
             return value.map(|value| self.only_arm(value));
-        } else if !facts.is_substituted
-            && let Some(arms) = self.inline(method, &facts, arguments)
-        {
+        } else if facts.is_substituted {
+            self.note_call(method, || Fate::Native);
+        } else if let Some(arms) = self.inline(method, &facts, arguments) {
             return Ok(arms);
         }
         let value = self.call_directly(method, arguments);

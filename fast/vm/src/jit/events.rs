@@ -20,8 +20,8 @@ use super::body::Optimized;
 use super::compile::{Compilation, catching};
 use super::names::{Names, in_vm};
 use super::oracle::VmOracle;
-use crate::frame::{Frame, FrameKind};
-use crate::{Class, Local, MethodRef, Thread, vm};
+use crate::frame::{Frame, FrameKind, Frames};
+use crate::{Class, Local, MethodRef, Scope, Thread, vm};
 
 /// How long a crash report waits for its replay file.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -72,6 +72,17 @@ impl Log {
         self.body(body.method(), body.level, body.entry)
     }
 
+    fn positions(self, frame: &Frame) -> Vec<Position> {
+        match frame.kind() {
+            FrameKind::Entry => Vec::new(),
+            FrameKind::Optimized(body) => self.frames(body, frame.site(body)),
+            _ => {
+                let (method, bytecode_index) = frame.baseline_position();
+                vec![(self.method(method), bytecode_index)]
+            }
+        }
+    }
+
     fn frames(self, body: &Optimized, site: &Site) -> Vec<Position> {
         let frames = body.tables.frames_at(site);
         frames
@@ -87,13 +98,17 @@ fn note(event: impl FnOnce(Log) -> Event) {
     }
 }
 
-/// The code is in the file before it runs, since it may be what ends the process.
 #[inline]
 fn note_code(compilation: &Compilation, names: &Names, origin: impl FnOnce() -> Origin) {
-    if let (Some(journal), Some(file)) = (&vm().jit.journal, &vm().jit.log) {
+    if let Some(journal) = &vm().jit.journal {
         journal.code(Log(journal).compiling(compilation), Code { legend: legend(names), origin: origin() });
-        file.flush();
+        flush();
     }
+}
+
+/// New code may be what ends the process.
+fn flush() {
+    vm().jit.log.as_ref().inspect(|file| file.flush());
 }
 
 pub(super) fn installed(compilation: &Compilation, time: Duration, size: u32) {
@@ -104,10 +119,12 @@ pub(super) fn installed(compilation: &Compilation, time: Duration, size: u32) {
         is_profiling: compilation.plan.profile,
         is_cached: compilation.is_from_cache,
     });
+    flush();
 }
 
 pub(super) fn failed(compilation: &Compilation, error: &str) {
     note(|log| Event::Failed { body: log.compiling(compilation), error: error.to_owned() });
+    flush();
 }
 
 pub(super) fn left_alone(method: MethodRef) {
@@ -135,18 +152,21 @@ pub(super) fn deoptimized(body: &Optimized, site: &Site, cause: &dyn Display) {
     });
 }
 
-pub(super) fn sampled(frame: &Frame) {
-    if matches!(frame.kind(), FrameKind::Entry) {
-        return;
-    }
-    note(|log| match frame.kind() {
-        FrameKind::Optimized(body) => {
-            Event::Sample { body: Some(log.optimized(body)), frames: log.frames(body, frame.site(body)) }
-        }
-        kind => {
-            let (method, bytecode_index) = frame.baseline_position();
-            let body = matches!(kind, FrameKind::Cold(_)).then(|| log.body(method, Level::Cold, Entry::Call));
-            Event::Sample { body, frames: vec![(log.method(method), bytecode_index)] }
+pub(super) fn sampled(cx: &Scope) {
+    note(|log| {
+        let mut stack = Frames::of(cx);
+        let frame = stack.next().expect("generated code has called the runtime");
+        let frames = log.positions(&frame);
+        let body = match frame.kind() {
+            FrameKind::Optimized(body) => Some(log.optimized(body)),
+            FrameKind::Cold(cold) => Some(log.body(cold.method, Level::Cold, Entry::Call)),
+            _ => None,
+        };
+        let caller = stack.next().filter(|_| matches!(frames[..], [(_, 0)]));
+        Event::Sample {
+            body,
+            frames,
+            caller: caller.map(|caller| log.positions(&caller)).unwrap_or_default(),
         }
     });
 }

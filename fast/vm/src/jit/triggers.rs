@@ -188,7 +188,7 @@ pub(crate) fn sample(cx: &Scope) {
     let jit = &vm().jit;
     jit.clock.count_sample();
     let frame = Frames::newest(cx);
-    events::sampled(&frame);
+    events::sampled(cx);
     let FrameKind::Optimized(body) = frame.kind() else {
         if jit.policy.settings.tiers.sample_interpreter && matches!(frame.kind(), FrameKind::Interpreted) {
             sample_interpreted(cx, &frame);

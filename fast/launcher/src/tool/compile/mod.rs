@@ -1,28 +1,29 @@
 //! `scorch-tool compile`: one method's IR and machine code, from a VM that runs none of the program.
 
 mod class_path;
-mod listing;
-mod objdump;
-mod processor;
 mod selector;
 mod server;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use abi::body::ColdBody;
 use abi::question::Oracle;
 use abi::{Isa, Target};
-use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use classfile::{bytecode, flow};
 use jdk::embed;
+use journal::Legend;
 use policy::{Level, Policy, Settings};
 use vm::jit::preview::preview;
-use vm::{Loader, MethodRef, Scope};
+use vm::jit::{describe_constant, java_method};
+use vm::known::STRING;
+use vm::{Loader, Local, MethodRef, Scope};
 
-use self::listing::{Body, Listing};
-use self::processor::Cpu;
 use self::selector::Selector;
+use crate::listing::{Body, Listing, Show};
+use crate::processor::{self, Cpu};
 use crate::{Result, discover};
 
 /// Show a method's IR and machine code for either target, without running the program
@@ -71,15 +72,9 @@ pub struct Arguments {
     jdk: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-enum Show {
-    /// The optimized IR, then the machine code
-    #[default]
-    All,
-    /// The optimized IR
-    Ir,
-    /// The machine code, disassembled by binutils' objdump
-    Code,
+enum Product {
+    Cold(ColdBody),
+    Optimized { ir: String, compiled: Box<optimizer::Compiled> },
 }
 
 fn level_parser() -> impl TypedValueParser<Value = Level> {
@@ -88,9 +83,7 @@ fn level_parser() -> impl TypedValueParser<Value = Level> {
 }
 
 pub fn run(arguments: Arguments) -> Result {
-    let thread = std::thread::Builder::new().stack_size(optimizer::STACK_SIZE).spawn(|| arguments.show());
-    let thread = thread.map_err(|error| format!("cannot start a thread: {error}"))?;
-    crate::print(&thread.join().map_err(|_| "the compiler panicked")??)
+    crate::print(&arguments.show()?)
 }
 
 impl Arguments {
@@ -119,16 +112,22 @@ impl Arguments {
         self.check(method)?;
         let preview = preview(cx, method, embed::settle, |oracle| self.compile(target, policy, oracle))
             .map_err(failed)?;
-        let body = preview.outcome.as_ref().map_err(|error| format!("cannot compile {method}: {error}"))?;
-        let listing = Listing { cx, target, body, names: &preview };
-        let mut text = listing.heading(self.level, self.loop_entry);
-        if self.show != Show::Code {
-            text += &listing.ir();
-        }
-        if self.show != Show::Ir {
-            text += &listing.code()?;
-        }
-        Ok(text)
+        let body = match &preview.outcome {
+            Ok(Product::Cold(body)) => Body::Cold(body),
+            Ok(Product::Optimized { ir, compiled }) => Body::compiled(ir, compiled),
+            Err(error) => return Err(format!("cannot compile {method}: {error}")),
+        };
+        let describe = |&object: &Local<'_>| match STRING.is_supertype_of(object.class()) {
+            true => format!("{:?}", cx.text_of(object)),
+            false => describe_constant(object),
+        };
+        let legend = Legend {
+            classes: preview.classes.iter().map(ToString::to_string).collect(),
+            methods: preview.methods.iter().map(|&method| Arc::new(java_method(method))).collect(),
+            objects: preview.objects.iter().map(describe).collect(),
+        };
+        let listing = Listing { target, body, legend: &legend };
+        Ok(listing.heading(self.level, self.loop_entry, &preview.transcript) + &listing.text(self.show)?)
     }
 
     /// Refuses what the VM would never hand to a compiler.
@@ -152,9 +151,9 @@ impl Arguments {
         }
     }
 
-    fn compile(&self, target: Target, policy: &Policy, oracle: &mut dyn Oracle) -> Result<Body> {
+    fn compile(&self, target: Target, policy: &Policy, oracle: &mut dyn Oracle) -> Result<Product> {
         if self.level == Level::Cold {
-            return Ok(Body::Cold(baseline::compile(target, oracle).0));
+            return Ok(Product::Cold(baseline::compile(target, oracle).0));
         }
         let request = optimizer::Request {
             level: self.level,
@@ -171,6 +170,6 @@ impl Arguments {
         let compiled =
             optimizer::generate_code(target, graph, policy, &request).map_err(|error| error.to_string())?;
         server::compare(target, policy, oracle, request, &compiled)?;
-        Ok(Body::Optimized { ir, compiled: Box::new(compiled) })
+        Ok(Product::Optimized { ir, compiled: Box::new(compiled) })
     }
 }
