@@ -1,10 +1,14 @@
 //! What the VM relies on when it installs stubs. `conformance/programs` runs the code.
 
+use abi::body::MachineCode;
 use abi::call::Shape;
 use abi::method::{HandleLayout, HandlePrimitive};
 use abi::runtime::RuntimeCall;
-use abi::{Kind, RelocationKind, Symbol, Target, X64Features};
-use scorch_baseline::{ShapeStub, Shortcut, jump_to, shape_stub, shared_code};
+use abi::{BasicType, Kind, RelocationKind, Symbol, Target, X64Features};
+use scorch_baseline::{
+    ForeignCall, ForeignRuntime, Routine, ShapeStub, Shortcut, foreign_entry, jump_to, shape_stub,
+    shared_code,
+};
 
 const TARGETS: [Target; 3] = [
     Target::X64(X64Features { v3: false }),
@@ -62,6 +66,26 @@ fn the_stubs_of_the_longest_signature_name_only_shared_code() {
                 relocations.iter().all(|link| matches!(link.symbol, Symbol::Stub(_) | Symbol::Runtime(_)))
             );
         }
+    }
+}
+
+#[test]
+fn direct_entries_name_no_code_but_their_own_and_the_general_way() {
+    let kinds = [Kind::Reference, Kind::Float, Kind::Int].into_iter().cycle().take(253);
+    let shape = Shape { parameters: kinds.collect(), result: Some(Kind::Int) };
+    let runtime =
+        ForeignRuntime { state: 140, safe: 1, environment: 200, pending_exception: 160, finish: 1 << 46 };
+    let general = Routine::CallNative(shape.result).symbol();
+    for target in TARGETS {
+        let parameters = shape.places(target.isa()).map(|(_, place)| place).collect();
+        let call =
+            ForeignCall { function: 1 << 45, class: None, parameters, result: Some(BasicType::Boolean) };
+        let named = |code: MachineCode| {
+            let symbols = code.relocations.into_iter().map(|link| link.symbol);
+            symbols.filter(|&symbol| symbol != Symbol::Code).collect::<Vec<_>>()
+        };
+        assert_eq!(named(foreign_entry(target, &shape, &call, runtime)), [general]);
+        assert_eq!(named(shape_stub(target, &shape, ShapeStub::SubstituteEntry(1 << 45))), []);
     }
 }
 

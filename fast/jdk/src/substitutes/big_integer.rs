@@ -75,22 +75,20 @@ fn store<'s>(number: Ints<'s>, limbs: &[u64]) -> Local<'s> {
 
 /// A sum of products, in three limbs.
 #[derive(Clone, Copy, Default)]
-struct Sum {
-    low: u128,
-    high: u64,
-}
+struct Sum([u64; 3]);
 
 impl Sum {
     #[inline(always)]
-    fn add(&mut self, low: u128, high: u64) {
-        let carries;
-        (self.low, carries) = self.low.overflowing_add(low);
-        self.high += high + u64::from(carries);
+    fn add(&mut self, other: [u64; 3]) {
+        let (low, carries) = self.0[0].overflowing_add(other[0]);
+        let (middle, carries) = self.0[1].carrying_add(other[1], carries);
+        self.0 = [low, middle, self.0[2] + other[2] + u64::from(carries)];
     }
 
     #[inline(always)]
     fn add_product(&mut self, a: u64, b: u64) {
-        self.add(u128::from(a) * u128::from(b), 0);
+        let (low, high) = a.carrying_mul(b, 0);
+        self.add([low, high, 0]);
     }
 
     /// Adds `a[i] * b[column - i]` for each `i` that both have.
@@ -115,7 +113,8 @@ impl Sum {
         }
         let mut half = Self::default();
         half.add_column(&a[..column.div_ceil(2)], a, column);
-        self.add(half.low << 1, half.high << 1 | (half.low >> 127) as u64);
+        self.add(half.0);
+        self.add(half.0);
         if column.is_multiple_of(2) {
             self.add_product(a[column / 2], a[column / 2]);
         }
@@ -124,8 +123,8 @@ impl Sum {
     /// Takes the lowest limb away.
     #[inline(always)]
     fn shift(&mut self) -> u64 {
-        let lowest = self.low as u64;
-        *self = Self { low: self.low >> 64 | u128::from(self.high) << 64, high: 0 };
+        let lowest = self.0[0];
+        self.0 = [self.0[1], self.0[2], 0];
         lowest
     }
 }
@@ -187,7 +186,7 @@ fn montgomery<'s>(
             for column in 0..a.len() {
                 sum.add_column_or_square(a, b, column);
                 sum.add_column(&limbs[..column], modulus, column);
-                limbs[column] = (sum.low as u64).wrapping_mul(inverse);
+                limbs[column] = sum.0[0].wrapping_mul(inverse);
                 sum.add_product(limbs[column], modulus[0]);
                 sum.shift();
             }
@@ -196,7 +195,7 @@ fn montgomery<'s>(
                 sum.add_column(limbs, modulus, column);
                 limbs[column - a.len()] = sum.shift();
             }
-            sum.low != 0
+            sum.0[0] != 0
         },
     );
     if overflows || limbs.iter().rev().ge(modulus.iter().rev()) {

@@ -189,11 +189,10 @@ hash_codes! {
     Boolean => |element| if element.0 != 0 { 1231 } else { 1237 };
 }
 
-/// The sum of the codes, each times the power of 31 that it has at the end of a hash code.
+/// Takes `N` elements at a time, each times the power of 31 that it has among them. Gives the rest too.
 #[inline(always)]
-fn weighed<const N: usize, T: Hashed>(elements: &[T; N]) -> i32 {
-    let mut sum = 0i32;
-    let powers = const {
+fn hash_blocks<const N: usize, T: Hashed>((mut hash, elements): (i32, &[T])) -> (i32, &[T]) {
+    let powers = &const {
         let (mut powers, mut index) = ([0; N], 0);
         while index < N {
             powers[index] = 31i32.wrapping_pow((N - 1 - index) as u32);
@@ -201,37 +200,23 @@ fn weighed<const N: usize, T: Hashed>(elements: &[T; N]) -> i32 {
         }
         powers
     };
-    for index in 0..N {
-        sum = sum.wrapping_add(elements[index].code().wrapping_mul(powers[index]));
+    let (blocks, rest) = elements.as_chunks::<N>();
+    for block in blocks {
+        let mut sum = 0i32;
+        for index in 0..N {
+            sum = sum.wrapping_add(block[index].code().wrapping_mul(powers[index]));
+        }
+        hash = hash.wrapping_mul(const { 31i32.wrapping_pow(N as u32) }).wrapping_add(sum);
     }
-    sum
+    (hash, rest)
 }
 
-/// Goes on from `hash` as `String.hashCode` and `Arrays.hashCode` do, in many independent products.
+/// Goes on from `first` as `String.hashCode` and `Arrays.hashCode` do, in many independent products.
 #[inline]
-pub fn hash<T: Hashed>(elements: &[T], mut hash: i32) -> i32 {
-    const LANES: usize = 32;
+pub fn hash<T: Hashed>(elements: &[T], first: i32) -> i32 {
     vectorized(
         #[inline(always)]
-        move || {
-            let (blocks, rest) = elements.as_chunks::<LANES>();
-            if !blocks.is_empty() {
-                let mut lanes = [0i32; LANES];
-                lanes[LANES - 1] = hash;
-                for block in blocks {
-                    for index in 0..LANES {
-                        let earlier = lanes[index].wrapping_mul(const { 31i32.wrapping_pow(LANES as u32) });
-                        lanes[index] = earlier.wrapping_add(block[index].code());
-                    }
-                }
-                hash = weighed(&lanes);
-            }
-            let (words, rest) = rest.as_chunks::<8>();
-            for word in words {
-                hash = hash.wrapping_mul(const { 31i32.wrapping_pow(8) }).wrapping_add(weighed(word));
-            }
-            rest.iter().fold(hash, |hash, element| hash.wrapping_mul(31).wrapping_add(element.code()))
-        },
+        move || hash_blocks::<1, T>(hash_blocks::<8, T>(hash_blocks::<128, T>((first, elements)))).0,
     )
 }
 
@@ -255,7 +240,7 @@ mod tests {
     #[test]
     fn the_hash_is_javas() {
         assert_eq!(hash(b"polygenelubricants", 0), i32::MIN);
-        let bytes: Vec<u8> = (150..=255).collect();
+        let bytes: Vec<u8> = (0..=255).chain(0..30).collect();
         for length in 0..bytes.len() {
             let step = |hash: i32, &byte| hash.wrapping_mul(31).wrapping_add(i32::from(byte));
             assert_eq!(hash(&bytes[..length], 1), bytes[..length].iter().fold(1, step));
