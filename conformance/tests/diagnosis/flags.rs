@@ -13,7 +13,8 @@ fn the_options_of_well_known_scripts_are_accepted() {
          -XX:TieredStopAtLevel=1 -Xshare:auto -Xss4m -XX:ReservedCodeCacheSize=128m -XX:+UseParallelGC",
         // A message broker.
         "-server -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35 -XX:MaxInlineLevel=15 \
-         -XX:+ExplicitGCInvokesConcurrent -Xlog:gc*:file=gc.log:time,tags:filecount=10,filesize=100M",
+         -XX:+ExplicitGCInvokesConcurrent -XX:G1ConfidencePercent=60 \
+         -Xlog:gc*:file=gc.log:time,tags:filecount=10,filesize=100M",
         // A search engine.
         "-Xmx64m -XX:+AlwaysPreTouch -XX:-OmitStackTraceInFastThrow -XX:+ExitOnOutOfMemoryError -XX:HeapDumpPath=data \
          -XX:ErrorFile=hs_err_pid%p.log -XX:G1HeapRegionSize=4m -XX:G1ReservePercent=15 -XX:MaxDirectMemorySize=33554432 \

@@ -70,6 +70,7 @@ const SECTIONS: [Section; 11] = [
     |_, out| write!(out, "\nMemory map:\n{}", facts::memory_map()),
     |_, _| {
         listing::withdraw();
+        crate::attach::stop();
         Ok(())
     },
     |_, out| writeln!(out, "\nEND."),

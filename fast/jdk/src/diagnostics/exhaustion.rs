@@ -13,6 +13,10 @@ use crate::options::flags::table as flag;
 pub fn memory_exhausted(cx: &Scope, message: &str) {
     static HAS_HAPPENED: AtomicBool = AtomicBool::new(false);
     if HAS_HAPPENED.swap(true, Relaxed) {
+        // The thread that came first is about to end the process.
+        while flags().get(flag::ExitOnOutOfMemoryError) || flags().get(flag::CrashOnOutOfMemoryError) {
+            cx.safely(std::thread::park);
+        }
         return;
     }
     let error = format!("java.lang.OutOfMemoryError: {message}");

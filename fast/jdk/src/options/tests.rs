@@ -69,6 +69,7 @@ fn a_misspelt_option_is_refused_with_the_nearest() {
     for (line, meant) in [
         ("-XX:MaxHeapSiz=1g", "-XX:MaxHeapSize=<size>"),
         ("-XX:+UseG1gc", "-XX:+UseG1GC"),
+        ("-XX:G1HeapRegonSize=4m", "-XX:G1HeapRegionSize=<number>"),
         ("-XX:+HeapDumpOnOutOfMemory", "-XX:+HeapDumpOnOutOfMemoryError"),
         ("-X:+UseG1GC", "-XX:+UseG1GC"),
         ("-xmx512m", "-Xmx<size>"),

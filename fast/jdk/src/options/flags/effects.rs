@@ -11,7 +11,7 @@ const LARGEST_SHARE: usize = 30 << 30;
 const SMALL_HEAP: usize = 128 << 20;
 
 fn positive(count: i64) -> Option<usize> {
-    usize::try_from(count).ok().filter(|&count| count > 0)
+    usize::try_from(count.min(i32::MAX.into())).ok().filter(|&count| count > 0)
 }
 
 impl Options {

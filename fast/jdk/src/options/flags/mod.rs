@@ -213,7 +213,13 @@ impl Flags {
         let mut parts = option.splitn(2, |&byte| byte == b'=');
         let (name, value) = (String::from_utf8_lossy(parts.next().unwrap_or_default()), parts.next());
         let shown = String::from_utf8_lossy(option);
-        let flag = Flag::named(&name).ok_or_else(|| Problem::Unknown(unknown(&name, &shown)))?;
+        let Some(flag) = Flag::named(&name) else {
+            return if ignored::is_of_family(&name) {
+                Ok(())
+            } else {
+                Err(Problem::Unknown(unknown(&name, &shown)))
+            };
+        };
         let refuse = |why: &str| {
             Problem::Invalid(format!("{why} VM option '{shown}'\nWrite it as -XX:{}", flag.synopsis()))
         };
