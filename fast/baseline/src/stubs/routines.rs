@@ -79,7 +79,8 @@ pub fn change_inflated_lock<M: MacroAssembler>(masm: &mut M, is_entry: bool) {
         masm.branch_bits(Cond::Ne, W32, word, !monitor::FLAGS as i32, refused);
         masm.branch(Cond::Ne, W32, reentries, 0, nested);
         masm.constant(word, 0);
-        masm.compare_and_set(W32, state, own, word, Order::Release, refused);
+        // The attempt at a thin unlock, which has led here, began with the release fence.
+        masm.compare_and_set(W32, state, own, word, Order::Plain, refused);
     }
     masm.bind(done);
     restore(masm);

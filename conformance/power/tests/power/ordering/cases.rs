@@ -60,7 +60,7 @@ impl Cases {
         duties: Vec<Duty>,
     ) -> &mut Case {
         let (name, world) = (format!("{name} ({tier:?}, {knowledge:?})"), World::new(class, knowledge));
-        self.0.push(Case { name, tier, world, link: Link::Class, field: 0, duties });
+        self.0.push(Case { name, tier, world, link: Link::Class, field: 0, is_inflated: false, duties });
         self.0.last_mut().unwrap()
     }
 
@@ -221,6 +221,8 @@ impl Cases {
                 &block,
                 vec![Acquires(LOCK), Releases(LOCK)],
             );
+            let duties = vec![Acquires(MONITOR_STATE), Releases(MONITOR_STATE)];
+            self.add("an inflated monitor", (tier, Knowledge::All), &block, duties).is_inflated = true;
             self.add(
                 "a synchronized method",
                 (tier, Knowledge::All),
@@ -276,7 +278,8 @@ impl Cases {
                 add("newarray", &array, None, &|code| _ = code.ops(&[ICONST_2, NEWARRAY, ty]))
             });
             add("multianewarray", &[Publishes(MADE_BY_RUNTIME)], None, &|code| {
-                code.ops(&[ICONST_2, ICONST_2]).class_op(MULTIANEWARRAY, "[[I").op(2);
+                // The optimizer leaves so many rows to the runtime too.
+                code.ops(&[BIPUSH, 100, ICONST_2]).class_op(MULTIANEWARRAY, "[[I").op(2);
             });
             add("ldc", &[], Some(Follows(LINKS, word(ROOT, 0))), &|code| _ = code.string("constant"));
             add("checkcast", &[], Some(Follows(LINKS, word(CLASS, class::DISPLAY_OFFSET))), &|code| {

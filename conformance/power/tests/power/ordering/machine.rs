@@ -30,6 +30,7 @@ pub const CALL_LINK: u32 = 2048;
 /// Holds the object's address.
 pub const ROOT: u32 = 2112;
 const ENTRY_CALL: u32 = 2176;
+const MONITOR: u32 = 2496;
 const BYTECODE: u32 = 2560;
 const PROFILE: u32 = 2816;
 const BUFFER: u32 = 3072;
@@ -43,6 +44,7 @@ pub const fn word(start: u32, offset: i32) -> Place {
 pub const MARKS: Place = ARRAY + ARRAY_ELEMENTS as u32..OBJECT;
 pub const FIELD: Place = word(OBJECT, FIELD_OFFSET);
 pub const LOCK: Place = word(OBJECT, abi::object::LOCK);
+pub const MONITOR_STATE: Place = word(MONITOR, abi::object::monitor::STATE);
 pub const LINKS: Place = LINK_TABLE..CALL_LINK;
 pub const ENTRY: Place = word(METHOD, method::ENTRY);
 pub const CODE: Place = word(METHOD, method::CODE);
@@ -83,6 +85,8 @@ pub struct Case {
     pub link: Link,
     /// What the field holds at first.
     pub field: u8,
+    /// Whether the object has an inflated monitor.
+    pub is_inflated: bool,
     pub duties: Vec<Duty>,
 }
 
@@ -222,6 +226,11 @@ impl Machine {
             (CALLEE, method::ENTRY, self.callee),
             (ARRAY, ARRAY_LENGTH, 8),
             (OBJECT, abi::object::CLASS, page + CLASS),
+            (
+                OBJECT,
+                abi::object::LOCK,
+                u32::from(case.is_inflated) * ((page + MONITOR) | abi::object::lock::INFLATED),
+            ),
             (OBJECT, FIELD_OFFSET, case.field.into()),
             (CLASS, class::DISPLAY_OFFSET, class::DISPLAY as u32),
             (CLASS, class::STATE, class::INITIALIZED.into()),
