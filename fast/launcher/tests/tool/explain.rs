@@ -114,6 +114,20 @@ fn a_failed_compilation_is_the_first_finding() {
 }
 
 #[test]
+fn a_failure_can_be_replayed_from_the_log() {
+    log_run(
+        &LEDGER,
+        "cramped",
+        "-Xshareclasses:none -Xjit:limit={Ledger.stamp*},scratchSpaceLimit=1 Ledger 10",
+    );
+    let mut replay = Command::new(TOOL);
+    replay.args(["replay", "--method", "stamp", "cramped"]).current_dir(&*LEDGER);
+    assert_has(&outputs(&mut replay, 1).1, &["Ledger.stamp(long, long) fails as recorded"]);
+    let (listing, _) = outputs(replay.arg("-Xjit:scratchSpaceLimit=100000"), 0);
+    assert_has(&listing, &["The recorded compilation failed", "Machine code"]);
+}
+
+#[test]
 fn the_model_still_replays_the_log() {
     let log = fs::read_to_string(LEDGER.join("first")).unwrap();
     let agreed: u64 = model::replay::replay(log.lines().map(str::to_owned)).unwrap().values().sum();

@@ -172,10 +172,10 @@ impl Compilation {
     }
 
     pub fn fail(&self, error: &str) -> Option<Request> {
-        super::events::failed(self, error);
         if error == NO_MEMORY && super::eviction::postpone(self.method, self.entry) {
             return None;
         }
+        super::events::failed(self, error);
         if vm().options.check_jit && !error.contains(optimizer::TOO_LARGE) {
             Vm::abort(&format!(
                 "-Xcheck:jit: compiling {} at {} failed: {error}",

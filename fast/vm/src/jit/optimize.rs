@@ -188,7 +188,8 @@ impl Compilation {
             Err(error) => {
                 let asked = (&transcript[..], &oracle.names);
                 events::optimized(self, *request, asked, Err(&error));
-                Err(if request.check { events::with_replay_file(error, *request, asked) } else { error })
+                let is_fatal = request.check && !error.contains(optimizer::TOO_LARGE);
+                Err(if is_fatal { events::with_replay_file(error, *request, asked) } else { error })
             }
         }
     }
