@@ -166,7 +166,9 @@ impl Sizing {
         }
         let waste = timing.share() * avoidable(report, self.mortality) * self.eden as f64;
         self.waste += (waste - self.waste) * RECENCY;
-        self.set_eden(best_eden(self.waste, BESIDE_THE_HEAP + retained).min(2 * self.eden));
+        // Promoted garbage is no reason for a larger eden, which would put off its collection in turn.
+        let rest = BESIDE_THE_HEAP + retained.min(2 * self.live + FIRST_OLD_LIMIT);
+        self.set_eden(best_eden(self.waste, rest).min(2 * self.eden));
     }
 
     pub fn after_full(&mut self, live: usize) {

@@ -70,14 +70,15 @@ pub fn answer_signal() -> bool {
     };
     let is_asked = !launch().options.agents.disable_attach && [".", DIRECTORY].iter().any(is_request);
     // Cleaners of `/tmp` remove the sockets of processes that run for long.
-    if is_asked && (LISTENING.lock().is_none() || !socket_path().exists()) {
+    let starts = is_asked && (LISTENING.lock().is_none() || !socket_path().exists());
+    if starts {
         start();
     }
-    is_asked
+    starts
 }
 
 /// Removes the socket, if there is one.
-pub extern "C" fn stop() {
+pub fn stop() {
     if let Some(listener) = LISTENING.lock().take() {
         _ = fs::remove_file(socket_path());
         // SAFETY: the descriptor is open. Shutting it down ends the thread that accepts on it.
@@ -87,8 +88,8 @@ pub extern "C" fn stop() {
 
 fn start() {
     static AT_EXIT: Once = Once::new();
-    // SAFETY: the function may run on any thread. Not every exit shuts the VM down.
-    AT_EXIT.call_once(|| _ = unsafe { libc::atexit(stop) });
+    // Not every exit shuts the VM down.
+    AT_EXIT.call_once(|| os::exit::at_own_exit(stop));
     stop();
     let started = bind().and_then(|listener| {
         *LISTENING.lock() = Some(listener.try_clone()?);

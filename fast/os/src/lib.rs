@@ -3,6 +3,7 @@
 pub mod allocator;
 pub mod calendar;
 pub mod code;
+pub mod exit;
 mod free_ranges;
 pub mod futex;
 mod instruction;

@@ -4,10 +4,11 @@
 //! comes in sections, of which the first allocate nothing. A section that faults, or is stopped for hanging, enters
 //! the handler again, which goes on with the next.
 
-use std::fs::File;
+use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::{FromRawFd, IntoRawFd};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
@@ -155,6 +156,16 @@ fn signal_name(signal: i32) -> &'static str {
 }
 
 /// Only a file that the user has named is replaced.
+fn private() -> OpenOptions {
+    let mut options = File::options();
+    options.write(true).mode(0o600);
+    options
+}
+
+fn create_new(path: &Path) -> io::Result<File> {
+    private().create_new(true).open(path)
+}
+
 fn open() -> (i32, Option<&'static Path>) {
     if flags().get(flag::ErrorFileToStdout) {
         return (libc::STDOUT_FILENO, None);
@@ -162,8 +173,9 @@ fn open() -> (i32, Option<&'static Path>) {
     let paths = PATHS.get().filter(|_| !flags().get(flag::ErrorFileToStderr));
     let file = paths.and_then(|[first, spare]| {
         let is_named = first.file_name() != spare.file_name();
-        let opened = if is_named { File::create(first) } else { File::create_new(first) };
-        opened.map(|file| (file, first)).or_else(|_| File::create_new(spare).map(|file| (file, spare))).ok()
+        let opened =
+            if is_named { private().create(true).truncate(true).open(first) } else { create_new(first) };
+        opened.map(|file| (file, first)).or_else(|_| create_new(spare).map(|file| (file, spare))).ok()
     });
     file.map_or((libc::STDERR_FILENO, None), |(file, path)| (file.into_raw_fd(), Some(path.as_path())))
 }
@@ -286,7 +298,7 @@ impl Crash {
             _ = std::fs::remove_file(&path);
             let saved = contents
                 .ok_or(io::ErrorKind::TimedOut.into())
-                .and_then(|contents| File::create_new(&path)?.write_all(&contents));
+                .and_then(|contents| create_new(path.as_ref())?.write_all(&contents));
             match saved {
                 Ok(()) => writeln!(
                     out,

@@ -33,9 +33,6 @@ static STATE: Mutex<State> = Mutex::new(State::Unlisted);
 
 /// A program runs just as well unlisted.
 pub fn publish() {
-    extern "C" fn at_exit() {
-        withdraw();
-    }
     let state = &mut *STATE.lock();
     let is_wanted = flags().get(flag::UsePerfData) && !flags().get(flag::PerfDisableSharedMem);
     if is_wanted
@@ -43,8 +40,7 @@ pub fn publish() {
         && let Ok(listed) = create()
     {
         *state = listed;
-        // SAFETY: the function may run at any time.
-        unsafe { libc::atexit(at_exit) };
+        os::exit::at_own_exit(withdraw);
     }
 }
 

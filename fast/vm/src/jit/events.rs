@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -211,7 +212,8 @@ pub(super) fn with_replay_file(
         recording(request, transcript, Err(&error)),
     );
     let path = std::env::temp_dir().join(format!("scorch-{}.replay", std::process::id()));
-    match std::fs::File::create_new(&path).and_then(|mut file| file.write_all(&contents)) {
+    let created = std::fs::File::options().write(true).create_new(true).mode(0o600).open(&path);
+    match created.and_then(|mut file| file.write_all(&contents)) {
         Ok(()) => format!("{error}\n`scorch-tool replay {}` repeats this compilation", path.display()),
         Err(cause) => format!("{error}\ncannot write {}: {cause}", path.display()),
     }

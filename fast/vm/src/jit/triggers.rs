@@ -125,6 +125,8 @@ pub(crate) fn back_edge_overflow(cx: &Scope) {
     set_back_edges(method, LOOP_PERIOD);
     let compiled = Compiled::of(method);
     vm().jit.code_cache.sweep_if_due(cx);
+    // A deoptimized caller's inlined frame has not come in by the entry.
+    eviction::wake(method, &mut compiled.tiers.lock());
     let is_interpreted = matches!(frame.kind(), FrameKind::Interpreted);
     let (is_waiting, starts_cold) = Compiled::decide(method, |tiers, asker| {
         (tiers.shelf.is_waiting(Entry::Loop(header)), asker.starts_cold())

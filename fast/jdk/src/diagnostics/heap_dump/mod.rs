@@ -57,7 +57,17 @@ pub struct Order<'a> {
 pub fn write(cx: &Scope, Order { path, only_live, overwrite, gzip_level }: Order<'_>) -> Answer {
     let (started, gzip) = (Instant::now(), gzip_level.map(Gzip::new).transpose()?);
     let open = || {
-        File::options().write(true).create(true).truncate(true).create_new(!overwrite).mode(0o600).open(path)
+        let file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .create_new(!overwrite)
+            .mode(0o600)
+            .open(path)?;
+        if file.metadata()?.is_file() {
+            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+        }
+        std::io::Result::Ok(file)
     };
     let file = cx.safely(open).map_err(|error| format!("Unable to create {}: {error}", path.display()))?;
     let written = cx.stop_the_world(|world| {
