@@ -155,7 +155,7 @@ fn signal_name(signal: i32) -> &'static str {
     }
 }
 
-/// Only a file that the user has named is replaced.
+/// A report has the command line, and a replay file has classes.
 fn private() -> OpenOptions {
     let mut options = File::options();
     options.write(true).mode(0o600);
@@ -166,6 +166,7 @@ fn create_new(path: &Path) -> io::Result<File> {
     private().create_new(true).open(path)
 }
 
+/// Only a file that the user has named is replaced.
 fn open() -> (i32, Option<&'static Path>) {
     if flags().get(flag::ErrorFileToStdout) {
         return (libc::STDOUT_FILENO, None);
