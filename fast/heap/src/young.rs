@@ -300,7 +300,8 @@ impl<'a> Copier<'a> {
     #[inline(never)]
     fn scan_cards(&mut self, first: Range<usize>) {
         let mut batch: [_; CARD_BATCH] = Default::default();
-        let more = std::iter::from_fn(|| self.stack.pop_cards());
+        // A trace by levels tells an item's successors from its siblings by the stack's height.
+        let more = std::iter::from_fn(|| (!self.order.is_breadth_first).then(|| self.stack.pop_cards())?);
         let mut count = 0;
         for (place, range) in batch.iter_mut().zip([first].into_iter().chain(more)) {
             (0..CARD_SIZE / CACHE_LINE).for_each(|line| prefetch(range.start + line * CACHE_LINE));

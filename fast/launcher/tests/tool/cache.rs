@@ -56,7 +56,7 @@ fn pruning_takes_the_damaged_and_the_oldest_and_clearing_takes_the_rest() {
     assert_has(&cache(&home, "", 0), &["in 3 files", "1 of the files cannot be used: it has been cut short"]);
     cache(&home, "prune", 0);
     assert_has(&cache(&home, "", 0), &["in 2 files"]);
-    assert_has(&cache(&home, "prune --size 150k", 0), &["freed 97."]);
+    assert_has(&cache(&home, "prune --size 150k", 0), &["freed 98.0 KiB"]);
     let shown = cache(&home, "", 0);
     assert!(shown.contains("Code") && !shown.contains("Class"), "{shown}");
     cache(Path::new("/dev/null"), &format!("clear --dir {}/scorch", home.display()), 0);
