@@ -117,6 +117,9 @@ fn other_settings_jdks_builds_and_processors_have_code_of_their_own() {
     let home = fs::canonicalize(run("sh", "-c command${IFS}-v${IFS}java").stdout.trim()).unwrap();
     let home = home.ancestors().nth(2).unwrap().display();
     assert_eq!(run("cp", &bench.expand(&format!("-as {home} ~/jdk"))).exit_code(), Some(0));
+    // A link to the same image would be the same JDK.
+    let image = format!("--remove-destination {home}/lib/modules ~/jdk/lib/modules");
+    assert_eq!(run("cp", &bench.expand(&image)).exit_code(), Some(0));
 
     let mut program = fs::read(&vm).unwrap();
     let build_id = program.windows(8).position(|note| note == b"\x03\0\0\0GNU\0").unwrap() + 8;
