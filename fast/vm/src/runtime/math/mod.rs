@@ -1,44 +1,10 @@
 //! Floating remainders, and `Math`'s transcendental functions, for all tiers.
 
-use std::ffi::{CStr, c_void};
-use std::mem::transmute;
-use std::sync::LazyLock;
+#[cfg_attr(target_arch = "x86_64", path = "system.rs")]
+#[cfg_attr(not(target_arch = "x86_64"), path = "portable.rs")]
+mod library;
 
-use crate::Vm;
-
-/// A function of the C library, whose errors are below the one ulp that `Math` allows. Linking with that library
-/// would cost every program time at its start.
-fn find(name: &CStr) -> *mut c_void {
-    // SAFETY: both names are C strings, and the library runs no code of ours.
-    let function = unsafe {
-        let library = libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_LAZY);
-        if library.is_null() { library } else { libc::dlsym(library, name.as_ptr()) }
-    };
-    if function.is_null() {
-        Vm::abort(&format!("Cannot find {name:?} in libm.so.6"));
-    }
-    function
-}
-
-macro_rules! from_library {
-    ($($(#[$doc:meta])* $visibility:vis fn $name:ident($($parameter:ident),*) = $symbol:literal;)*) => {
-        $($visibility extern "C" fn $name($($parameter: f64),*) -> f64 {
-            type Function = extern "C" fn($($parameter: f64),*) -> f64;
-            // SAFETY: C gives the function this type.
-            static FUNCTION: LazyLock<Function> = LazyLock::new(|| unsafe { transmute::<*mut c_void, Function>(find($symbol)) });
-            FUNCTION($($parameter),*)
-        })*
-    };
-}
-
-from_library! {
-    pub fn sin(angle) = c"sin";
-    pub fn cos(angle) = c"cos";
-    pub fn tan(angle) = c"tan";
-    pub fn exp(exponent) = c"exp";
-    pub fn log(value) = c"log";
-    fn c_pow(base, exponent) = c"pow";
-}
+pub use library::{cos, exp, log, sin, tan};
 
 pub extern "C" fn pow(base: f64, exponent: f64) -> f64 {
     if exponent == 2.0 {
@@ -52,7 +18,7 @@ pub extern "C" fn pow(base: f64, exponent: f64) -> f64 {
         // C answers 1.
         f64::NAN
     } else {
-        c_pow(base, exponent)
+        library::pow(base, exponent)
     }
 }
 

@@ -1,0 +1,11 @@
+//! Transcendental functions in Rust. The C library's use `mffscrni`, which qemu 7's POWER8 takes for illegal.
+
+macro_rules! from_crate {
+    ($($name:ident($($parameter:ident),*))*) => {
+        $(pub extern "C" fn $name($($parameter: f64),*) -> f64 {
+            libm::$name($($parameter),*)
+        })*
+    };
+}
+
+from_crate! { sin(angle) cos(angle) tan(angle) exp(exponent) log(value) pow(base, exponent) }
