@@ -12,7 +12,7 @@ const USAGE: &str = "usage:
   conformance rewrites
   conformance replay LOG
   conformance programs DIR [--vm COMMAND] [--cross-cc COMMAND] [--only NAME,...] [--tier NAME,...]
-                           [--jobs N] [--timeout SECONDS]";
+                           [--jdk HOME] [--jobs N] [--timeout SECONDS]";
 
 fn main() -> ExitCode {
     match run(Arguments::from_env()) {
@@ -52,6 +52,7 @@ fn program_options(mut arguments: Arguments) -> Result<programs::Options> {
         only: names("--only")?,
         tiers: names("--tier")?,
         vm: arguments.opt_value_from_fn("--vm", command)?.unwrap_or(vec![scorch.display().to_string()]),
+        jdk: arguments.opt_value_from_str("--jdk")?,
         cross_compiler: arguments.opt_value_from_fn("--cross-cc", command)?,
         jobs: arguments.opt_value_from_str("--jobs")?.unwrap_or(std::thread::available_parallelism()?),
         timeout: Duration::from_secs(arguments.opt_value_from_str("--timeout")?.unwrap_or(120)),

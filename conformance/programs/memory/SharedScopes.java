@@ -1,3 +1,4 @@
+// last-jdk: 17
 // flags: --add-modules=jdk.incubator.foreign
 import static support.Check.*;
 

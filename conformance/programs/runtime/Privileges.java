@@ -1,3 +1,4 @@
+// last-jdk: 21
 import static support.Check.*;
 
 import java.security.*;

@@ -1,3 +1,4 @@
+// last-jdk: 21
 // flags: -Djava.security.manager=allow
 import static support.Check.*;
 

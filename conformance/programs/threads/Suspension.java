@@ -1,3 +1,4 @@
+// last-jdk: 17
 import static support.Check.*;
 
 /** A suspended thread stands still through collections, and goes on when resumed. */

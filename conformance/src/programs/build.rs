@@ -8,21 +8,51 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+/// The JDK whose `javac` and HotSpot are used.
+#[derive(Clone, Hash)]
+pub struct Jdk {
+    pub home: PathBuf,
+    pub release: u32,
+    version: String,
+}
+
+impl Jdk {
+    /// The one in `home`, or else that of the `java` on `PATH`.
+    pub fn find(home: Option<&Path>) -> Result<Self> {
+        let java = home.map_or("java".into(), |home| home.join("bin/java"));
+        let properties = tool(Command::new(java).args(["-XshowSettings:properties", "-version"]))?;
+        let property = |name| {
+            let value =
+                properties.lines().find_map(|line| line.trim().strip_prefix(name)?.strip_prefix(" = "));
+            value.with_context(|| format!("`java` does not show {name}"))
+        };
+        Ok(Jdk {
+            home: property("java.home")?.into(),
+            release: property("java.specification.version")?.parse()?,
+            version: property("java.runtime.version")?.into(),
+        })
+    }
+
+    fn javac(&self, out: &Path) -> Command {
+        let mut javac = Command::new(self.home.join("bin/javac"));
+        javac.args(["-J-XX:TieredStopAtLevel=1", "-g", "-encoding", "UTF-8", "-proc:none", "-nowarn"]);
+        javac.args(["-XDignore.symbol.file", "-source", &self.release.to_string(), "-d"]).arg(out);
+        javac
+    }
+}
+
 pub struct Builder {
     sources: PathBuf,
     output: PathBuf,
-    jdk: PathBuf,
+    pub jdk: Jdk,
     /// The classes of all programs. Absent if they do not compile together, as when two share a class name.
     shared_classes: Option<PathBuf>,
 }
 
 impl Builder {
-    pub fn new(sources: &Path, programs: &[Program], cache: &Path) -> Result<Self> {
-        let properties = tool(Command::new("java").args(["-XshowSettings:properties", "-version"]))?;
-        let property = |name| properties.lines().find_map(|line| line.trim().strip_prefix(name));
-        let jdk = PathBuf::from(property("java.home = ").context("`java` does not show java.home")?);
+    pub fn new(sources: &Path, programs: &[Program], cache: &Path, jdk: Jdk) -> Result<Self> {
         let mut key = DefaultHasher::new();
-        (&jdk, property("java.runtime.version = ")).hash(&mut key);
+        jdk.hash(&mut key);
         for file in program::files(sources, true)? {
             (&file, fs::read(&file)?).hash(&mut key);
         }
@@ -30,11 +60,16 @@ impl Builder {
         fs::create_dir_all(&output)?;
 
         let mut files = program::files(sources, false)?;
-        files.retain(|file| program::is_java(file));
-        let exports: BTreeSet<_> = programs.iter().flat_map(Program::exports).collect();
-        let shared_classes = cached(output.join("classes"), |out| tool(javac(out).args(exports).args(files)))
-            .inspect_err(|error| eprintln!("compiling each program by itself, because {error}"))
-            .ok();
+        let (fitting, others): (Vec<_>, Vec<_>) =
+            programs.iter().partition(|program| program.runs_on(jdk.release));
+        files.retain(|file| {
+            program::is_java(file) && others.iter().all(|other| *file != source_of(sources, other))
+        });
+        let flags: BTreeSet<_> = fitting.into_iter().flat_map(Program::compiler_flags).collect();
+        let shared_classes =
+            cached(output.join("classes"), |out| tool(jdk.javac(out).args(flags).args(files)))
+                .inspect_err(|error| eprintln!("compiling each program by itself, because {error}"))
+                .ok();
         Ok(Builder { sources: sources.into(), output, jdk, shared_classes })
     }
 
@@ -49,7 +84,7 @@ impl Builder {
 
     /// Builds what `program` still needs, and returns the VM arguments that run it.
     pub fn arguments(&self, program: &Program, cross_compiler: Option<&[String]>) -> Result<Vec<String>> {
-        let source = self.sources.join(&program.path).with_added_extension("java");
+        let source = source_of(&self.sources, program);
         let mut arguments = program.flags.clone();
         if !program.libraries.is_empty() {
             let gcc = ["gcc".to_owned()];
@@ -65,7 +100,7 @@ impl Builder {
         if let Some(folder) = program.modules.as_ref().map(|folder| source.with_file_name(folder)) {
             let files = program::files(&folder, true)?.into_iter().filter(|file| program::is_java(file));
             let modules = cached(self.product(program, "modules"), |out| {
-                tool(javac(out).arg("--module-source-path").arg(&folder).args(files))
+                tool(self.jdk.javac(out).arg("--module-source-path").arg(&folder).args(files))
             })?;
             arguments.push(format!("--module-path={}", modules.display()));
         }
@@ -73,7 +108,14 @@ impl Builder {
             Some(classes) => classes.clone(),
             None => cached(self.product(program, "classes"), |out| {
                 let roots = std::env::join_paths([&source.with_file_name(""), &self.sources])?;
-                tool(javac(out).args(program.exports()).arg("-sourcepath").arg(roots).arg(&source))
+                tool(
+                    self.jdk
+                        .javac(out)
+                        .args(program.compiler_flags())
+                        .arg("-sourcepath")
+                        .arg(roots)
+                        .arg(&source),
+                )
             })?,
         };
         arguments.extend(["-cp".into(), classes.display().to_string(), program.main_class.clone()]);
@@ -86,26 +128,13 @@ impl Builder {
         let (name, flags) = compiler.split_first().context("--cross-cc is empty")?;
         let mut gcc = Command::new(name);
         gcc.args(flags).args(["-O1", "-Wall", "-shared", "-fPIC", "-pthread"]);
-        gcc.arg("-I").arg(self.jdk.join("include")).arg("-I").arg(self.jdk.join("include/linux"));
+        gcc.arg("-I").arg(self.jdk.home.join("include")).arg("-I").arg(self.jdk.home.join("include/linux"));
         tool(gcc.arg(source).arg("-o").arg(out.join(library))).map(drop)
     }
 }
 
-fn javac(out: &Path) -> Command {
-    let mut javac = Command::new("javac");
-    javac
-        .args([
-            "-J-XX:TieredStopAtLevel=1",
-            "-g",
-            "-encoding",
-            "UTF-8",
-            "-proc:none",
-            "-nowarn",
-            "-XDignore.symbol.file",
-            "-d",
-        ])
-        .arg(out);
-    javac
+fn source_of(sources: &Path, program: &Program) -> PathBuf {
+    sources.join(&program.path).with_added_extension("java")
 }
 
 /// Has `fill` make `folder` unless it exists. The folder appears complete or not at all.

@@ -7,7 +7,7 @@ mod program;
 pub use outcome::{Invocation, Outcome};
 
 use anyhow::{Context, Result, ensure};
-use build::Builder;
+use build::{Builder, Jdk};
 use program::Program;
 use std::fs;
 use std::num::NonZeroUsize;
@@ -40,6 +40,8 @@ pub struct Options {
     pub vm: Vec<String>,
     /// Likewise the C compiler for the VM's processor, if that is not this machine's.
     pub cross_compiler: Option<Vec<String>>,
+    /// The JDK of both VMs, if not that of the `java` on `PATH`. A VM for another processor finds its own.
+    pub jdk: Option<PathBuf>,
     /// The programs to run; all if empty.
     pub only: Vec<String>,
     /// The tiers to run; all if empty.
@@ -58,9 +60,14 @@ pub fn run(options: &Options) -> Result<bool> {
     let folder = options.folder.canonicalize().with_context(|| options.folder.display().to_string())?;
     let all = program::discover(&folder)?;
     ensure!(!all.is_empty(), "no Java program under {}", folder.display());
-    let programs = select(&all, |program| &program.name, &options.only, "program")?;
+    let jdk = Jdk::find(options.jdk.as_deref())?;
+    let mut programs = select(&all, |program| &program.name, &options.only, "program")?;
+    programs.retain(|program| program.runs_on(jdk.release));
+    ensure!(!programs.is_empty(), "none of these programs runs on JDK {}", jdk.release);
+    let is_named = options.jdk.is_some() && options.cross_compiler.is_none();
+    let vm_flags = &[is_named.then(|| format!("--jdk={}", jdk.home.display())).as_slice(), vm_flags].concat();
     let tiers = select(&TIERS, |tier| tier.0, &options.tiers, "tier")?;
-    let builder = Builder::new(&folder, &all, &options.cache)?;
+    let builder = Builder::new(&folder, &all, &options.cache, jdk)?;
 
     let (next, passed) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let work = || {
@@ -96,7 +103,7 @@ fn check(
     options: &Options,
 ) -> Result<usize> {
     let (arguments, timeout) = (builder.arguments(program, None)?, options.timeout);
-    let hotspot = Invocation::new(Path::new("java"), arguments.iter().map(String::as_str));
+    let hotspot = Invocation::new(&builder.jdk.home.join("bin/java"), arguments.iter().map(String::as_str));
     let expected = reference(&hotspot, &builder.result_file(program), timeout)?;
     let arguments = builder.arguments(program, options.cross_compiler.as_deref())?;
     let invocation = |flags: &[&str]| {

@@ -24,6 +24,10 @@ pub struct Program {
     pub modules: Option<String>,
     /// `// compare: stderr`
     pub compares_stderr: bool,
+    /// `// jdk:` the oldest feature release that it runs on.
+    pub first_jdk: Option<u32>,
+    /// `// last-jdk:` the newest.
+    pub last_jdk: Option<u32>,
 }
 
 /// Every file under `folder`, in a fixed order. With `enter_modules` off, modules' sources are left out.
@@ -69,17 +73,22 @@ impl Program {
                 ("native", _) => program.libraries.extend(words()?),
                 ("modules", folder) => program.modules = Some(folder.into()),
                 ("compare", "stderr") => program.compares_stderr = true,
+                ("jdk", release) => program.first_jdk = Some(release.parse()?),
+                ("last-jdk", release) => program.last_jdk = Some(release.parse()?),
                 _ => {}
             }
         }
         Ok(program)
     }
 
+    pub fn runs_on(&self, release: u32) -> bool {
+        (self.first_jdk.unwrap_or(0)..=self.last_jdk.unwrap_or(u32::MAX)).contains(&release)
+    }
+
     /// The flags that javac needs too.
-    pub fn exports(&self) -> impl Iterator<Item = &String> {
-        self.flags
-            .iter()
-            .filter(|flag| flag.starts_with("--add-exports=") || flag.starts_with("--add-modules=jdk."))
+    pub fn compiler_flags(&self) -> impl Iterator<Item = &String> {
+        let starts = ["--add-exports=", "--add-modules=jdk.", "--enable-preview"];
+        self.flags.iter().filter(move |flag| starts.iter().any(|start| flag.starts_with(start)))
     }
 }
 
@@ -96,5 +105,14 @@ mod tests {
         assert_eq!(program.flags, ["-Xmx8m", "-ea"]);
         assert_eq!(program.arguments, ["a b", "c"]);
         assert!(program.compares_stderr);
+    }
+
+    #[test]
+    fn a_program_may_name_its_first_and_last_jdk() {
+        let runs =
+            |text| [17, 21, 25].map(|release| Program::parse("A".into(), text).unwrap().runs_on(release));
+        assert_eq!(runs(""), [true, true, true]);
+        assert_eq!(runs("// jdk: 21"), [false, true, true]);
+        assert_eq!(runs("// jdk: 21\n// last-jdk: 21"), [false, true, false]);
     }
 }

@@ -117,7 +117,7 @@ listed! {
         MixedMismatch,
         /// (bytes, count) -> how many leading bytes are below 128.
         AsciiPrefix,
-        /// (bytes, count) -> the hash code of the Latin-1 string.
+        /// (bytes, count, first hash) -> the hash code, as that of a Latin-1 string goes on.
         HashBytes,
         /// (elements, count, first hash, primitive `BasicType`) -> the hash code, as `Arrays.hashCode` goes on.
         HashElements,

@@ -208,3 +208,16 @@ macro_rules! entry_points {
     };
 }
 pub(crate) use entry_points;
+
+/// Exports functions that libjava must find to load, though it never calls them: their parameters differ between
+/// releases, so the VM binds their native methods itself.
+macro_rules! bound_by_the_vm {
+    ($($name:ident)*) => {
+        $crate::export::entry_points! {
+            $(fn $name(cx) {
+                Err(cx.throw(::vm::error::INTERNAL, concat!(stringify!($name), " is not to be called from C")))
+            })*
+        }
+    };
+}
+pub(crate) use bound_by_the_vm;

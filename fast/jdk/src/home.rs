@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs};
 
-/// The feature release whose class library this crate serves.
-pub const FEATURE_VERSION: u32 = 17;
+use crate::release::Release;
 
 static SELECTED: OnceLock<Jdk> = OnceLock::new();
 
 #[derive(Debug)]
 pub struct Jdk {
     home: PathBuf,
+    release: Release,
     runtime_version: String,
 }
 
@@ -23,19 +23,14 @@ impl Jdk {
     pub fn at(home: &Path) -> Result<Self, String> {
         let refuse = |reason: String| format!("{} {reason}", home.display());
         let home = home.canonicalize().map_err(|error| refuse(format!("is not a JDK: {error}")))?;
-        let release = fs::read_to_string(home.join("release"))
+        let facts = fs::read_to_string(home.join("release"))
             .map_err(|error| refuse(format!("is not a JDK: cannot read its release file: {error}")))?;
-        let version = release_value(&release, "JAVA_VERSION")
+        let version = release_value(&facts, "JAVA_VERSION")
             .ok_or_else(|| refuse("is not a JDK: its release file has no JAVA_VERSION".into()))?;
-        if version.split(['.', '-', '+']).next().and_then(|number| number.parse().ok())
-            != Some(FEATURE_VERSION)
-        {
-            return Err(refuse(format!(
-                "is JDK {version}, which is not supported: Scorch needs JDK {FEATURE_VERSION}"
-            )));
-        }
-        let runtime_version = release_value(&release, "JAVA_RUNTIME_VERSION").unwrap_or(version).into();
-        Ok(Self { home, runtime_version })
+        let release = Release::of_version(version)
+            .map_err(|advice| refuse(format!("is JDK {version}, which is not supported: {advice}")))?;
+        let runtime_version = release_value(&facts, "JAVA_RUNTIME_VERSION").unwrap_or(version).into();
+        Ok(Self { home, release, runtime_version })
     }
 
     /// That of `JAVA_HOME`, else that of the `java` on `PATH`.
@@ -66,12 +61,17 @@ impl Jdk {
         SELECTED.get_or_init(|| self)
     }
 
+    #[inline]
     pub(crate) fn selected() -> Option<&'static Self> {
         SELECTED.get()
     }
 
     pub fn home(&self) -> &Path {
         &self.home
+    }
+
+    pub(crate) fn release(&self) -> Release {
+        self.release
     }
 
     pub fn runtime_version(&self) -> &str {

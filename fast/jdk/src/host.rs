@@ -1,4 +1,4 @@
-//! What the VM asks of JDK 17's class library.
+//! What the VM asks of the class library.
 
 use classfile::ClassImage;
 use vm::loader::{Subject, Transformed};
@@ -6,11 +6,11 @@ use vm::thread::Status;
 use vm::{Adapter, BootClass, ClassRef, EditionRef, Host, Local, MethodRef, Native, Result, Scope};
 
 use crate::boot::launch;
-use crate::{agents, jvm, linking, native, security, stack, threads};
+use crate::{agents, jvm, linking, native, security, stack, thread_fields};
 
-pub struct Jdk17;
+pub struct ClassLibrary;
 
-impl Host for Jdk17 {
+impl Host for ClassLibrary {
     fn find_boot_class(&self, name: &[u8]) -> Option<BootClass> {
         launch().classes.find(name)
     }
@@ -74,7 +74,7 @@ impl Host for Jdk17 {
         crate::diagnostics::memory_exhausted(cx, message);
     }
 
-    fn set_thread_status(&self, thread: Local<'_>, status: Status) {
-        threads::STATUS.set(thread, status as i32);
+    fn set_thread_status(&self, cx: &Scope, thread: Local<'_>, status: Status) {
+        thread_fields::STATUS.set(cx, thread, status as i32);
     }
 }

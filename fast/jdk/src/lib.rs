@@ -20,10 +20,12 @@ mod management;
 mod native;
 mod options;
 mod reflection;
+mod release;
 mod security;
 mod signals;
 mod stack;
 mod substitutes;
+mod thread_fields;
 mod threads;
 
 pub use c::library::Library;

@@ -1,10 +1,11 @@
-//! The VM's part in access control and the security manager.
+//! The VM's part in access control and the security manager, which JDK 25 lacks.
 
 use smallvec::SmallVec;
 use vm::frame::JavaFrames;
 use vm::{Class, ClassRef, KnownClass, KnownField, KnownMethod, Local, Reference, Result, Scope};
 
 use crate::export::entry_points;
+use crate::release::{Release, release};
 use crate::stack::Role;
 
 const CONTEXT: &str = "java/security/AccessControlContext";
@@ -27,7 +28,8 @@ static INHERITED: KnownField<Reference> =
 
 /// See [`vm::Host::has_security_manager`].
 pub fn has_manager(cx: &Scope) -> bool {
-    cx.nested(|cx| SYSTEM.loaded().is_some_and(|system| MANAGER.get(cx, system.mirror(cx)).is_some()))
+    release() < Release::Jdk25
+        && cx.nested(|cx| SYSTEM.loaded().is_some_and(|system| MANAGER.get(cx, system.mirror(cx)).is_some()))
 }
 
 /// See [`vm::Host::check_package_access`].

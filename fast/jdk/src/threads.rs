@@ -9,6 +9,8 @@ use vm::thread::{Status, native_stack_size};
 use vm::{Global, KnownClass, KnownField, KnownMethod, Local, Reference, Result, Scope, Thread, error, vm};
 
 use crate::jni::Env;
+use crate::release::{Release, release};
+use crate::thread_fields::{DAEMON, PRIORITY, STACK_SIZE};
 use crate::{exception, management};
 
 const THREAD: &str = "java/lang/Thread";
@@ -19,12 +21,8 @@ const SMALLEST_STACK: usize = 136 << 10;
 pub static THREAD_CLASS: KnownClass = KnownClass::new(THREAD);
 /// The address of the VM's thread while the Java thread is alive, else 0.
 static NATIVE: KnownField<i64> = KnownField::new(THREAD, "eetop");
-pub static DAEMON: KnownField<bool> = KnownField::new(THREAD, "daemon");
 static NAME: KnownField<Reference> = KnownField::new(THREAD, "name");
-pub static PRIORITY: KnownField<i32> = KnownField::new(THREAD, "priority");
-static STACK_SIZE: KnownField<i64> = KnownField::new(THREAD, "stackSize");
-pub static STATUS: KnownField<i32> = KnownField::new(THREAD, "threadStatus");
-/// Set if the thread was stopped before it was started.
+/// In JDK 17: set if the thread was stopped before it was started.
 pub static STILLBORN: KnownField<bool> = KnownField::new(THREAD, "stillborn");
 static NAMED: KnownMethod =
     KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
@@ -90,9 +88,9 @@ fn bind(cx: &Scope, object: Local<'_>) {
 }
 
 fn come_alive(cx: &Scope, object: Local<'_>) {
-    management::threads::count_start(DAEMON.get(object));
+    management::threads::count_start(DAEMON.get(cx, object));
     cx.set_status(Status::Runnable);
-    if !DAEMON.get(object) {
+    if !DAEMON.get(cx, object) {
         *USER_THREADS.lock() += 1;
     }
 }
@@ -100,8 +98,8 @@ fn come_alive(cx: &Scope, object: Local<'_>) {
 /// Gives the current thread, which Java code did not start, a `java.lang.Thread` in `group`.
 pub fn adopt(cx: &Scope, group: Local<'_>, name: Option<&[u8]>, is_daemon: bool) -> Result<()> {
     let object = cx.new_instance(THREAD_CLASS.get(cx)?)?;
-    // The constructor copies from the current thread, which is the new one itself.
-    PRIORITY.set(object, NORMAL_PRIORITY);
+    // JDK 17's constructor copies from the current thread, which is the new one itself.
+    PRIORITY.set(cx, object, NORMAL_PRIORITY);
     bind(cx, object);
     let construct = || {
         let name = name.map(|name| cx.string_from_mutf8(name)).transpose()?;
@@ -112,7 +110,7 @@ pub fn adopt(cx: &Scope, group: Local<'_>, name: Option<&[u8]>, is_daemon: bool)
         NATIVE.set(object, 0);
         cx.set_object(None);
     })?;
-    DAEMON.set(object, is_daemon);
+    DAEMON.set(cx, object, is_daemon);
     come_alive(cx, object);
     Ok(())
 }
@@ -126,9 +124,12 @@ pub fn attach(
     let thread = Thread::attach();
     let joined = thread.run(|cx| {
         let group = group(cx)?;
-        let joined = adopt(cx, group, name, is_daemon);
-        let joined = joined.and_then(|()| ADD_TO_GROUP.call(cx, &[group.into(), cx.current_thread().into()]));
-        exception::ignore(cx, joined).map(|_| thread)
+        let joined = adopt(cx, group, name, is_daemon).and_then(|()| match release() {
+            Release::Jdk17 => ADD_TO_GROUP.call(cx, &[group.into(), cx.current_thread().into()]).map(drop),
+            // Their groups list no threads.
+            Release::Jdk21 | Release::Jdk25 => Ok(()),
+        });
+        exception::ignore(cx, joined).map(|()| thread)
     });
     if joined.is_none() {
         // SAFETY: nothing has got hold of the thread.
@@ -139,7 +140,7 @@ pub fn attach(
 
 /// `Thread.start`. The thread is alive when this returns.
 pub fn start(cx: &Scope, object: Local<'_>) -> Result<()> {
-    let stack_size = match usize::try_from(STACK_SIZE.get(object)) {
+    let stack_size = match usize::try_from(STACK_SIZE.get(cx, object)) {
         Ok(size @ 1..) => size.max(SMALLEST_STACK),
         _ => vm().options.stack_size,
     };
@@ -152,8 +153,9 @@ pub fn start(cx: &Scope, object: Local<'_>) -> Result<()> {
             bind(cx, object);
             come_alive(cx, object);
             announce.send(()).expect("the starter waits");
+            let is_stillborn = release() == Release::Jdk17 && STILLBORN.get(object);
             // What it throws stays pending, for `detach` to report.
-            let _uncaught = (!STILLBORN.get(object)).then(|| cx.guard(|| RUN.call(cx, &[object.into()])));
+            let _uncaught = (!is_stillborn).then(|| cx.guard(|| RUN.call(cx, &[object.into()])));
         });
         // SAFETY: this is the last use of the thread.
         unsafe { detach(thread) };
@@ -193,7 +195,7 @@ fn end(cx: &Scope, object: Local<'_>) {
         eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
     }
     exception::ignore(cx, EXIT.call(cx, &[object.into()]));
-    management::threads::count_end(DAEMON.get(object));
+    management::threads::count_end(DAEMON.get(cx, object));
     for held in Env::of(cx.thread()).entered.take() {
         held.get(cx).and_then(|held| exception::ignore(cx, cx.unlock(held)));
     }
@@ -203,7 +205,7 @@ fn end(cx: &Scope, object: Local<'_>) {
         cx.notify(object, true)
     });
     exception::ignore(cx, announced);
-    if !DAEMON.get(object) {
+    if !DAEMON.get(cx, object) {
         *USER_THREADS.lock() -= 1;
         USER_THREAD_ENDED.notify_all();
     }
@@ -211,6 +213,6 @@ fn end(cx: &Scope, object: Local<'_>) {
 
 /// Blocks until no other thread keeps the VM alive.
 pub fn await_user_threads(cx: &Scope) {
-    let own = usize::from(cx.current_thread().is_some_and(|object| !DAEMON.get(object)));
+    let own = usize::from(cx.current_thread().is_some_and(|object| !DAEMON.get(cx, object)));
     cx.safely(|| USER_THREAD_ENDED.wait_while(&mut USER_THREADS.lock(), |count| *count > own));
 }

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+const GROUPS: &str = "/sys/fs/cgroup";
+
 static IGNORES_CONTAINER: AtomicBool = AtomicBool::new(false);
 
 /// Has the limits be the machine's. Call it before asking for one.
@@ -19,13 +21,21 @@ fn membership() -> String {
     counts.then(|| fs::read_to_string("/proc/self/cgroup").ok()).flatten().unwrap_or_default()
 }
 
+fn physical_memory() -> usize {
+    // SAFETY: `sysconf` has no preconditions.
+    (unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) }) as usize * crate::page_size()
+}
+
+/// Whether a control group limits the process's memory or processors.
+pub fn is_confined() -> bool {
+    memory() < physical_memory() || group_processors(Path::new(GROUPS), &membership()).is_some()
+}
+
 /// The machine's memory in bytes, or the container's limit if that is less.
 pub fn memory() -> usize {
     static MEMORY: LazyLock<usize> = LazyLock::new(|| {
-        // SAFETY: `sysconf` has no preconditions.
-        let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) } as usize * crate::page_size();
-        let membership = membership();
-        group_memory(Path::new("/sys/fs/cgroup"), &membership).map_or(physical, |limit| limit.min(physical))
+        let physical = physical_memory();
+        group_memory(Path::new(GROUPS), &membership()).map_or(physical, |limit| limit.min(physical))
     });
     *MEMORY
 }
@@ -34,9 +44,7 @@ pub fn memory() -> usize {
 pub fn processors() -> usize {
     static PROCESSORS: LazyLock<usize> = LazyLock::new(|| {
         let membership = membership();
-        affinity()
-            .min(group_processors(Path::new("/sys/fs/cgroup"), &membership).unwrap_or(usize::MAX))
-            .max(1)
+        affinity().min(group_processors(Path::new(GROUPS), &membership).unwrap_or(usize::MAX)).max(1)
     });
     *PROCESSORS
 }

@@ -73,5 +73,5 @@ pub trait Host: Send + Sync {
     fn memory_exhausted(&self, cx: &Scope, message: &str);
 
     /// Stores what `Thread.getState` reads. Must not reach a safepoint.
-    fn set_thread_status(&self, thread: Local<'_>, status: Status);
+    fn set_thread_status(&self, cx: &Scope, thread: Local<'_>, status: Status);
 }

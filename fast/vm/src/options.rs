@@ -30,6 +30,10 @@ pub struct Options {
     pub program: String,
     pub verification: Verification,
     pub enable_preview: bool,
+    /// The major version of the class library's own class files.
+    pub newest_class_version: Option<u16>,
+    /// `--finalization=disabled`
+    pub ignore_finalizers: bool,
     /// `-XX:-OmitStackTraceInFastThrow`
     pub keep_stack_traces: bool,
     /// `-Xlog` and `-verbose`, in the order given.

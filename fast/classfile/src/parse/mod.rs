@@ -33,7 +33,7 @@ use crate::reader::{Reader, rows};
 use crate::{AccessFlags, ClassImage};
 
 const OLDEST_MAJOR: u16 = 45;
-const NEWEST_MAJOR: u16 = 61;
+const NEWEST_MAJOR: u16 = 69;
 const PREVIEW_MINOR: u16 = 0xffff;
 const OBJECT: &[u8] = b"java/lang/Object";
 
@@ -44,6 +44,8 @@ pub struct ParseOptions<'a> {
     /// Skips the checks of text, names, descriptors, modifiers, duplicates and debugging tables.
     pub trusted: bool,
     pub enable_preview: bool,
+    /// The major version of the Java runtime's own classes, if that is older than the newest known.
+    pub newest_major: Option<u16>,
     /// The name that the class was asked for by. It is used only in messages.
     pub name: Option<&'a [u8]>,
 }
@@ -78,7 +80,7 @@ impl ClassImage {
         require!(parser, magic == 0xcafe_babe, "Incompatible magic value {magic}");
         let mut header = Header { minor: input.u16()?, major: input.u16()?, ..Header::default() };
         parser.major = header.major;
-        parser.check_version(header.minor, options.enable_preview)?;
+        parser.check_version(header.minor, options)?;
 
         let offsets = parser.locate_constants(input)?;
         parser.pool.offsets = &offsets;
@@ -120,28 +122,27 @@ impl Parser<'_> {
         FormatError::malformed(format!("{fault} in class file {}", text(self.name)))
     }
 
-    fn check_version(&self, minor: u16, enable_preview: bool) -> Parsed {
-        let (name, major) = (text(self.name), self.major);
+    fn check_version(&self, minor: u16, options: ParseOptions<'_>) -> Parsed {
+        let (name, major, newest) =
+            (text(self.name), self.major, options.newest_major.unwrap_or(NEWEST_MAJOR));
         let version = format_args!("(class file version {major}.{minor})");
         let message = match (major, minor) {
             (..OLDEST_MAJOR, _) => format!("{name} {version} was compiled with an invalid major version"),
-            (..56, _) | (..=NEWEST_MAJOR, 0) => return Ok(()),
-            (NEWEST_MAJOR, PREVIEW_MINOR) if enable_preview => return Ok(()),
-            (NEWEST_MAJOR, PREVIEW_MINOR) => format!(
-                "Preview features are not enabled for {name} {version}. Try running with '--enable-preview'"
+            _ if major > newest => format!(
+                "{name} has been compiled by a more recent version of the Java Runtime {version}, this \
+                 version of the Java Runtime only recognizes class file versions up to {newest}.0"
             ),
-            (..NEWEST_MAJOR, PREVIEW_MINOR) => format!(
+            (..56, _) | (_, 0) => return Ok(()),
+            (_, PREVIEW_MINOR) if major < newest => format!(
                 "{name} {version} was compiled with preview features that are unsupported. This version of \
                  the Java Runtime only recognizes preview features for class file version \
-                 {NEWEST_MAJOR}.{PREVIEW_MINOR}"
+                 {newest}.{PREVIEW_MINOR}"
             ),
-            (..=NEWEST_MAJOR, _) => {
-                format!("{name} {version} was compiled with an invalid non-zero minor version")
-            }
-            _ => format!(
-                "{name} has been compiled by a more recent version of the Java Runtime {version}, this \
-                 version of the Java Runtime only recognizes class file versions up to {NEWEST_MAJOR}.0"
+            (_, PREVIEW_MINOR) if options.enable_preview => return Ok(()),
+            (_, PREVIEW_MINOR) => format!(
+                "Preview features are not enabled for {name} {version}. Try running with '--enable-preview'"
             ),
+            _ => format!("{name} {version} was compiled with an invalid non-zero minor version"),
         };
         Err(FormatError { kind: FormatErrorKind::UnsupportedClassVersion, message })
     }

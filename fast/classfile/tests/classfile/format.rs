@@ -217,11 +217,26 @@ fn options_relax_the_checks() {
     let mut class = ClassBuilder::new("T");
     class.version(61, 0xffff).pool.class("a.b");
     let parse = |trusted, enable_preview| {
-        ClassImage::parse(&class.build(), ParseOptions { trusted, enable_preview, name: Some(b"Asked") })
+        let options = ParseOptions { trusted, enable_preview, newest_major: Some(61), name: Some(b"Asked") };
+        ClassImage::parse(&class.build(), options)
     };
     assert!(parse(true, true).is_ok());
     assert_eq!(parse(false, true).unwrap_err().message, "Illegal class name \"a.b\" in class file Asked");
     assert!(
         parse(true, false).unwrap_err().message.starts_with("Preview features are not enabled for Asked")
     );
+}
+
+#[test]
+fn versions_and_previews_are_those_of_the_runtime() {
+    let accepts = |newest_major, major, minor| {
+        let options = ParseOptions { enable_preview: true, newest_major, ..Default::default() };
+        ClassImage::parse(&ClassBuilder::new("T").version(major, minor).build(), options).is_ok()
+    };
+    for (runtime, newest) in [(Some(61), 61), (Some(65), 65), (None, 69)] {
+        for major in 56..=71 {
+            assert_eq!(accepts(runtime, major, 0), major <= newest, "{major} on {newest}");
+            assert_eq!(accepts(runtime, major, 0xffff), major == newest, "a preview of {major} on {newest}");
+        }
+    }
 }

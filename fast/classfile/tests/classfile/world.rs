@@ -52,15 +52,16 @@ impl World {
 
     /// What becomes of a class file, in the words of `Link.java`; `None` if the old verifier is to say.
     pub fn link(&mut self, bytes: &[u8]) -> Option<Result<ClassImage, String>> {
-        let (class, message) = match ClassImage::parse(bytes, ParseOptions::default()) {
-            Err(error) => (error.kind.class_name(), error.message),
-            Ok(image) => match self.verify(&image) {
-                Ok(Verdict::Verified) => return Some(Ok(image)),
-                Ok(Verdict::NeedsOldVerifier) => return None,
-                Err(Error::Rejected(rejection)) => (rejection.kind.class_name(), rejection.message),
-                Err(Error::Load(name)) => ("java/lang/NoClassDefFoundError", name),
-            },
-        };
+        let (class, message) =
+            match ClassImage::parse(bytes, ParseOptions { newest_major: Some(61), ..Default::default() }) {
+                Err(error) => (error.kind.class_name(), error.message),
+                Ok(image) => match self.verify(&image) {
+                    Ok(Verdict::Verified) => return Some(Ok(image)),
+                    Ok(Verdict::NeedsOldVerifier) => return None,
+                    Err(Error::Rejected(rejection)) => (rejection.kind.class_name(), rejection.message),
+                    Err(Error::Load(name)) => ("java/lang/NoClassDefFoundError", name),
+                },
+            };
         Some(Err(format!("{}: {}", class.replace('/', "."), message.lines().next().unwrap_or_default())))
     }
 }

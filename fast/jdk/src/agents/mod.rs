@@ -121,3 +121,9 @@ pub fn new_environment(version: i32) -> Option<*const ()> {
     (version & INTERFACE_MASK == JVMTI && (IS_LOADING.get() || is_in_launcher_agent()))
         .then(|| ptr::from_ref(Environment::create()).cast())
 }
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
+    let agents = &launch().options.agents;
+    !agents.refuse_dynamic && !agents.expect_dynamic
+}

@@ -15,7 +15,7 @@ use vm::{Thread, Vm};
 
 use crate::Library;
 use crate::home::Jdk;
-use crate::host::Jdk17;
+use crate::host::ClassLibrary;
 use crate::options::Options;
 
 /// What the VM was started with.
@@ -48,13 +48,14 @@ pub fn start(jdk: &'static Jdk, mut options: Options) -> Result<&'static Thread,
         std::process::exit(0);
     }
     os::allocator::prefer_huge_pages();
+    options.vm.newest_class_version = Some(jdk.release().class_version());
     crate::agents::prepare(jdk, &mut options)?;
     let classes = BootClasses::open(jdk, &options)?;
     let libjava = Library::open(&jdk.library("java"))?;
     let options = &LAUNCH.get_or_init(|| Launch { jdk, started, options, classes, libjava }).options;
     crate::signals::survive_failed_writes();
     let cache = options.vm.cache.as_ref().and_then(|config| open_cache(config, jdk));
-    let thread = Vm::create(options.vm.clone(), cache, Box::new(Jdk17))?;
+    let thread = Vm::create(options.vm.clone(), cache, Box::new(ClassLibrary))?;
     crate::diagnostics::start();
     vm::jit::connect(|| producer(jdk));
     crate::signals::start()?;

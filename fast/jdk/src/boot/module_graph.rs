@@ -5,10 +5,11 @@ use cache::{Key, Kind};
 use vm::class::State;
 use vm::module::Snapshot;
 use vm::object::archive::{Archive, Bounds};
-use vm::{ClassRef, KnownField, Reference, Result, Scope, error, vm};
+use vm::{ClassRef, KnownField, KnownMethod, Reference, Result, Scope, Value, error, vm};
 
 use super::launch;
 use crate::options::Options;
+use crate::release::{Release, release};
 
 const LAYER: &str = "jdk/internal/module/ArchivedBootLayer";
 const LOADERS: &str = "jdk/internal/loader/ArchivedClassLoaders";
@@ -20,11 +21,12 @@ static CLASS_PATH: KnownField<Reference> = KnownField::new(BUILTIN_LOADER, "ucp"
 static LOADER_VALUES: KnownField<Reference> = KnownField::new("java/lang/ClassLoader", "classLoaderValueMap");
 
 /// The properties behind the options that only adjust modules once they are defined.
-const ADJUSTMENTS: [&str; 4] = [
+const ADJUSTMENTS: [&str; 5] = [
     "jdk.module.addopens.",
     "jdk.module.addexports.",
     "jdk.module.addreads.",
     "jdk.module.enable.native.access.",
+    "jdk.module.illegal.native.access",
 ];
 
 /// How much of the module system is as in any other run.
@@ -110,7 +112,56 @@ pub fn archive(cx: &Scope) {
     // Only a run that has made the graph itself has needed this class.
     let is_fresh = vm().loaders.boot().find(b"jdk/internal/module/SystemModulesMap").is_some();
     if is_fresh && cache.is_writable() {
+        if release() >= Release::Jdk25 {
+            crate::exception::ignore(cx, leave_in_fields(cx, extent));
+        }
         cx.nested(|cx| record(cx, extent)).inspect(|entry| cache.put(extent.key(), entry));
+    }
+}
+
+/// JDK 25 leaves the outcome only to a VM that has come to dump it, after checks that cost more than the rest of
+/// booting. [`Extent::of`] has made those, so this calls what they lead to.
+fn leave_in_fields(cx: &Scope, extent: Extent) -> Result<()> {
+    const FINDERS: &str = "jdk/internal/module/SystemModuleFinders";
+    const MODULES: &str = "jdk/internal/module/SystemModules";
+    static BOOT_LAYER: KnownMethod =
+        KnownMethod::new("java/lang/ModuleLayer", "boot", "()Ljava/lang/ModuleLayer;");
+    static CONFIGURATION: KnownMethod =
+        KnownMethod::new("java/lang/ModuleLayer", "configuration", "()Ljava/lang/module/Configuration;");
+    static SYSTEM_MODULES: KnownMethod =
+        KnownMethod::new(FINDERS, "systemModules", "(Ljava/lang/String;)Ljdk/internal/module/SystemModules;");
+    static HAS_SPLIT_PACKAGES: KnownMethod = KnownMethod::new(MODULES, "hasSplitPackages", "()Z");
+    static HAS_INCUBATORS: KnownMethod = KnownMethod::new(MODULES, "hasIncubatorModules", "()Z");
+    static FINDER: KnownMethod = KnownMethod::new(
+        FINDERS,
+        "of",
+        "(Ljdk/internal/module/SystemModules;)Ljava/lang/module/ModuleFinder;",
+    );
+    static MAPPING: KnownMethod = KnownMethod::new(
+        "jdk/internal/module/ModuleLoaderMap",
+        "mappingFunction",
+        "(Ljava/lang/module/Configuration;)Ljava/util/function/Function;",
+    );
+    static NO_MODULES: KnownMethod = KnownMethod::new("java/util/Set", "of", "()Ljava/util/Set;");
+    static LEAVE_LAYER: KnownMethod = KnownMethod::new(LAYER, "archive", "(Ljava/lang/ModuleLayer;)V");
+    static LEAVE_GRAPH: KnownMethod = KnownMethod::new(
+        GRAPH,
+        "archive",
+        "(ZZLjava/lang/module/ModuleFinder;Ljava/lang/module/Configuration;Ljava/util/function/Function;\
+         Ljava/lang/String;Ljava/util/Set;)V",
+    );
+
+    let (layer, modules) = (BOOT_LAYER.call(cx, &[])?, SYSTEM_MODULES.call(cx, &[Value::NULL])?);
+    let (splits, incubates) =
+        (HAS_SPLIT_PACKAGES.call(cx, &[modules])?, HAS_INCUBATORS.call(cx, &[modules])?);
+    match extent {
+        Extent::Layer if [splits, incubates].contains(&true.into()) => Ok(()),
+        Extent::Layer => LEAVE_LAYER.call(cx, &[layer]).map(drop),
+        Extent::Graph => {
+            let (finder, graph) = (FINDER.call(cx, &[modules])?, CONFIGURATION.call(cx, &[layer])?);
+            let (mapping, added) = (MAPPING.call(cx, &[graph])?, NO_MODULES.call(cx, &[])?);
+            LEAVE_GRAPH.call(cx, &[splits, incubates, finder, graph, mapping, Value::NULL, added]).map(drop)
+        }
     }
 }
 

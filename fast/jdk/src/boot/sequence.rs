@@ -50,7 +50,7 @@ pub fn run(cx: &Scope) -> Result<()> {
     let main = NEW_GROUP.construct(cx, &[system.into(), cx.new_string("main")?.into()])?;
     SYSTEM_GROUP.get_or_init(|| Global::strong(system));
     MAIN_GROUP.get_or_init(|| Global::strong(main));
-    // The first phase adds this thread to its group.
+    // Where groups list their threads, the first phase adds this one.
     threads::adopt(cx, main, Some(b"main"), false)?;
     cx.prepare_errors()?;
 

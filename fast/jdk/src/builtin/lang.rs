@@ -39,6 +39,7 @@ pub fn find(class: &[u8], name: &[u8]) -> Option<Function> {
         b"java/lang/String" => natives! { name; b"intern" => intern, },
         b"java/lang/Thread" => natives! { name;
             b"currentThread" => current_thread,
+            b"ensureMaterializedForStackWalk" => super::nothing,
             b"holdsLock" => |cx: &Scope, object: Local<'_>| Ok(cx.holds_lock(object)),
         },
         b"java/lang/Throwable" => natives! { name; b"fillInStackTrace" => fill_in_stack_trace, },
@@ -61,10 +62,15 @@ pub fn find(class: &[u8], name: &[u8]) -> Option<Function> {
             b"getCallerClass" => stack::caller::caller_class,
             b"getClassAccessFlags" => |_, class| Ok(classes::access_flags(class)),
         },
-        b"jdk/internal/reflect/NativeMethodAccessorImpl" => natives! { name; b"invoke0" => invoke::invoke, },
-        b"jdk/internal/reflect/NativeConstructorAccessorImpl" => {
+        b"jdk/internal/reflect/NativeMethodAccessorImpl"
+        | b"jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor" => {
+            natives! { name; b"invoke0" => invoke::invoke, }
+        }
+        b"jdk/internal/reflect/NativeConstructorAccessorImpl"
+        | b"jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor" => {
             natives! { name; b"newInstance0" => invoke::construct, }
         }
+        _ if class == stack::walker::WALKER.as_bytes() => stack::walker::find(name),
         _ => None,
     }
 }

@@ -32,6 +32,7 @@ pub fn find(method: MethodRef) -> Option<Native> {
         b"jdk/internal/vm/vector/VectorSupport" => natives! { name;
             b"registerNatives" => nothing_as_int,
             b"getMaxLaneCount" => vector_lanes,
+            b"getCPUFeatures" => vector_features,
         },
         b"scorch/Jit" => natives! { name; b"configure" => configure_jit, },
         _ => lang::find(class, name).or_else(|| crate::management::find(class, name)),
@@ -61,4 +62,13 @@ fn nothing_as_int(_: &Scope) -> Result<i32> {
 /// No compiler maps the Vector API to registers, which the library takes -1 to mean.
 fn vector_lanes(_: &Scope) -> Result<i32> {
     Ok(-1)
+}
+
+fn vector_features(cx: &Scope) -> Result<vm::Local<'_>> {
+    cx.new_string("")
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsForeignLinkerSupported() -> bool {
+    false
 }

@@ -11,18 +11,20 @@ use crate::export::Unused;
 use crate::management::uptime;
 
 static WRAP: KnownMethod = KnownMethod::new("java/nio/ByteBuffer", "wrap", "([B)Ljava/nio/ByteBuffer;");
-static NEW_BUFFER: KnownMethod = KnownMethod::new("java/nio/DirectByteBuffer", "<init>", "(JI)V");
 static AS_READ_ONLY: KnownMethod =
     KnownMethod::new("java/nio/DirectByteBuffer", "asReadOnlyBuffer", "()Ljava/nio/ByteBuffer;");
 static ADDRESS: KnownField<i64> = KnownField::new("java/nio/Buffer", "address");
 /// The counters of other VMs.
 static ATTACHED: Mutex<Vec<Mmap>> = Mutex::new(Vec::new());
 
+const READ_ONLY: i32 = 0;
+
 pub fn find(name: &[u8]) -> Option<Function> {
     natives! { name;
         b"registerNatives" => nothing,
         b"detach" => detach,
-        b"attach" => attach,
+        b"attach" => |cx, _: Unused, _user: Unused, pid, mode: i32| attach(cx, pid, mode == READ_ONLY),
+        b"attach0" => |cx, _: Unused, pid| attach(cx, pid, true),
         b"createLong" => create_long,
         b"createByteArray" => create_bytes,
         b"highResCounter" => |_| Ok(uptime().as_nanos() as i64),
@@ -31,15 +33,13 @@ pub fn find(name: &[u8]) -> Option<Function> {
 }
 
 /// For `jps` and `jstat`, which only read.
-fn attach<'s>(cx: &'s Scope, _: Unused, _user: Unused, pid: i32, mode: i32) -> Result<Local<'s>> {
-    const READ_ONLY: i32 = 0;
-    let file = (mode == READ_ONLY).then(|| cx.safely(|| listing::find(pid))).flatten();
+fn attach(cx: &Scope, pid: i32, is_read_only: bool) -> Result<Local<'_>> {
+    let file = is_read_only.then(|| cx.safely(|| listing::find(pid))).flatten();
     // SAFETY: only Java code reads the mapping, and that survives a file that shrinks.
     let counters = file.and_then(|file| unsafe { Mmap::map(&file) }.ok());
     let counters = counters.ok_or_else(|| cx.throw(error::ILLEGAL_ARGUMENT, "Process not found"))?;
-    let (address, length) =
-        (counters.as_ptr().expose_provenance() as i64, counters.len().min(i32::MAX as usize) as i32);
-    let buffer = NEW_BUFFER.construct(cx, &[address.into(), length.into()])?;
+    let length = counters.len().min(i32::MAX as usize) as i64;
+    let buffer = crate::jni::new_direct_buffer(cx, counters.as_ptr().expose_provenance(), length)?;
     ATTACHED.lock().push(counters);
     AS_READ_ONLY.call(cx, &[buffer.into()]).and_then(|view| crate::export::non_null(cx, view.reference()))
 }

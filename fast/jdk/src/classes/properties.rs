@@ -7,9 +7,10 @@ use vm::{ClassRef, KnownField, Local, Reference, Result, Scope};
 
 use crate::export::entry_points;
 use crate::reflection::{annotations, class_array, optional_string};
+use crate::release::release;
 
 static NAME: KnownField<Reference> = KnownField::new("java/lang/Class", "name");
-static SIGNERS: KnownField<Reference> = KnownField::new("java/lang/Class", "vmSigners");
+static SIGNERS: KnownField<Reference> = KnownField::new("java/lang/Class", "signers");
 
 /// `Class.getName`
 pub fn name(cx: &Scope, class: ClassRef) -> Result<Local<'_>> {
@@ -59,6 +60,12 @@ entry_points! {
 
     fn JVM_GetClassAccessFlags(_, class: ClassRef) -> i32 {
         Ok(access_flags(class))
+    }
+
+    /// The minor version is in the upper half.
+    fn JVM_GetClassFileVersion(_, class: ClassRef) -> i32 {
+        let version = class.image().map(|image| image.version());
+        Ok(version.map_or(release().class_version().into(), |version| i32::from(version.minor) << 16 | i32::from(version.major)))
     }
 
     fn JVM_GetClassInterfaces(cx, class: ClassRef) -> Array<'s> {

@@ -5,7 +5,8 @@ use vm::frame::{JavaFrame, JavaFrames};
 use vm::thread::Status;
 use vm::{KnownClass, KnownField, Local, Reference, Scope, Thread, World, vm};
 
-use crate::threads::{STATUS, with_native};
+use crate::thread_fields::STATUS;
+use crate::threads::with_native;
 
 const SYNCHRONIZER: &str = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
 
@@ -44,7 +45,7 @@ fn synchronizer_owner<'s>(cx: &'s Scope, object: Local<'_>) -> Option<Local<'s>>
 pub fn obstacle<'s>(world: &World<'s>, thread: &Thread) -> Option<Obstacle<'s>> {
     let cx = world.scope();
     let own = thread.object(cx)?;
-    let status = STATUS.get(own);
+    let status = STATUS.get(cx, own);
     if [Status::Parked as i32, Status::TimedParked as i32].contains(&status) {
         let object = PARK_BLOCKER.get(cx, own)?;
         return Some(Obstacle { how: Waiting::Parked, object, owner: synchronizer_owner(cx, object) });

@@ -14,7 +14,8 @@ use super::locks::{self, Stuck, Synchronizers, Waiting};
 use crate::boot::launch;
 use crate::management::threads::{ID, processor_time};
 use crate::options::{VM_NAME, VM_VERSION};
-use crate::threads::{self, DAEMON, PRIORITY, STATUS};
+use crate::thread_fields::{DAEMON, PRIORITY, STATUS};
+use crate::threads;
 
 #[derive(Clone, Copy, Default)]
 pub struct Detail {
@@ -104,13 +105,13 @@ impl Dump<'_, '_> {
     }
 
     fn all(&mut self, detail: Detail) -> Result {
-        let world = self.world;
+        let (world, cx) = (self.world, self.world.scope());
         let synchronizers = detail.synchronizers.then(|| Synchronizers::find(world));
         for (thread, object) in locks::java_threads(world) {
-            let state = STATES.iter().find(|state| state.0 as i32 == STATUS.get(object));
+            let state = STATES.iter().find(|state| state.0 as i32 == STATUS.get(cx, object));
             let (activity, state) = state.map_or(("runnable", "RUNNABLE"), |state| (state.1, state.2));
-            let (name, daemon) = (self.name(object), if DAEMON.get(object) { " daemon" } else { "" });
-            write!(self.text, "{name} #{}{daemon} prio={}", ID.get(object), PRIORITY.get(object))?;
+            let (name, daemon) = (self.name(object), if DAEMON.get(cx, object) { " daemon" } else { "" });
+            write!(self.text, "{name} #{}{daemon} prio={}", ID.get(object), PRIORITY.get(cx, object))?;
             self.measures(thread, detail)?;
             let page = thread.header().exit_frame.get() & !0xfff;
             writeln!(self.text, " {activity}  [{page:#018x}]\n   java.lang.Thread.State: {state}")?;

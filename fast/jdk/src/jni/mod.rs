@@ -14,17 +14,26 @@ mod table;
 
 pub use env::{Env, Object};
 pub use invocation::{JAVA_VM, JavaVm};
-pub use objects::allocate;
+pub use objects::{allocate, new_direct_buffer};
 use vm::{Scope, Value};
 
 use crate::export::ToC;
 
 pub const OK: i32 = 0;
 pub const FAILED: i32 = -1;
-const VERSION: i32 = 0x000a_0000;
+
+/// From 9 on, a version of JNI is that of the JDK that changed it, in the upper half.
+fn newest_version() -> i32 {
+    match release() {
+        Release::Jdk17 => 10 << 16,
+        Release::Jdk21 => 21 << 16,
+        Release::Jdk25 => 24 << 16,
+    }
+}
 
 pub fn supports_version(version: i32) -> bool {
-    matches!(version, 0x1_0001 | 0x1_0002 | 0x1_0004 | 0x1_0006 | 0x1_0008 | 0x9_0000 | VERSION)
+    let parts = (version >> 16, version & 0xffff);
+    matches!(parts, (1, 1 | 2 | 4 | 6 | 8) | (9 | 10 | 19..=21 | 24, 0)) && version <= newest_version()
 }
 
 /// Defines members of the function table, as [`entry_points`](crate::export::entry_points) does exports.
@@ -33,6 +42,7 @@ macro_rules! functions {
         $crate::export::entry_points! { #![allow(non_snake_case)] $($functions)* }
     };
 }
+use crate::release::{Release, release};
 use functions;
 
 /// The result of a function that answers [`OK`], or [`FAILED`] with an exception.

@@ -5,10 +5,13 @@ use std::ptr;
 
 use vm::{ClassRef, KnownClass, KnownField, KnownMethod, Local, Result, Scope, error};
 
-use super::{Done, VERSION, functions};
+use super::{Done, functions, newest_version};
+use crate::release::{Release, release};
 
 static DIRECT_BUFFER: KnownClass = KnownClass::new("sun/nio/ch/DirectBuffer");
 static NEW_DIRECT_BUFFER: KnownMethod = KnownMethod::new("java/nio/DirectByteBuffer", "<init>", "(JI)V");
+static NEW_CHECKED_BUFFER: KnownMethod = KnownMethod::new("java/nio/DirectByteBuffer", "<init>", "(JJ)V");
+static VIRTUAL_THREAD: KnownClass = KnownClass::new("java/lang/BaseVirtualThread");
 static ADDRESS: KnownField<i64> = KnownField::new("java/nio/Buffer", "address");
 static CAPACITY: KnownField<i32> = KnownField::new("java/nio/Buffer", "capacity");
 
@@ -27,9 +30,20 @@ fn direct(buffer: Option<Local<'_>>) -> Option<Local<'_>> {
     buffer.filter(|buffer| DIRECT_BUFFER.is_supertype_of(buffer.class()))
 }
 
+/// A `ByteBuffer` over memory that it does not own.
+pub fn new_direct_buffer(cx: &Scope, address: usize, capacity: i64) -> Result<Local<'_>> {
+    let address = (address as i64).into();
+    if release() >= Release::Jdk21 {
+        return NEW_CHECKED_BUFFER.construct(cx, &[address, capacity.into()]);
+    }
+    let too_large =
+        |_| cx.throw(error::ILLEGAL_ARGUMENT, format!("JNI NewDirectByteBuffer passed capacity {capacity}"));
+    NEW_DIRECT_BUFFER.construct(cx, &[address, i32::try_from(capacity).map_err(too_large)?.into()])
+}
+
 functions! {
     pub fn GetVersion(_) -> i32 {
-        Ok(VERSION)
+        Ok(newest_version())
     }
 
     pub fn AllocObject(cx, class: ClassRef) -> Local<'s> {
@@ -60,9 +74,11 @@ functions! {
     }
 
     pub fn NewDirectByteBuffer(cx, address: *mut c_void, capacity: i64) -> Local<'s> {
-        let too_large = |_| cx.throw(error::ILLEGAL_ARGUMENT, format!("JNI NewDirectByteBuffer passed capacity {capacity}"));
-        let capacity = i32::try_from(capacity).map_err(too_large)?;
-        NEW_DIRECT_BUFFER.construct(cx, &[(address.expose_provenance() as i64).into(), capacity.into()])
+        new_direct_buffer(cx, address.expose_provenance(), capacity)
+    }
+
+    pub fn IsVirtualThread(_, object: Option<Local<'s>>) -> bool {
+        Ok(object.is_some_and(|object| VIRTUAL_THREAD.is_supertype_of(object.class())))
     }
 
     pub fn GetDirectBufferAddress(_, buffer: Option<Local<'s>>) -> *mut c_void {

@@ -46,6 +46,10 @@ functions! {
         Ok(cx.mutf8_of(string).len().try_into().unwrap_or(i32::MAX))
     }
 
+    pub fn GetStringUTFLengthAsLong(cx, string: Local<'s>) -> i64 {
+        Ok(cx.mutf8_of(string).len() as i64)
+    }
+
     pub fn GetStringChars(cx, string: Local<'s>, is_copy: IsCopy) -> *mut u16 {
         is_copy.copy(cx, &cx.utf16_of(string))
     }

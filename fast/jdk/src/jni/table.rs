@@ -12,7 +12,7 @@ use super::objects::*;
 use super::references::*;
 use super::strings::*;
 
-const LENGTH: usize = 234;
+const LENGTH: usize = 236;
 
 #[repr(C)]
 pub struct Functions {
@@ -84,7 +84,7 @@ pub static FUNCTIONS: Functions = {
         .then(row![GetStringChars, ReleaseStringChars])
         .then(row![NewWeakGlobalRef, DeleteGlobalRef, ExceptionCheck])
         .then(row![NewDirectByteBuffer, GetDirectBufferAddress, GetDirectBufferCapacity])
-        .then(row![GetObjectRefType, GetModule]);
+        .then(row![GetObjectRefType, GetModule, IsVirtualThread, GetStringUTFLengthAsLong]);
     assert!(table.length == LENGTH);
     table
 };

@@ -42,6 +42,17 @@ extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
     crate::jni::supports_version(version)
 }
 
+/// For `libjimage`, which inflates with it.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_LoadZipLibrary() -> Option<Library> {
+    Library::open(&crate::Jdk::selected()?.library("zip")).ok()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsStaticallyLinked() -> bool {
+    false
+}
+
 /// A path on Linux needs no conversion.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_NativePath(path: *mut c_char) -> *mut c_char {

@@ -9,3 +9,4 @@ pub mod references;
 mod sharing;
 pub mod system;
 mod thread;
+mod virtual_threads;

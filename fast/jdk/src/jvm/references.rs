@@ -36,6 +36,15 @@ entry_points! {
         Ok(vm().heap.has_pending_references())
     }
 
+    fn JVM_IsFinalizationEnabled(_) -> bool {
+        Ok(!vm().options.ignore_finalizers)
+    }
+
+    /// Only the Flight Recorder wants to know.
+    fn JVM_ReportFinalizationComplete(_) {
+        Ok(())
+    }
+
     fn JVM_WaitForReferencePendingList(cx) {
         cx.wait_for_pending_references();
         Ok(())

@@ -49,7 +49,11 @@ entry_points! {
         Err(cx.throw(UNSUPPORTED, "Scorch writes no CDS archives"))
     }
 
-    /// This and the next are called only in a VM that is dumping.
+    /// This and the following are called only in a VM that is dumping.
+    fn JVM_NeedsClassInitBarrierForCDS(cx) {
+        Err(cx.throw(UNSUPPORTED, "no archive is being written"))
+    }
+
     fn JVM_LogLambdaFormInvoker(cx) {
         Err(cx.throw(UNSUPPORTED, "no class list is being written"))
     }
@@ -63,4 +67,11 @@ entry_points! {
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GetRandomSeedForDumping() -> i64 {
     0
+}
+
+/// What JDK 25 asks in place of the first three above.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetCDSConfigStatus() -> i32 {
+    const IS_USING_ARCHIVE: i32 = 1 << 4;
+    if vm().cache.is_some() { IS_USING_ARCHIVE } else { 0 }
 }

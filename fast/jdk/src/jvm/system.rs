@@ -104,6 +104,16 @@ extern "C" fn JVM_IsUseContainerSupport() -> bool {
     launch().options.flags.get(flag::UseContainerSupport)
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsContainerized() -> bool {
+    os::limits::is_confined()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsPreviewEnabled() -> bool {
+    vm().options.enable_preview
+}
+
 /// Whether a long can be compared and set without a lock.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_SupportsCX8() -> bool {

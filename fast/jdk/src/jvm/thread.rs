@@ -1,14 +1,32 @@
 //! The natives of `java.lang.Thread`.
 
+use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
 use vm::object::Array;
-use vm::{Local, Thread, error};
+use vm::{Local, Result, Scope, Thread, error};
 
 use crate::export::{Unused, entry_points};
+use crate::release::{Release, release};
 use crate::threads::{self, with_native};
 
+/// The library counts it up itself, and gives the main thread one of the numbers below.
+static NEXT_ID: AtomicI64 = AtomicI64::new(4);
+
+fn sleep(cx: &Scope, time: i64, unit: fn(u64) -> Duration) -> Result<()> {
+    let negative = |_| cx.throw(error::ILLEGAL_ARGUMENT, "timeout value is negative");
+    cx.sleep(unit(time.try_into().map_err(negative)?))
+}
+
 entry_points! {
+    fn JVM_CurrentCarrierThread(cx) -> Option<Local<'s>> {
+        Ok(cx.current_thread())
+    }
+
+    fn JVM_GetNextThreadIdOffset(_) -> usize {
+        Ok(NEXT_ID.as_ptr().expose_provenance())
+    }
+
     fn JVM_CurrentThread(cx) -> Option<Local<'s>> {
         Ok(cx.current_thread())
     }
@@ -17,9 +35,12 @@ entry_points! {
         threads::start(cx, thread)
     }
 
-    fn JVM_Sleep(cx, _class: Unused, milliseconds: i64) {
-        let negative = |_| cx.throw(error::ILLEGAL_ARGUMENT, "timeout value is negative");
-        cx.sleep(Duration::from_millis(milliseconds.try_into().map_err(negative)?))
+    fn JVM_Sleep(cx, _class: Unused, time: i64) {
+        sleep(cx, time, if release() >= Release::Jdk21 { Duration::from_nanos } else { Duration::from_millis })
+    }
+
+    fn JVM_SleepNanos(cx, _class: Unused, time: i64) {
+        sleep(cx, time, Duration::from_nanos)
     }
 
     fn JVM_Interrupt(_, thread: Local<'s>) {

@@ -9,6 +9,7 @@ use vm::{ClassRef, EditionRef, KnownClass, KnownMethod, Local, Result, Scope, Th
 use super::NATIVES;
 use crate::export::non_null;
 use crate::reflection::{boxing, class_array};
+use crate::release::{Release, release};
 
 static ERROR: KnownClass = KnownClass::new("java/lang/Error");
 static FIND_TYPE: KnownMethod = KnownMethod::new(
@@ -21,11 +22,34 @@ static LINK_HANDLE: KnownMethod = KnownMethod::new(
     "linkMethodHandleConstant",
     "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;)Ljava/lang/invoke/MethodHandle;",
 );
-static LINK_DYNAMIC: KnownMethod = KnownMethod::new(
-    NATIVES,
-    "linkDynamicConstant",
-    "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;",
-);
+static LINK_DYNAMIC: Linker = Linker {
+    indexed: KnownMethod::new(
+        NATIVES,
+        "linkDynamicConstant",
+        "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;",
+    ),
+    plain: KnownMethod::new(
+        NATIVES,
+        "linkDynamicConstant",
+        "(Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;",
+    ),
+};
+
+/// A method of the library that takes a [`Bootstrap`], with the constant's index and without.
+pub struct Linker {
+    pub indexed: KnownMethod,
+    pub plain: KnownMethod,
+}
+
+impl Linker {
+    fn takes_index() -> bool {
+        release() == Release::Jdk17
+    }
+
+    pub fn get(&self) -> &KnownMethod {
+        if Self::takes_index() { &self.indexed } else { &self.plain }
+    }
+}
 
 /// The class of a field descriptor or `V`, which `caller` must have access to.
 fn accessible_type(cx: &Scope, caller: ClassRef, field: &[u8]) -> Result<ClassRef> {
@@ -77,8 +101,8 @@ pub fn boxed_constant(cx: &Scope, edition: EditionRef, index: u16) -> Result<Opt
     boxing::wrap(cx, Some(ty), Resolver::loading(cx).constant(edition, index)?)
 }
 
-/// What the library needs to run a bootstrap method: caller, index, handle, name, type and static arguments.
-pub struct Bootstrap<'s>(pub [Value<'s>; 6]);
+/// What the library needs to run a bootstrap method: caller, perhaps index, handle, name, type and static arguments.
+pub struct Bootstrap<'s>(pub Vec<Value<'s>>);
 
 impl<'s> Bootstrap<'s> {
     pub fn resolve(
@@ -100,14 +124,10 @@ impl<'s> Bootstrap<'s> {
             1 => all.reference(cx, 0).filter(|only| !only.class().is_array()).or(Some(*all)),
             _ => Some(*all),
         };
-        Ok(Self([
-            edition.class().mirror(cx).into(),
-            index.into(),
-            handle,
-            name.into(),
-            ty.into(),
-            arguments.into(),
-        ]))
+        let mut all = vec![edition.class().mirror(cx).into()];
+        all.extend(Linker::takes_index().then_some(Value::from(index)));
+        all.extend([handle, name.into(), ty.into(), arguments.into()]);
+        Ok(Self(all))
     }
 
     /// Wraps what is not an `Error` in one.
@@ -135,7 +155,7 @@ pub fn constant(cx: &Scope, edition: EditionRef, index: u16) -> Result<Option<Lo
         Constant::Dynamic(dynamic) => {
             let ty = || accessible_type(cx, caller, dynamic.descriptor).map(|class| class.mirror(cx));
             let value = Bootstrap::resolve(cx, edition, index, dynamic, ty)
-                .and_then(|all| LINK_DYNAMIC.call(cx, &all.0));
+                .and_then(|all| LINK_DYNAMIC.get().call(cx, &all.0));
             value.map(Value::reference).map_err(|thrown| Bootstrap::fail(cx, thrown))
         }
         other => panic!("the library has no part in resolving {other:?}"),

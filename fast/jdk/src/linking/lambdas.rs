@@ -10,14 +10,20 @@ use classfile::Constant;
 use vm::class::MirrorParts;
 use vm::known::SERIALIZABLE;
 use vm::loader::{Definition, Hidden};
-use vm::{ClassRef, EditionRef, KnownField, KnownMethod, Local, Reference, Result, Scope, error, vm};
+use vm::{
+    ClassRef, EditionRef, KnownClass, KnownField, KnownMethod, Local, Reference, Result, Scope, error, vm,
+};
 
 use super::member_name;
 use crate::boot::launch;
+use crate::release::{Release, release};
 
 const FACTORY: &str = "java/lang/invoke/InnerClassLambdaMetafactory";
-/// Set if the user wants the generated classes written out.
+static FACTORY_CLASS: KnownClass = KnownClass::new(FACTORY);
+/// In JDK 17: set if the user wants the generated classes written out.
 static DUMPER: KnownField<Reference> = KnownField::new(FACTORY, "dumper");
+static SWITCHED_DUMPER: KnownField<Reference> = KnownField::new(FACTORY, "lambdaProxyClassFileDumper");
+static IS_DUMPING: KnownField<bool> = KnownField::new("jdk/internal/util/ClassFileDumper", "enabled");
 static COUNTER: KnownField<Reference> = KnownField::new(FACTORY, "counter");
 static COUNT: KnownField<i32> = KnownField::new("java/util/concurrent/atomic/AtomicInteger", "value");
 static INTERNAL_ERROR: KnownMethod = KnownMethod::new(error::INTERNAL, "<init>", "(Ljava/lang/Throwable;)V");
@@ -58,7 +64,23 @@ pub fn linking<T>(caller: EditionRef, index: u16, bootstrap: u16, link: impl FnO
 }
 
 fn name_stem(caller: ClassRef) -> Vec<u8> {
-    [caller.name(), b"$$Lambda$"].concat()
+    [caller.name(), b"$$Lambda"].concat()
+}
+
+/// The name that the library would give. Only JDK 17 numbers them.
+fn next_name(cx: &Scope, factory: ClassRef, caller: ClassRef) -> Vec<u8> {
+    let counter = (release() == Release::Jdk17).then(|| COUNTER.get(cx, factory.mirror(cx))).flatten();
+    let number = counter.map(|counter| format!("${}", COUNT.get(counter)));
+    [name_stem(caller), number.unwrap_or_default().into()].concat()
+}
+
+fn is_dumping(cx: &Scope, factory: ClassRef) -> bool {
+    match release() {
+        Release::Jdk17 => DUMPER.get(cx, factory.mirror(cx)).is_some(),
+        Release::Jdk21 | Release::Jdk25 => {
+            SWITCHED_DUMPER.get(cx, factory.mirror(cx)).is_some_and(|dumper| IS_DUMPING.get(dumper))
+        }
+    }
 }
 
 /// The initialized class for the site that is being linked, if an earlier run has generated it.
@@ -68,10 +90,9 @@ pub fn find(
     factory_type: Local<'_>,
     implementation: Local<'_>,
 ) -> Result<Option<ClassRef>> {
-    let factory = DUMPER.field().holder.mirror(cx);
-    let is_instrumented =
-        DUMPER.field().holder.edition().is_some_and(|edition| edition.file().is_from_agent());
-    let is_as_usual = !is_instrumented && DUMPER.get(cx, factory).is_none();
+    let factory = FACTORY_CLASS.get(cx)?;
+    let is_instrumented = factory.edition().is_some_and(|edition| edition.file().is_from_agent());
+    let is_as_usual = !is_instrumented && !is_dumping(cx, factory);
     let (edition, index) = match PROGRESS.take() {
         Some(Progress::Begun(edition, index)) if edition.class() == caller && is_as_usual => (edition, index),
         _ => return Ok(None),
@@ -91,9 +112,8 @@ pub fn find(
         return Ok(None);
     };
 
-    let number = COUNTER.get(cx, factory).map_or(0, |counter| COUNT.get(counter));
     let definition = Definition {
-        name: Some(&[name_stem(caller), number.to_string().into()].concat()),
+        name: Some(&next_name(cx, factory, caller)),
         source: "shared objects file",
         parts: MirrorParts { protection_domain: caller.protection_domain(cx), class_data: None },
         hidden: Some(Hidden {

@@ -25,7 +25,7 @@ pub static INDEX: KnownField<i64> = KnownField::new(MEMBER, "vmIndex");
 static METHOD: KnownField<Reference> = KnownField::new(MEMBER, "method");
 static RESOLVED_CLASS: KnownClass = KnownClass::new(RESOLVED);
 static TARGET: KnownField<u32> = KnownField::new(RESOLVED, "vmTarget");
-static TARGET_HOLDER: KnownField<Reference> = KnownField::new(RESOLVED, "vmHolder");
+static TARGET_HOLDER: KnownField<Reference> = KnownField::new(RESOLVED, "vmholder");
 static RESULT: KnownField<Reference> = KnownField::new(TYPE, "rtype");
 static PARAMETERS: KnownField<Reference> = KnownField::new(TYPE, "ptypes");
 
@@ -47,8 +47,28 @@ pub fn result_type(cx: &Scope, ty: Local<'_>) -> Option<ClassRef> {
 
 /// The method of a resolved member name.
 pub fn method(cx: &Scope, member: Local<'_>) -> Option<MethodRef> {
-    // SAFETY: only `set_method` fills these objects in, and each keeps its method's class alive.
-    METHOD.get(cx, member).map(|resolved| unsafe { Method::from_address(TARGET.get(resolved)) })
+    METHOD.get(cx, member).map(resolved_method)
+}
+
+/// A `ResolvedMethodName`.
+pub fn new_resolved(cx: &Scope, method: MethodRef) -> Result<Local<'_>> {
+    let resolved = cx.new_instance(RESOLVED_CLASS.get(cx)?)?;
+    TARGET.set(resolved, method.address());
+    TARGET_HOLDER.set(resolved, Some(method.class().mirror(cx)));
+    Ok(resolved)
+}
+
+pub fn resolved_method(resolved: Local<'_>) -> MethodRef {
+    // SAFETY: only `new_resolved` fills these objects in, and each keeps its method's class alive.
+    unsafe { Method::from_address(TARGET.get(resolved)) }
+}
+
+/// The flags of a method's member name, without the kind of reference.
+pub fn flags_of(method: MethodRef) -> i32 {
+    let sort = if method.info().is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
+    let sensitive =
+        if method.annotations().contains(KnownAnnotations::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
+    i32::from(method.flags().bits()) | sort | sensitive
 }
 
 /// The field of a resolved member name.
@@ -66,9 +86,7 @@ pub fn set_method(
     named: ClassRef,
     dispatch: Dispatch,
 ) -> Result<()> {
-    let resolved = cx.new_instance(RESOLVED_CLASS.get(cx)?)?;
-    TARGET.set(resolved, method.address());
-    TARGET_HOLDER.set(resolved, Some(method.class().mirror(cx)));
+    let resolved = new_resolved(cx, method)?;
     let (kind, holder) = match dispatch {
         _ if method.flags().is_static() => (ReferenceKind::InvokeStatic, method.class()),
         Dispatch::Direct => (ReferenceKind::InvokeSpecial, method.class()),
@@ -77,10 +95,7 @@ pub fn set_method(
         // To the library, a class declares the interface methods that it inherits.
         Dispatch::Interface => (ReferenceKind::InvokeVirtual, named),
     };
-    let sort = if method.info().is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
-    let sensitive =
-        if method.annotations().contains(KnownAnnotations::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
-    FLAGS.set(member, i32::from(method.flags().bits()) | sort | sensitive | (kind as i32) << KIND_SHIFT);
+    FLAGS.set(member, flags_of(method) | (kind as i32) << KIND_SHIFT);
     INDEX.set(member, if dispatch == Dispatch::Direct { -1 } else { method.header().table_offset.into() });
     METHOD.set(member, Some(resolved));
     HOLDER.set(member, Some(holder.mirror(cx)));
@@ -235,9 +250,14 @@ pub fn expand(cx: &Scope, member: Local<'_>) -> Result<()> {
     let of_method = method(cx, member).map(|method| (method.name(), method.descriptor()));
     let of_field = || field(cx, member).map(|field| (field.name(), field.descriptor()));
     let (name, descriptor) = non_null(cx, of_method.or_else(of_field))?;
-    for (slot, text) in [(&NAME, name), (&MEMBER_TYPE, descriptor)] {
-        if slot.get(cx, member).is_none() {
-            slot.set(member, Some(cx.intern_mutf8(text)?));
+    fill_in(cx, member, [(&NAME, name), (&MEMBER_TYPE, descriptor)])
+}
+
+/// Gives each of these fields its text, if it is null.
+pub fn fill_in(cx: &Scope, object: Local<'_>, texts: [(&KnownField<Reference>, &[u8]); 2]) -> Result<()> {
+    for (slot, text) in texts {
+        if slot.get(cx, object).is_none() {
+            slot.set(object, Some(cx.intern_mutf8(text)?));
         }
     }
     Ok(())

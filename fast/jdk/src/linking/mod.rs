@@ -7,18 +7,26 @@ pub mod natives;
 
 use classfile::{Constant, ReferenceKind};
 pub use constants::constant;
-use constants::{Bootstrap, method_type};
+use constants::{Bootstrap, Linker, method_type};
 use vm::known::OBJECT;
 use vm::{Adapter, ClassRef, EditionRef, KnownMethod, Result, Scope, Value, error};
 
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
 
-static LINK_CALL_SITE: KnownMethod = KnownMethod::new(
-    NATIVES,
-    "linkCallSite",
-    "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;[Ljava/lang/Object;)\
-     Ljava/lang/invoke/MemberName;",
-);
+static LINK_CALL_SITE: Linker = Linker {
+    indexed: KnownMethod::new(
+        NATIVES,
+        "linkCallSite",
+        "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;\
+         [Ljava/lang/Object;)Ljava/lang/invoke/MemberName;",
+    ),
+    plain: KnownMethod::new(
+        NATIVES,
+        "linkCallSite",
+        "(Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;\
+         [Ljava/lang/Object;)Ljava/lang/invoke/MemberName;",
+    ),
+};
 static LINK_METHOD: KnownMethod = KnownMethod::new(
     NATIVES,
     "linkMethod",
@@ -46,7 +54,9 @@ pub fn call_site(cx: &Scope, caller: EditionRef, index: u16) -> Result<Adapter<'
         Bootstrap::resolve(cx, caller, index, site, || method_type(cx, caller.class(), site.descriptor));
     bootstrap
         .and_then(|arguments| {
-            lambdas::linking(caller, index, site.bootstrap, || adapter(cx, &LINK_CALL_SITE, &arguments.0))
+            lambdas::linking(caller, index, site.bootstrap, || {
+                adapter(cx, LINK_CALL_SITE.get(), &arguments.0)
+            })
         })
         .map_err(|thrown| Bootstrap::fail(cx, thrown))
 }

@@ -10,6 +10,7 @@ use crate::diagnostics::flags;
 use crate::diagnostics::heap_dump::{self, Order};
 use crate::export::{Unused, non_null};
 use crate::options::flags::{self as vm_flags, Flag, Origin, Role};
+use crate::release::{Release, release};
 
 const COMMAND_INFO: &str = "com/sun/management/internal/DiagnosticCommandInfo";
 
@@ -34,6 +35,12 @@ static NEW_COMMAND_INFO: KnownMethod = KnownMethod::new(
     "<init>",
     "(Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;Z\
      Ljava/util/List;)V",
+);
+/// JDK 25 has no permissions.
+static NEW_UNGUARDED_COMMAND_INFO: KnownMethod = KnownMethod::new(
+    COMMAND_INFO,
+    "<init>",
+    "(Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;ZLjava/util/List;)V",
 );
 static NEW_ARGUMENT_INFO: KnownMethod = KnownMethod::new(
     "com/sun/management/internal/DiagnosticCommandArgumentInfo",
@@ -133,18 +140,17 @@ fn describe_commands<'s>(cx: &'s Scope, _: Unused, names: Array<'s>) -> Result<A
                 describe_parameter(cx, parameter, (place as i32 - options as i32).max(-1)).map(Some)
             },
         )?;
-        let right = if command.access == Access::Control { "control" } else { "monitor" };
-        let texts = [
-            command.name,
-            command.description,
-            command.impact,
-            "java.lang.management.ManagementPermission",
-            right,
-        ];
-        let mut arguments =
-            texts.map(|text| cx.new_string(text).map(Value::from)).into_iter().collect::<Result<Vec<_>>>()?;
-        arguments.extend([Value::NULL, true.into(), AS_LIST.call(cx, &[parameters.into()])?]);
-        NEW_COMMAND_INFO.construct(cx, &arguments).map(Some)
+        let text = |text| cx.new_string(text).map(Value::from);
+        let mut arguments = vec![text(command.name)?, text(command.description)?, text(command.impact)?];
+        let constructor = if release() >= Release::Jdk25 {
+            &NEW_UNGUARDED_COMMAND_INFO
+        } else {
+            let right = if command.access == Access::Control { "control" } else { "monitor" };
+            arguments.extend([text("java.lang.management.ManagementPermission")?, text(right)?, Value::NULL]);
+            &NEW_COMMAND_INFO
+        };
+        arguments.extend([true.into(), AS_LIST.call(cx, &[parameters.into()])?]);
+        constructor.construct(cx, &arguments).map(Some)
     })
 }
 

@@ -6,6 +6,7 @@ use vm::{KnownField, Local, Result, Scope, error, vm};
 use super::uptime;
 use crate::builtin::{Function, natives};
 use crate::jvm::system::current_time_millis;
+use crate::release::{Release, release};
 
 pub fn find(name: &[u8]) -> Option<Function> {
     natives! { name;
@@ -46,5 +47,5 @@ fn declare_support(cx: &Scope) -> Result<()> {
 
 /// Of the management interface.
 fn version(cx: &Scope) -> Result<Local<'_>> {
-    cx.new_string("3.0")
+    cx.new_string(if release() >= Release::Jdk21 { "4.0" } else { "3.0" })
 }

@@ -13,7 +13,8 @@ use crate::builtin::{Function, natives};
 use crate::diagnostics::locks::{self, Obstacle, Synchronizers};
 use crate::jni::Env;
 use crate::stack::{Role, Trace};
-use crate::threads::{STATUS, THREAD_CLASS};
+use crate::thread_fields::STATUS;
+use crate::threads::THREAD_CLASS;
 
 const INFO: &str = "java/lang/management/ThreadInfo";
 /// For a time or a stack depth that is not known.
@@ -73,7 +74,7 @@ impl<'s> Snapshot<'s> {
                 if wants_synchronizers { Synchronizers::find(world) } else { Synchronizers::default() };
             let of = |&(thread, object): &(&Thread, Local<'s>)| Self {
                 object,
-                status: STATUS.get(object),
+                status: STATUS.get(cx, object),
                 obstacle: locks::obstacle(world, thread),
                 waits: thread.waits(world),
                 trace: Trace::record(cx, JavaFrames::of_stopped(world, thread), depth as usize),

@@ -14,13 +14,14 @@ const INFLATER: &str = "java/util/zip/Inflater";
 static CONSUMED: KnownField<i64> = KnownField::new(INFLATER, "bytesRead");
 static PRODUCED: KnownField<i64> = KnownField::new(INFLATER, "bytesWritten");
 
-/// The classes of the frames from the native method down, while an entry is read.
+/// The classes of the frames from the native method down, while an entry is read. The last is anonymous, and its
+/// number differs between releases.
 const READERS: [&str; 5] = [
     INFLATER,
     INFLATER,
     "java/util/zip/InflaterInputStream",
     "jdk/internal/loader/Resource",
-    "jdk/internal/loader/URLClassPath$JarLoader$2",
+    "jdk/internal/loader/URLClassPath$JarLoader$",
 ];
 
 /// A result holds the bytes consumed, above those the bytes produced, and then whether the stream has ended.
@@ -78,8 +79,10 @@ impl<'s> Window<'s> {
 
 fn is_reading_entry(cx: &Scope) -> bool {
     let classes = JavaFrames::of(cx).take(READERS.len()).map(|frame| frame.method.class());
+    let unnumbered =
+        |name: &'static [u8]| name.strip_suffix(b"1").or(name.strip_suffix(b"2")).unwrap_or(name);
     classes
-        .map(|class| class.loader().is_boot().then(|| class.name()))
+        .map(|class| class.loader().is_boot().then(|| unnumbered(class.name())))
         .eq(READERS.map(|name| Some(name.as_bytes())))
 }
 

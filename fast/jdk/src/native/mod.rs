@@ -9,10 +9,19 @@ use vm::{KnownMethod, MethodRef, Native, Result, Scope, error};
 
 use crate::agents::prefixes;
 use crate::boot::launch;
+use crate::release::{Release, release};
 use crate::{builtin, c};
 
+const LOADER: &str = "java/lang/ClassLoader";
+
 static FIND_NATIVE: KnownMethod =
-    KnownMethod::new("java/lang/ClassLoader", "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");
+    KnownMethod::new(LOADER, "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");
+/// JDK 25 also takes the method's class and name, and warns if its module has no native access.
+static FIND_RESTRICTED_NATIVE: KnownMethod = KnownMethod::new(
+    LOADER,
+    "findNative",
+    "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J",
+);
 
 pub fn link(cx: &Scope, method: MethodRef) -> Result<Native> {
     if let Some(own) = own_code(method) {
@@ -49,8 +58,14 @@ fn find_function(cx: &Scope, method: MethodRef) -> Result<Option<usize>> {
         return Ok(Some(function.as_ptr().expose_provenance()));
     }
     for name in names {
-        let function =
-            FIND_NATIVE.call(cx, &[loader.object(cx).into(), cx.new_string(&name)?.into()])?.long();
+        let (loader, name) = (loader.object(cx).into(), cx.new_string(&name)?.into());
+        let function = if release() >= Release::Jdk25 {
+            let (class, own_name) = (method.class().mirror(cx), cx.string_from_mutf8(method.name())?);
+            FIND_RESTRICTED_NATIVE.call(cx, &[loader, class.into(), name, own_name.into()])
+        } else {
+            FIND_NATIVE.call(cx, &[loader, name])
+        };
+        let function = function?.long();
         if function != 0 {
             return Ok(Some(function as usize));
         }

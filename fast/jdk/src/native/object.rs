@@ -15,7 +15,7 @@ pub fn find(method: MethodRef) -> Option<Native> {
         b"clone" => Native::new(clone),
         b"notify" => Native::new(|cx, arguments| cx.notify(this(arguments), false).map(Value::from)),
         b"notifyAll" => Native::new(|cx, arguments| cx.notify(this(arguments), true).map(Value::from)),
-        b"wait" => Native::new(wait),
+        b"wait" | b"wait0" => Native::new(wait),
         _ => return None,
     })
 }

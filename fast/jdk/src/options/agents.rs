@@ -13,6 +13,8 @@ pub struct Agents {
     pub start_listener: bool,
     /// `-XX:-EnableDynamicAgentLoading`
     pub refuse_dynamic: bool,
+    /// `-XX:+EnableDynamicAgentLoading`, which is the default too.
+    pub expect_dynamic: bool,
 }
 
 pub fn unsupported_library(name: &str) -> String {

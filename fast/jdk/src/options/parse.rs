@@ -7,6 +7,7 @@ use super::flags::{Flags, Origin, table as flag};
 use super::sharing::Sharing;
 use super::sources::{self, Given};
 use super::{DEFAULT_STACK_SIZE, Options, Refusal, VM_NAME, VM_VERSION, logging, spelling};
+use crate::release::{Release, release};
 use vm::log::{Destination, Request, Topic};
 
 const SMALLEST_STACK: usize = 136 << 10;
@@ -27,6 +28,12 @@ const SINGLE_MODULE_OPTIONS: [(&str, &str); 3] = [
     ("--module-path", "jdk.module.path"),
     ("--upgrade-module-path", "jdk.module.upgrade.path"),
     ("--limit-modules", "jdk.module.limitmods"),
+];
+
+/// Options that JDK 25 adds, each with its property and its values.
+const ACCESS_OPTIONS: [(&str, &str, &[&str]); 2] = [
+    ("--illegal-native-access", "jdk.module.illegal.native.access", &["allow", "warn", "deny"]),
+    ("--sun-misc-unsafe-memory-access", "sun.misc.unsafe.memory.access", &["allow", "warn", "debug", "deny"]),
 ];
 
 /// Properties by which the launcher speaks to the VM, which the user did not type.
@@ -92,6 +99,14 @@ impl Parser {
                     .push((String::from_utf8_lossy(module).into(), OsStr::from_bytes(path).into()));
             }
             options.properties.add_numbered(property, value);
+        } else if let Some((name, property, values)) =
+            ACCESS_OPTIONS.iter().find(|option| option.0.as_bytes() == name && release() >= Release::Jdk25)
+        {
+            if !values.iter().any(|known| known.as_bytes() == value) {
+                let value = String::from_utf8_lossy(value);
+                return Err(Problem::Invalid(format!("Value specified to {name} not recognized: '{value}'")));
+            }
+            options.properties.set(property, value);
         } else if let Some(added) = options.agents.add(option) {
             added.map_err(Problem::Invalid)?;
         } else if let Some(path) = option.strip_prefix(b"-Xbootclasspath/a:") {
@@ -163,6 +178,17 @@ impl Parser {
             [flag::NewSize, flag::MaxNewSize].into_iter().for_each(|key| flags.set(key, size, origin));
         } else if let Some(text) = option.strip_prefix("-Xcheck:gc=") {
             vm.heap.check_interval = Some(size(text, "heap check interval")?);
+        } else if let Some(value) =
+            option.strip_prefix("--finalization=").filter(|_| release() >= Release::Jdk21)
+        {
+            vm.ignore_finalizers = match value {
+                "enabled" => false,
+                "disabled" => true,
+                _ => {
+                    let known = "must be 'disabled' or 'enabled'";
+                    return Err(Problem::Invalid(format!("Invalid finalization value '{value}', {known}.")));
+                }
+            };
         } else if option.starts_with("--illegal-access=") {
             eprintln!("Scorch warning: Ignoring option {option}; support was removed in 17.0");
         } else {

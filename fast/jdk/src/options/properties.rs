@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 
 use super::Options;
-use crate::home::{FEATURE_VERSION, Jdk};
+use crate::home::Jdk;
 
 pub const VM_NAME: &str = "Scorch 64-Bit VM";
 pub const VM_VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -77,7 +77,7 @@ impl Options {
         }
         all.set("java.vm.specification.name", "Java Virtual Machine Specification");
         all.set("java.vm.specification.vendor", "Oracle Corporation");
-        all.set("java.vm.specification.version", FEATURE_VERSION.to_string());
+        all.set("java.vm.specification.version", jdk.release().to_string());
         all.set("java.vm.name", VM_NAME);
         all.set("java.vm.vendor", "Scorch");
         all.set("java.vm.version", VM_VERSION);

@@ -11,6 +11,7 @@ use super::Role;
 use crate::boot::launch;
 use crate::export::{entry_points, non_null};
 use crate::options::flags::table as flag;
+use crate::release::{Release, release};
 use crate::{classes, threads};
 
 const ELEMENT: &str = "java/lang/StackTraceElement";
@@ -82,6 +83,12 @@ impl<'s> Trace<'s> {
         Self::keeping(cx, visible)
     }
 
+    fn of_thread(world: &vm::World<'s>, thread: Local<'_>) -> Option<Self> {
+        threads::with_native(thread, |thread| {
+            Self::record(world.scope(), JavaFrames::of_stopped(world, thread), deepest())
+        })
+    }
+
     #[inline]
     fn keeping(cx: &'s Scope, Visible { frames, has_mortal }: Visible) -> Self {
         let (mut mirrors, mut kept) = (Vec::new(), None);
@@ -116,8 +123,13 @@ impl<'s> Trace<'s> {
 
     /// The handle that this takes to the backtrace keeps the classes.
     fn of_throwable(cx: &'s Scope, throwable: Local<'_>) -> Self {
-        let mut frames = smallvec::smallvec![[0; 2]; DEPTH.get(throwable).max(0) as usize];
-        backtrace(cx, throwable).inspect(|(words, _)| words.read(0, frames.as_flattened_mut()));
+        Self::of_backtrace(cx, BACKTRACE.get(cx, throwable), DEPTH.get(throwable))
+    }
+
+    fn of_backtrace(cx: &'s Scope, backtrace: Option<Local<'s>>, depth: i32) -> Self {
+        let words = backtrace.and_then(|backtrace| words_of(cx, backtrace.as_array()?));
+        let mut frames = smallvec::smallvec![[0; 2]; words.map_or(0, |_| depth.max(0) as usize)];
+        words.inspect(|words| words.read(0, frames.as_flattened_mut()));
         Self { frames, mirrors: Vec::new() }
     }
 
@@ -187,8 +199,12 @@ pub(super) fn describe(
 /// A throwable's `int[]`, and its whole backtrace.
 fn backtrace<'s>(cx: &'s Scope, throwable: Local<'_>) -> Option<(Array<'s>, Array<'s>)> {
     let all = BACKTRACE.get(cx, throwable)?.as_array()?;
-    let has_mirrors = all.element_type() == abi::BasicType::Reference;
-    Some((if has_mirrors { all.reference(cx, 0)?.as_array()? } else { all }, all))
+    Some((words_of(cx, all)?, all))
+}
+
+fn words_of<'s>(cx: &'s Scope, backtrace: Array<'s>) -> Option<Array<'s>> {
+    let has_mirrors = backtrace.element_type() == abi::BasicType::Reference;
+    if has_mirrors { backtrace.reference(cx, 0)?.as_array() } else { Some(backtrace) }
 }
 
 /// See [`vm::Host::reserve_stack_trace`].
@@ -236,8 +252,12 @@ entry_points! {
         fill_in(cx, throwable)
     }
 
-    fn JVM_InitStackTraceElementArray(cx, elements: Array<'s>, throwable: Local<'s>) {
-        let trace = Trace::of_throwable(cx, throwable);
+    /// JDK 17 passes the throwable, and later ones its backtrace.
+    fn JVM_InitStackTraceElementArray(cx, elements: Array<'s>, source: Local<'s>) {
+        let trace = match release() {
+            Release::Jdk17 => Trace::of_throwable(cx, source),
+            Release::Jdk21 | Release::Jdk25 => Trace::of_backtrace(cx, Some(source), elements.len() as i32),
+        };
         if trace.depth() != elements.len() {
             return Err(cx.throw_plain("java/lang/IndexOutOfBoundsException"));
         }
@@ -251,16 +271,17 @@ entry_points! {
         message.map(|message| cx.new_string(&message)).transpose()
     }
 
-    /// Null for a thread that is not alive.
+    /// This and the next give null for a thread that is not alive.
+    fn JVM_GetStackTrace(cx, thread: Local<'s>) -> Option<Array<'s>> {
+        cx.stop_the_world(|world| Trace::of_thread(world, thread)).map(|trace| trace.elements(cx)).transpose()
+    }
+
     fn JVM_DumpThreads(cx, _class: crate::export::Unused, objects: Array<'s>) -> Array<'s> {
         if objects.is_empty() {
             return Err(cx.throw_plain(error::ILLEGAL_ARGUMENT));
         }
         let traces: Vec<_> = cx.stop_the_world(|world| {
-            let trace = |index| threads::with_native(objects.reference(cx, index)?, |thread| {
-                Trace::record(cx, JavaFrames::of_stopped(world, thread), deepest())
-            });
-            (0..objects.len()).map(trace).collect()
+            (0..objects.len()).map(|index| Trace::of_thread(world, objects.reference(cx, index)?)).collect()
         });
         let component = ELEMENT_CLASS.get(cx)?.array_class(cx)?;
         cx.array_with(component, traces.iter(), |cx, trace| trace.as_ref().map(|trace| trace.elements(cx).map(|all| *all)).transpose())

@@ -4,13 +4,14 @@ use std::cell::RefCell;
 
 use vm::frame::{JavaFrame, JavaFrames};
 use vm::object::Array;
-use vm::{KnownClass, KnownField, KnownMethod, Local, Reference, Result, Scope, error};
+use vm::{KnownClass, KnownMethod, Local, Result, Scope, error};
 
-use super::Role;
-use crate::export::{Unused, entry_points, non_null};
-use crate::linking::member_name;
+use super::{Role, frame_info};
+use crate::builtin::{Function, natives};
+use crate::export::{Unused, bound_by_the_vm, non_null};
+use crate::release::{Release, release};
 
-const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
+pub const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
 const UNSUPPORTED: &str = "java/lang/UnsupportedOperationException";
 
 /// The bits of a walk's mode.
@@ -21,76 +22,119 @@ const LIVE_FRAMES: i64 = 0x100;
 
 static WALKER_CLASS: KnownClass = KnownClass::new(WALKER);
 static CONSUME: KnownMethod = KnownMethod::new(WALKER, "doStackWalk", "(JIIII)Ljava/lang/Object;");
-static MEMBER: KnownField<Reference> = KnownField::new("java/lang/StackFrameInfo", "memberName");
-static BYTECODE_INDEX: KnownField<i32> = KnownField::new("java/lang/StackFrameInfo", "bci");
 
 thread_local! {
     /// What is left of each walk that is under way. A walk's anchor is its place here, from 1.
     static WALKS: RefCell<Vec<Box<dyn Iterator<Item = JavaFrame>>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Puts up to `count` frames in the buffer from `start`, and gives the index after the last.
-fn fill(cx: &Scope, mode: i64, anchor: i64, count: i32, start: i32, buffer: Array<'_>) -> Result<i32> {
-    let (Ok(count), Ok(start)) = (usize::try_from(count), usize::try_from(start)) else {
-        return Err(cx.throw_plain(error::ILLEGAL_ARGUMENT));
-    };
-    if start + count > buffer.len() {
-        return Err(cx.throw(error::ILLEGAL_ARGUMENT, "not enough space in buffers"));
+bound_by_the_vm!(JVM_CallStackWalk JVM_MoreStackWalk);
+
+/// JDK 21 adds a continuation and its scope. JDK 25 gives the buffer's size and takes the number of frames, where
+/// the others give that number and take the index after the last.
+pub fn find(name: &[u8]) -> Option<Function> {
+    match release() {
+        Release::Jdk17 => natives! { name;
+            b"callStackWalk" => |cx, walker, mode, skipped, count, start, buffer| {
+                walk(cx, walker, skipped, Batch { mode, count, start, buffer })
+            },
+            b"fetchStackFrames" => fetch_counted,
+        },
+        Release::Jdk21 => natives! { name;
+            b"callStackWalk" => |cx, walker, mode, skipped, _: Unused, _: Unused, count, start, buffer| {
+                walk(cx, walker, skipped, Batch { mode, count, start, buffer })
+            },
+            b"fetchStackFrames" => fetch_counted,
+        },
+        Release::Jdk25 => natives! { name;
+            b"callStackWalk" => |cx, walker, mode, skipped, _: Unused, _: Unused, size, start, buffer| {
+                walk(cx, walker, skipped, Batch::up_to(mode, size, start, buffer))
+            },
+            b"fetchStackFrames" => |cx, _: Unused, mode, anchor, _last_count: i32, size, start, buffer| {
+                Batch::up_to(mode, size, start, buffer).fill(cx, anchor)
+            },
+        },
     }
-    let batch: Option<Vec<_>> = WALKS.with_borrow_mut(|walks| {
-        Some(walks.get_mut(usize::try_from(anchor - 1).ok()?)?.take(count).collect())
-    });
-    let batch = batch.ok_or_else(|| cx.throw(error::INTERNAL, "doStackWalk: corrupted buffers"))?;
-    for (index, &JavaFrame { method, bytecode_index }) in (start..).zip(&batch) {
-        cx.nested(|cx| {
-            if mode & CLASSES_ONLY != 0 {
-                buffer.set_reference(index, Some(method.class().mirror(cx)));
-                return Ok(());
-            }
-            let frame = non_null(cx, buffer.reference(cx, index))?;
-            BYTECODE_INDEX
-                .set(frame, method.code().map_or(0, |code| code.original_pc(bytecode_index)) as i32);
-            member_name::set_declared_method(cx, non_null(cx, MEMBER.get(cx, frame))?, method)
-        })?;
-    }
-    Ok((start + batch.len()) as i32)
 }
 
-entry_points! {
-    fn JVM_CallStackWalk(cx, walker: Local<'s>, mode: i64, skipped: i32, count: i32, start: i32, buffer: Array<'s>) -> Option<Local<'s>> {
-        if mode & LIVE_FRAMES != 0 {
-            return Err(cx.throw(UNSUPPORTED, "Scorch does not show the locals and operands of frames"));
-        }
-        let is_walking = |at: &JavaFrame| WALKER_CLASS.is_supertype_of(at.method.class()) || at.method.class().name() == b"java/lang/StackWalker";
-        let shows_hidden = mode & (SHOW_HIDDEN | CALLER_CLASS) == SHOW_HIDDEN;
-        let frames = JavaFrames::of(cx).skip_while(is_walking).skip(skipped as usize);
-        let mut frames = frames.filter(move |at| shows_hidden || !Role::HIDDEN.fits(at.method)).peekable();
-        if let Some(top) = frames.peek().filter(|top| mode & CALLER_CLASS != 0 && Role::CALLER_SENSITIVE.fits(top.method)) {
-            let message = format!("StackWalker::getCallerClass called from @CallerSensitive {} method", top.method);
-            return Err(cx.throw(UNSUPPORTED, message));
-        }
-        let anchor = WALKS.with_borrow_mut(|walks| {
-            walks.push(Box::new(frames));
-            walks.len() as i64
-        });
-        let result = fill(cx, mode, anchor, count, start, buffer).and_then(|end| {
-            CONSUME.call(cx, &[walker.into(), anchor.into(), skipped.into(), count.into(), start.into(), end.into()])
-        });
-        WALKS.with_borrow_mut(Vec::pop);
-        result.map(vm::Value::reference)
+/// A request for up to `count` frames in the buffer from `start`.
+#[derive(Clone, Copy)]
+struct Batch<'s> {
+    mode: i64,
+    count: i32,
+    start: i32,
+    buffer: Array<'s>,
+}
+
+impl<'s> Batch<'s> {
+    fn up_to(mode: i32, end: i32, start: i32, buffer: Array<'s>) -> Self {
+        Self { mode: mode.into(), count: end - start, start, buffer }
     }
 
-    fn JVM_MoreStackWalk(cx, _walker: Unused, mode: i64, anchor: i64, count: i32, start: i32, buffer: Array<'s>) -> i32 {
-        fill(cx, mode, anchor, count, start, buffer)
-    }
-
-    fn JVM_InitStackTraceElement(cx, element: Local<'s>, frame: Local<'s>) {
-        let method = non_null(cx, MEMBER.get(cx, frame).and_then(|member| member_name::method(cx, member)))?;
-        // The frame has the class file's index, which differs once subroutines have been inlined.
-        let original = BYTECODE_INDEX.get(frame) as u32;
-        let copy = method.code().and_then(|code| {
-            classfile::bytecode::instructions(code.bytes()).map(|(index, _)| index).find(|&index| code.original_pc(index) == original)
+    /// Gives the number of frames.
+    fn fill(self, cx: &Scope, anchor: i64) -> Result<i32> {
+        let Self { mode, count, start, buffer } = self;
+        let (Ok(count), Ok(start)) = (usize::try_from(count), usize::try_from(start)) else {
+            return Err(cx.throw_plain(error::ILLEGAL_ARGUMENT));
+        };
+        if start + count > buffer.len() {
+            return Err(cx.throw(error::ILLEGAL_ARGUMENT, "not enough space in buffers"));
+        }
+        let frames: Option<Vec<_>> = WALKS.with_borrow_mut(|walks| {
+            Some(walks.get_mut(usize::try_from(anchor - 1).ok()?)?.take(count).collect())
         });
-        super::trace::describe(cx, element, JavaFrame { method, bytecode_index: copy.unwrap_or(original) }, None)
+        let frames = frames.ok_or_else(|| cx.throw(error::INTERNAL, "doStackWalk: corrupted buffers"))?;
+        for (index, &frame) in (start..).zip(&frames) {
+            cx.nested(|cx| match mode & CLASSES_ONLY {
+                0 => frame_info::set_frame(cx, non_null(cx, buffer.reference(cx, index))?, frame),
+                _ => frame_info::set_class(cx, buffer, index, frame.method),
+            })?;
+        }
+        Ok(frames.len() as i32)
     }
+}
+
+fn fetch_counted(
+    cx: &Scope,
+    _: Unused,
+    mode: i64,
+    anchor: i64,
+    count: i32,
+    start: i32,
+    buffer: Array<'_>,
+) -> Result<i32> {
+    Batch { mode, count, start, buffer }.fill(cx, anchor).map(|found| start + found)
+}
+
+fn walk<'s>(cx: &'s Scope, walker: Local<'s>, skipped: i32, first: Batch<'s>) -> Result<Option<Local<'s>>> {
+    let Batch { mode, count, start, .. } = first;
+    if mode & LIVE_FRAMES != 0 {
+        return Err(cx.throw(UNSUPPORTED, "Scorch does not show the locals and operands of frames"));
+    }
+    let is_walking = |at: &JavaFrame| {
+        WALKER_CLASS.is_supertype_of(at.method.class())
+            || at.method.class().name() == b"java/lang/StackWalker"
+    };
+    let shows_hidden = mode & (SHOW_HIDDEN | CALLER_CLASS) == SHOW_HIDDEN;
+    let frames = JavaFrames::of(cx).skip_while(is_walking).skip(skipped as usize);
+    let mut frames = frames.filter(move |at| shows_hidden || !Role::HIDDEN.fits(at.method)).peekable();
+    if let Some(top) =
+        frames.peek().filter(|top| mode & CALLER_CLASS != 0 && Role::CALLER_SENSITIVE.fits(top.method))
+    {
+        let message =
+            format!("StackWalker::getCallerClass called from @CallerSensitive {} method", top.method);
+        return Err(cx.throw(UNSUPPORTED, message));
+    }
+    let anchor = WALKS.with_borrow_mut(|walks| {
+        walks.push(Box::new(frames));
+        walks.len() as i64
+    });
+    let result = first.fill(cx, anchor).and_then(|found| {
+        let size = if release() >= Release::Jdk25 { found } else { count };
+        let end = start + found;
+        CONSUME
+            .call(cx, &[walker.into(), anchor.into(), skipped.into(), size.into(), start.into(), end.into()])
+    });
+    WALKS.with_borrow_mut(Vec::pop);
+    result.map(vm::Value::reference)
 }

@@ -1,4 +1,4 @@
-//! `java.lang.Math`.
+//! `java.lang.Math` and `StrictMath`.
 
 use vm::Substitute;
 use vm::runtime::math;
@@ -17,4 +17,9 @@ pub fn find(signature: Signature<'_>) -> Option<Substitute> {
         b"fma", b"(DDD)D" => |_, a: f64, b: f64, c: f64| Some(libm::fma(a, b, c));
         b"fma", b"(FFF)F" => |_, a: f32, b: f32, c: f32| Some(libm::fmaf(a, b, c));
     }
+}
+
+/// From JDK 21 the square root has bytecode, which finds it bit by bit.
+pub fn find_strict(signature: Signature<'_>) -> Option<Substitute> {
+    substitutes! { signature; b"sqrt", b"(D)D" => |_, value: f64| Some(value.sqrt()); }
 }

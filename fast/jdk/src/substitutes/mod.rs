@@ -20,6 +20,7 @@ type Signature<'a> = (&'a [u8], &'a [u8]);
 pub fn find(method: &Method) -> Option<Substitute> {
     let find: fn(Signature<'_>) -> Option<Substitute> = match method.class().name() {
         b"java/lang/Math" => math::find,
+        b"java/lang/StrictMath" => math::find_strict,
         b"java/lang/StringLatin1" => text::find_latin1,
         b"java/lang/StringUTF16" => text::find_utf16,
         b"java/lang/StringCoding" | b"sun/nio/cs/ISO_8859_1$Encoder" => text::find_coding,

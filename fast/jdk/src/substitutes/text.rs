@@ -37,7 +37,7 @@ pub fn find_utf16(signature: Signature<'_>) -> Option<Substitute> {
             let equal = a.read_with(b, kernels::mismatch) / 2;
             Some(Chars::of(Some(a.array()))?.read_with(Chars::of(Some(b.array()))?, |a, b| compare(a, b, equal)))
         };
-        b"indexOfCharUnsafe", b"([BIII)I" => |_, text: Chars<'_>, wanted: i32, from: usize, end: usize| {
+        b"indexOfChar", b"([BIII)I" => |_, text: Chars<'_>, wanted: i32, from: usize, end: usize| {
             Some(index(from, text.between(from, end)?.read(|text| kernels::find_char(text, wanted))))
         };
         b"indexOfUnsafe", b"([BI[BII)I" => |_, text: Chars<'_>, end: usize, wanted: Chars<'_>, length: usize, from: usize| {
@@ -47,8 +47,7 @@ pub fn find_utf16(signature: Signature<'_>) -> Option<Substitute> {
             search(text.between(from, end)?, from, wanted.part(0, length)?, kernels::find_in_chars)
         };
         b"compress", b"([CI[BII)I" | b"([BI[BII)I" => |_, source: Chars<'_>, from: usize, target: Bytes<'_>, to: usize, count: usize| {
-            let done = compress(source.part(from, count)?, target.part(to, count)?, 0xff)?;
-            Some(if done as usize == count { done } else { 0 })
+            compress(source.part(from, count)?, target.part(to, count)?, 0xff)
         };
         b"getChars", b"([BII[CI)V" => |_, source: Chars<'_>, from: usize, end: usize, target: Chars<'_>, to: usize| {
             let source = source.between(from, end)?;
@@ -66,6 +65,9 @@ pub fn find_coding(signature: Signature<'_>) -> Option<Substitute> {
     substitutes! { signature;
         b"hasNegatives", b"([BII)Z" => |_, bytes: Bytes<'_>, from: usize, count: usize| {
             Some(bytes.part(from, count)?.read(kernels::ascii_prefix) != count)
+        };
+        b"countPositives", b"([BII)I" => |_, bytes: Bytes<'_>, from: usize, count: usize| {
+            Some(bytes.part(from, count)?.read(kernels::ascii_prefix) as i32)
         };
         b"implEncodeISOArray", b"([BI[BII)I" | b"([CI[BII)I" => |_, source: Chars<'_>, from: usize, target: Bytes<'_>, to: usize, count: usize| {
             compress(source.part(from, count)?, target.part(to, count)?, 0xff)
@@ -86,6 +88,18 @@ pub fn find_arrays(signature: Signature<'_>) -> Option<Substitute> {
         b"hashCode", b"([J)I" => |_, array: Span<'_, i64>| Some(hash(array, 1));
         b"hashCode", b"([F)I" => |_, array: Span<'_, f32>| Some(hash(array, 1));
         b"hashCode", b"([D)I" => |_, array: Span<'_, f64>| Some(hash(array, 1));
+        b"vectorizedHashCode", b"(Ljava/lang/Object;IIII)I" => |_, array: Local<'_>, from: usize, count: usize, first: i32, code: i32| {
+            // The codes are those of `newarray`, but boolean stands for unsigned bytes.
+            let hash_part = match code {
+                4 => hash_part::<u8>,
+                5 => hash_part::<u16>,
+                8 => hash_part::<i8>,
+                9 => hash_part::<i16>,
+                10 => hash_part::<i32>,
+                _ => return None,
+            };
+            hash_part(array, from, count, first)
+        };
         b"vectorizedMismatch", b"(Ljava/lang/Object;JLjava/lang/Object;JII)I" =>
             |_, a: Local<'_>, a_offset: i64, b: Local<'_>, b_offset: i64, count: usize, shift: usize| {
                 let size = count << Some(shift).filter(|&shift| shift <= 3)?;
@@ -104,6 +118,10 @@ fn bytes_at(array: Local<'_>, offset: i64, size: usize) -> Option<Bytes<'_>> {
 #[inline]
 fn hash<T: Hashed>(elements: Span<'_, T>, first: i32) -> i32 {
     elements.read(|elements| kernels::hash(elements, first))
+}
+
+fn hash_part<T: Hashed>(array: Local<'_>, from: usize, count: usize, first: i32) -> Option<i32> {
+    Some(hash(Span::<T>::of(Some(array))?.part(from, count)?, first))
 }
 
 /// The order of two strings whose first `equal` characters are.

@@ -180,8 +180,8 @@ fn describe(header: &mut ClassHeader, form: &Form, superclass: Option<ClassRef>,
                 - AccessFlags::MODULE)
                 .bits();
             header.instance_size = instance_size;
-            header.has_finalizer =
-                match image.find_method(b"finalize", b"()V").filter(|method| !method.flags().is_static()) {
+            header.has_finalizer = !vm().options.ignore_finalizers
+                && match image.find_method(b"finalize", b"()V").filter(|method| !method.flags().is_static()) {
                     Some(method) => method.code().is_none_or(|code| code.bytes() != [opcode::RETURN]),
                     None => superclass.is_some_and(|class| class.header.has_finalizer),
                 };

@@ -12,7 +12,7 @@ use super::ClassRef;
 /// Around `@Contended` fields: two cache lines, since neighbours are prefetched together.
 const CONTENTION_PADDING: u32 = 128;
 
-/// A field that the VM adds to, or whose offset it fixes in, a class of the boot loader.
+/// A field that the VM needs in a class of the boot loader, and adds unless the class declares it.
 struct Special {
     name: &'static str,
     ty: BasicType,
@@ -29,7 +29,7 @@ const fn added(name: &'static str, ty: BasicType) -> Special {
 
 /// The layout that a boot class starts for itself and its subclasses, and its special fields.
 fn special(class: &[u8]) -> (Option<Layout>, &'static [Special]) {
-    use BasicType::{Int, Long, Reference};
+    use BasicType::{Boolean, Char, Int, Long, Reference};
     use object::{mirror, reference};
     match class {
         b"java/lang/Class" => (
@@ -39,8 +39,10 @@ fn special(class: &[u8]) -> (Option<Layout>, &'static [Special]) {
                     fixed("vmClass", Int, mirror::CLASS),
                     fixed("vmSize", Int, mirror::SIZE),
                     fixed("vmStaticReferences", Int, mirror::STATIC_REFERENCES),
-                    added("vmProtectionDomain", Reference),
-                    added("vmSigners", Reference),
+                    added("protectionDomain", Reference),
+                    added("signers", Reference),
+                    added("modifiers", Char),
+                    added("primitive", Boolean),
                 ]
             },
         ),
@@ -49,7 +51,7 @@ fn special(class: &[u8]) -> (Option<Layout>, &'static [Special]) {
         }
         b"java/lang/Module" => (None, &const { [added("vmModule", Long)] }),
         b"java/lang/invoke/ResolvedMethodName" => {
-            (None, &const { [added("vmTarget", Int), added("vmHolder", Reference)] })
+            (None, &const { [added("vmTarget", Int), added("vmholder", Reference)] })
         }
         b"java/lang/invoke/MemberName" => (None, &const { [added("vmIndex", Long)] }),
         b"java/lang/ref/Reference" => (

@@ -13,7 +13,9 @@ static LOADER: KnownField<Reference> = KnownField::new("java/lang/Class", "class
 static MODULE: KnownField<Reference> = KnownField::new("java/lang/Class", "module");
 static COMPONENT: KnownField<Reference> = KnownField::new("java/lang/Class", "componentType");
 static CLASS_DATA: KnownField<Reference> = KnownField::new("java/lang/Class", "classData");
-static PROTECTION_DOMAIN: KnownField<Reference> = KnownField::new("java/lang/Class", "vmProtectionDomain");
+static PROTECTION_DOMAIN: KnownField<Reference> = KnownField::new("java/lang/Class", "protectionDomain");
+static MODIFIERS: KnownField<u16> = KnownField::new("java/lang/Class", "modifiers");
+static IS_PRIMITIVE: KnownField<bool> = KnownField::new("java/lang/Class", "primitive");
 
 /// What the definer of a class gives for its mirror.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,8 +39,8 @@ impl Class {
         self.mirror.get(cx).expect("a live class has a mirror")
     }
 
-    pub fn protection_domain<'s>(&'static self, cx: &'s Scope) -> Option<Local<'s>> {
-        PROTECTION_DOMAIN.get(cx, self.element().mirror(cx))
+    pub fn protection_domain<'s>(&self, cx: &'s Scope) -> Option<Local<'s>> {
+        PROTECTION_DOMAIN.get(cx, self.mirror(cx))
     }
 
     /// Leaves a handle to the mirror in `cx`.
@@ -57,7 +59,10 @@ impl Class {
         LOADER.set(object, self.loader.object(cx));
         COMPONENT.set(object, self.component().map(|component| component.mirror(cx)));
         CLASS_DATA.set(object, parts.class_data);
-        PROTECTION_DOMAIN.set(object, parts.protection_domain);
+        let inherited = || self.component()?.protection_domain(cx);
+        PROTECTION_DOMAIN.set(object, parts.protection_domain.or_else(inherited));
+        MODIFIERS.set(object, self.header.modifiers);
+        IS_PRIMITIVE.set(object, self.header.is_primitive);
         self.update_mirror_module(cx);
         Ok(())
     }

@@ -29,6 +29,8 @@ fn trusts_its_finals(class: ClassRef) -> bool {
     class.loader().is_boot()
         && match class.package() {
             b"java/lang" | b"java/lang/invoke" | b"sun/invoke" | b"sun/invoke/util" => true,
+            b"java/lang/reflect" | b"jdk/internal/reflect" => true,
+            b"jdk/internal/foreign" | b"jdk/internal/foreign/layout" => true,
             b"java/util/concurrent/atomic" => {
                 class.name().ends_with(b"Updater") || class.name().ends_with(b"UpdaterImpl")
             }

@@ -146,7 +146,13 @@ fn names_storage(source: &str) -> bool {
 }
 
 fn options(trusted: bool, name: Option<&[u8]>) -> ParseOptions<'_> {
-    ParseOptions { trusted, enable_preview: vm().options.enable_preview, name }
+    let options = &vm().options;
+    ParseOptions {
+        trusted,
+        enable_preview: options.enable_preview,
+        newest_major: options.newest_class_version,
+        name,
+    }
 }
 
 fn key(digest: Digest, options: ParseOptions<'_>) -> Key {

@@ -152,7 +152,7 @@ impl Monitor {
         let count = if all { waiters.waiting.len() } else { waiters.waiting.len().min(1) };
         for thread in waiters.waiting.drain(..count) {
             cx.nested(|cx| {
-                thread.object(cx).map(|object| vm().host.set_thread_status(object, Status::Blocked))
+                thread.object(cx).map(|object| vm().host.set_thread_status(cx, object, Status::Blocked))
             });
             waiters.notified.push(thread);
             self.state.fetch_or(NOTIFIED, Relaxed);

@@ -134,9 +134,9 @@ unsafe extern "C" fn ascii_prefix(bytes: *const u8, count: u32) -> u32 {
     kernels::ascii_prefix(unsafe { from_raw_parts(bytes, count as usize) }) as u32
 }
 
-unsafe extern "C" fn hash_bytes(bytes: *const u8, count: u32) -> i32 {
+unsafe extern "C" fn hash_bytes(bytes: *const u8, count: u32, first: i32) -> i32 {
     // SAFETY: the caller's promise.
-    kernels::hash(unsafe { from_raw_parts(bytes, count as usize) }, 0)
+    kernels::hash(unsafe { from_raw_parts(bytes, count as usize) }, first)
 }
 
 unsafe extern "C" fn hash_elements(elements: *const u8, count: u32, first: i32, element: u32) -> i32 {

@@ -80,7 +80,7 @@ impl Thread {
 impl Scope {
     pub fn set_status(&self, status: Status) {
         self.activity.count(status);
-        self.nested(|cx| cx.current_thread().map(|thread| vm().host.set_thread_status(thread, status)));
+        self.nested(|cx| cx.current_thread().map(|thread| vm().host.set_thread_status(cx, thread, status)));
     }
 
     /// Blocks in `body`, with the status that other threads should see.

@@ -28,6 +28,7 @@ impl Options {
         agents.disable_attach = flags.get(flag::DisableAttachMechanism);
         agents.start_listener = flags.get(flag::StartAttachListener);
         agents.refuse_dynamic = !flags.get(flag::EnableDynamicAgentLoading);
+        agents.expect_dynamic = flags.given(flag::EnableDynamicAgentLoading) == Some(true);
         vm.stack_size = flags.get(flag::ThreadStackSize).saturating_mul(1024);
         vm.code_memory = flags.given(flag::ReservedCodeCacheSize).filter(|&size| size != 0);
         vm.keep_stack_traces = !flags.get(flag::OmitStackTraceInFastThrow);

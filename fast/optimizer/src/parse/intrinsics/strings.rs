@@ -3,7 +3,7 @@
 use abi::runtime::LeafCall;
 use abi::{BasicType, Kind, object};
 use classfile::descriptor;
-use ir::{Access, Alias, Binary, Condition, Op, Storage, Value};
+use ir::{Access, Alias, Binary, Condition, Constant, Op, Storage, Value};
 
 use super::{Arms, Bailouts, Call, Parser, Step};
 
@@ -49,32 +49,46 @@ impl Parser<'_, '_, '_> {
                 self.with_fallback(call, true, |parser, bailouts| {
                     parser.require_set(bailouts, array)?;
                     let count = parser.count_in(array, own);
-                    if own == WIDE_CHARACTER {
-                        return Ok(parser.hash_elements(array, count, 0, BasicType::Char));
-                    }
-                    let inputs = [parser.address_of(FIRST_BYTE, &[array]), count];
-                    Ok(parser.leaf(LeafCall::HashBytes, Kind::Int, &inputs))
+                    let zero = parser.folder.int(0);
+                    let element = (own == WIDE_CHARACTER).then_some(BasicType::Char);
+                    Ok(parser.hash_elements([array, zero, count, zero], element))
                 })
             }
             ("Arrays", "hashCode", &[array]) if call.facts.is_substituted => {
                 let element = descriptor::field_type(&call.descriptor.as_bytes()[2..]);
                 let of_elements = |parser: &mut Self| {
-                    let count = parser.length_of(array);
-                    Ok(parser.hash_elements(array, count, 1, element))
+                    let (count, [zero, one]) =
+                        (parser.length_of(array), [0, 1].map(|int| parser.folder.int(int)));
+                    Ok(parser.hash_elements([array, zero, count, one], Some(element)))
                 };
                 let test = self.is_set(array);
                 self.either(test, 0.99, of_elements, |parser| Ok(parser.folder.int(0)))
             }
-            ("StringLatin1", "indexOfChar", &[array, character, from, end])
-            | ("StringUTF16", "indexOfCharUnsafe", &[array, character, from, end]) => {
+            // Its callers have checked the bounds. They name the type as `newarray` does, but by boolean they mean
+            // unsigned bytes.
+            ("ArraysSupport", "vectorizedHashCode", &[array, from, count, first, code]) => {
+                let element = match self.folder.graph.constant(code)? {
+                    Constant::Int(4) => None,
+                    Constant::Int(5) => Some(BasicType::Char),
+                    Constant::Int(8) => Some(BasicType::Byte),
+                    Constant::Int(9) => Some(BasicType::Short),
+                    Constant::Int(10) => Some(BasicType::Int),
+                    _ => return None,
+                };
                 self.with_fallback(call, true, |parser, bailouts| {
+                    parser.require_set(bailouts, array)?;
+                    parser.require_int(bailouts, Condition::Ge, count, 0)?;
+                    Ok(parser.hash_elements([array, from, count, first], element))
+                })
+            }
+            ("StringLatin1" | "StringUTF16", "indexOfChar", &[array, character, from, end]) => self
+                .with_fallback(call, true, |parser, bailouts| {
                     let count = parser.folder.binary(Binary::Sub, end, from);
                     let [address] = parser.spans(bailouts, [span(array, from, own)], count)?;
                     let leaf = if own == WIDE_CHARACTER { LeafCall::FindChar } else { LeafCall::FindByte };
                     let found = parser.leaf(leaf, Kind::Int, &[address, count, character]);
                     Ok(parser.index_from(from, found))
-                })
-            }
+                }),
             ("StringLatin1", "indexOf", &[array, end, wanted, length, from])
             | ("StringUTF16", "indexOfUnsafe" | "indexOfLatin1Unsafe", &[array, end, wanted, length, from]) =>
             {
@@ -117,11 +131,15 @@ impl Parser<'_, '_, '_> {
                     parser.copy_characters([to, from], count);
                     Ok(bytes)
                 }),
-            ("StringCoding", "hasNegatives", &[array, from, count]) => {
+            ("StringCoding", "hasNegatives" | "countPositives", &[array, from, count]) => {
                 self.with_fallback(call, true, |parser, bailouts| {
                     let [address] = parser.spans(bailouts, [span(array, from, BYTE)], count)?;
                     let ascii = parser.leaf(LeafCall::AsciiPrefix, Kind::Int, &[address, count]);
-                    Ok(parser.truth((Condition::Ne, ascii, count)))
+                    Ok(if call.name == "hasNegatives" {
+                        parser.truth((Condition::Ne, ascii, count))
+                    } else {
+                        ascii
+                    })
                 })
             }
             ("StringLatin1", "inflate", &[source, from, destination, to, count]) => {
@@ -143,12 +161,8 @@ impl Parser<'_, '_, '_> {
                 let [to, from] = parser.spans(bailouts, spans, count)?;
                 let greatest =
                     parser.folder.int(if call.name == "implEncodeAsciiArray" { 0x7f } else { 0xff });
-                let done = parser.leaf(LeafCall::Compress, Kind::Int, &[to, from, count, greatest]);
-                if call.name != "compress" {
-                    return Ok(done);
-                }
-                let zero = parser.folder.int(0);
-                Ok(parser.folder.add(Op::Select(Condition::Eq), Kind::Int, &[done, count, count, zero]))
+                // Older libraries' `compress` gives 0 for any count but the whole, and they take the one like the other.
+                Ok(parser.leaf(LeafCall::Compress, Kind::Int, &[to, from, count, greatest]))
             }),
             ("ArraysSupport", "vectorizedMismatch", &[a, a_offset, b, b_offset, count, shift]) => {
                 let count = self.convert(Kind::Long, count);
@@ -176,9 +190,19 @@ impl Parser<'_, '_, '_> {
         self.folder.binary_with(Binary::Ushr, length, (access == WIDE_CHARACTER).into())
     }
 
-    fn hash_elements(&mut self, array: Value, count: Value, first: i32, element: BasicType) -> Value {
-        let [first, element] = [first, element as i32].map(|int| self.folder.int(int));
-        let address = self.address_of(Access { alias: Alias::Unknown, ..FIRST_BYTE }, &[array]);
+    /// Goes on from the hash code `first`. Without a type, the elements are unsigned bytes.
+    fn hash_elements(
+        &mut self,
+        [array, from, count, first]: [Value; 4],
+        element: Option<BasicType>,
+    ) -> Value {
+        let access =
+            element.map_or(BYTE, |element| Access { alias: Alias::Unknown, ..Access::element(element) });
+        let address = self.address_of(access, &[array, from]);
+        let Some(element) = element else {
+            return self.leaf(LeafCall::HashBytes, Kind::Int, &[address, count, first]);
+        };
+        let element = self.folder.int(element as i32);
         self.leaf(LeafCall::HashElements, Kind::Int, &[address, count, first, element])
     }
 
