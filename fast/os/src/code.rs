@@ -21,6 +21,8 @@ struct Piece {
     executable: u32,
     writable: Mapping,
     free: FreeRanges,
+    /// The offsets and sizes of freed blocks that are kept out of use while there is other room.
+    retired: Vec<(u32, u32)>,
 }
 
 struct Pieces {
@@ -41,24 +43,24 @@ pub fn usage() -> Usage {
     CODE.lock().usage
 }
 
-static IS_ANONYMOUS: AtomicBool = AtomicBool::new(cfg!(target_arch = "x86_64"));
+static IS_PROFILED: AtomicBool = AtomicBool::new(false);
 
-/// Has code memory made of no file from now on, since `perf` reads a symbol map only for such memory. On x86-64
-/// it always is, where the system allows that, so that any running program can be profiled.
-pub fn make_anonymous() {
-    IS_ANONYMOUS.store(true, Ordering::Relaxed);
+/// Suits code memory to `perf`'s symbol maps, which are read only for memory made of no file, and cannot say that an
+/// address has changed hands. On x86-64 it is always of no file, so that any running program can be profiled.
+pub fn suit_profiler() {
+    IS_PROFILED.store(true, Ordering::Relaxed);
 }
 
 impl Piece {
     fn new(size: usize) -> io::Result<Self> {
-        let views = match IS_ANONYMOUS.load(Ordering::Relaxed) {
+        let views = match cfg!(target_arch = "x86_64") || IS_PROFILED.load(Ordering::Relaxed) {
             true => Self::anonymous_views(size).or_else(|_| Self::file_views(size)),
             // `ulimit -f` applies to a memory file too.
             false => Self::file_views(size).or_else(|_| Self::anonymous_views(size)),
         };
         let ((executable, writable), mut free) = (views?, FreeRanges::new());
         free.give(0, size as u32);
-        Ok(Self { executable, writable, free })
+        Ok(Self { executable, writable, free, retired: Vec::new() })
     }
 
     fn anonymous_views(size: usize) -> io::Result<(u32, Mapping)> {
@@ -68,10 +70,12 @@ impl Piece {
         let writable = Mapping::map(None, size, libc::PROT_READ | libc::PROT_EXEC, Some(zero.as_fd()))?;
         let executable = low::map_piece(size, libc::PROT_NONE, None)?;
         let (from, to) = (writable.start() as *mut libc::c_void, executable as usize as *mut libc::c_void);
+        // `perf` is told of a change of protection, but not of a new view, so the view becomes executable last.
         // SAFETY: an old size of 0 adds a view, and it replaces only the addresses that were just reserved.
         let is_mapped = unsafe {
-            libc::mremap(from, 0, size, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, to) == to
-                && libc::mprotect(from, size, READ_WRITE) == 0
+            libc::mprotect(from, size, READ_WRITE) == 0
+                && libc::mremap(from, 0, size, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, to) == to
+                && libc::mprotect(to, size, libc::PROT_READ | libc::PROT_EXEC) == 0
         };
         if is_mapped { Ok((executable, writable)) } else { Err(io::Error::last_os_error()) }
     }
@@ -124,11 +128,14 @@ impl CodeBlock {
                 }
             }
             let growth = size.next_multiple_of(PIECE);
-            if code.usage.reserved + growth > CAPACITY {
-                return Err(full());
+            if code.usage.reserved + growth <= CAPACITY {
+                code.pieces.push(Piece::new(growth)?);
+                code.usage.reserved += growth;
+            } else {
+                let piece =
+                    code.pieces.iter_mut().find(|piece| !piece.retired.is_empty()).ok_or_else(full)?;
+                piece.retired.drain(..).for_each(|(offset, size)| piece.free.give(offset, size));
             }
-            code.pieces.push(Piece::new(growth)?);
-            code.usage.reserved += growth;
         }
     }
 
@@ -171,7 +178,12 @@ impl Drop for CodeBlock {
         let mut code = CODE.lock();
         code.usage.used -= self.size();
         let piece = &mut code.pieces[self.piece];
-        piece.free.give(self.address - piece.executable, self.size);
+        let offset = self.address - piece.executable;
+        if IS_PROFILED.load(Ordering::Relaxed) {
+            piece.retired.push((offset, self.size));
+        } else {
+            piece.free.give(offset, self.size);
+        }
     }
 }
 

@@ -54,7 +54,7 @@ impl Vm {
     ) -> Result<&'static Thread, String> {
         let heap = Heap::new(options.heap).map_err(|error| error.to_string())?;
         if options.jit.diagnostics.perf_map {
-            os::code::make_anonymous();
+            os::code::suit_profiler();
         }
         let created = Self {
             stubs: Stubs::new(heap.card_table()).ok_or("Could not reserve memory for code")?,
