@@ -80,6 +80,36 @@ public class Escapes {
         return best - own;
     }
 
+    /** Each path that lets the object go sees the stores so far, and one object under all its names. */
+    static int sometimes(int i) {
+        Point point = new Point(i, 1);
+        Object[] holder = {point, "constant"};
+        point.x += 2;
+        switch (i & 15) {
+            case 3 -> {
+                kept = holder;
+                point.y = 5;
+                return ((Point) ((Object[]) kept)[0]).x + (int) point.y + (holder[0] == point ? 100 : 0);
+            }
+            case 7 -> {
+                point.x++;
+                kept = point;
+                ((Point) kept).x *= 2;
+                if (i > HOT - 16) System.gc();
+                return point.x + holder.length;
+            }
+            default -> { return point.x - (int) point.y; }
+        }
+    }
+
+    /** This object is still in use after the path on which it escapes. */
+    static int rejoined(int i) {
+        Point point = new Point(i, 1);
+        if ((i & 15) == 0) kept = point;
+        point.x++;
+        return point.x + ((Point) kept).x;
+    }
+
     static int twice(int i) { return 2 * i; }
     static int negated(int i) { return -i; }
     static boolean isOdd(int i) { return (i & 1) != 0; }
@@ -112,6 +142,8 @@ public class Escapes {
         show("kept", Escapes::describeKept);
         hot("a box under two names", i -> largest(i));
         show("kept", Escapes::describeKept);
+        hot("escaping sometimes", i -> sometimes(i));
+        hot("escaping, and then in use", i -> rejoined(i));
         hot("guarded handles", i -> (int) RARELY.invokeExact(i) + (int) OFTEN.invokeExact(i));
     }
 }

@@ -83,6 +83,8 @@ listed! {
         PrepareMethod,
         /// (thread, lowest address of a large frame) -> whether the true stack limit allows it.
         StackFits,
+        /// (). A compare-and-set has failed, and will be tried again. It may wait a few microseconds.
+        BackOff,
         /// (f32, f32) -> f32
         FloatRemainder,
         /// (f64, f64) -> f64

@@ -134,6 +134,8 @@ pub enum Op {
     NewMultiArray,
     /// (class word, value, object) -> the object, which is that class's box of the value. It is the optimizer's own.
     Boxed,
+    /// Does nothing, but has a site for an allocation that moves here. It is the optimizer's own.
+    Checkpoint,
     /// (object, not null). Its site describes the frame with the lock taken.
     Lock,
     /// (object, not null)
@@ -225,7 +227,7 @@ impl Op {
             Self::New { size: None } => READS | WRITES | ACQUIRES | THROWS | STAYS,
             Self::New { .. } | Self::NewArray { .. } | Self::NewMultiArray | Self::Unlock => THROWS | STAYS,
             Self::Lock => ACQUIRES | SAFEPOINT | STAYS,
-            Self::Poll(_) => SAFEPOINT | STAYS,
+            Self::Poll(_) | Self::Checkpoint => SAFEPOINT | STAYS,
             Self::Call(_) | Self::Runtime(_) => READS | WRITES | ACQUIRES | THROWS | STAYS,
             Self::Leaf(call) if call.is_pure() => 0,
             Self::Leaf(call) if call.only_reads() => READS | STAYS,

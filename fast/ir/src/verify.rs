@@ -240,7 +240,7 @@ impl Verifier<'_> {
             | (Op::Runtime(_) | Op::Leaf(_), _, _)
             | (Op::VectorLoop(_), [Int, Int, ..], Some(Int | Long))
             | (Op::Switch(_), [Int], None)
-            | (Op::Fence(_) | Op::Poll(_) | Op::Count(_) | Op::SpinWait, [], None)
+            | (Op::Fence(_) | Op::Poll(_) | Op::Count(_) | Op::SpinWait | Op::Checkpoint, [], None)
             | (Op::Jump | Op::Catch | Op::Deoptimize(_) | Op::Unreachable, [], None) => true,
             _ => false,
         }

@@ -164,7 +164,7 @@ impl<M: Isa> Lowering<'_, M> {
         let inputs = self.graph.inputs(node);
         match self.graph[node].op {
             Op::Const(_) | Op::Symbol(_) | Op::Thread => return Some(self.constant_node(node)),
-            Op::Virtual | Op::Phi | Op::Boxed => unreachable!("{node:?} is not computed"),
+            Op::Virtual | Op::Phi | Op::Boxed | Op::Checkpoint => unreachable!("{node:?} is not computed"),
             Op::VectorLoop(_) => unreachable!("the target has no vectors"),
             Op::Parameter(index) => return Some(self.stored_parameter(node, index)),
             Op::Exception => return Some(self.exception()),

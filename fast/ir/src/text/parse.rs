@@ -220,6 +220,7 @@ impl Parser {
             "Count" => Op::Count(self.number()?),
             "CountType" => Op::CountType(self.number()?),
             "Boxed" => Op::Boxed,
+            "Checkpoint" => Op::Checkpoint,
             "KeepAlive" => Op::KeepAlive,
             "SpinWait" => Op::SpinWait,
             "Jump" => Op::Jump,

@@ -102,9 +102,15 @@ impl Parser<'_, '_, '_> {
             return self.follow(&branch, is_taken).and(Err(Ended));
         }
         let fork = self.fork(condition, a, b, probability);
-        for (block, is_taken) in [(fork.fails, false), (fork.holds, true)] {
+        let site = fork.holds.and(fork.fails).and_then(|_| self.sinking_site());
+        for (block, is_taken, share) in
+            [(fork.fails, false, 1.0 - probability), (fork.holds, true, probability)]
+        {
             self.frame_mut().top = top;
-            let _: Step = self.resume(block).and_then(|()| self.follow(&branch, is_taken));
+            let _: Step = self.resume(block).and_then(|()| {
+                self.checkpoint(site, share);
+                self.follow(&branch, is_taken)
+            });
         }
         Err(Ended)
     }
@@ -177,13 +183,14 @@ impl Parser<'_, '_, '_> {
                 cases.push(SwitchCase { key: switch.case(case).0, successor: way as u32 });
             }
         }
-        let mut blocks = vec![self.folder.block()];
+        let (mut blocks, mut site) = (vec![self.folder.block()], None);
         if !cases.is_empty() {
+            site = self.sinking_site();
             blocks = ways.iter().map(|&(.., share)| self.add_successor(share)).collect();
             let cases = self.folder.graph.switches.push(cases);
             self.folder.append(Op::Switch(cases), None, &[key], None);
         }
-        for (block, (target, case, _)) in blocks.into_iter().zip(ways) {
+        for (block, (target, case, share)) in blocks.into_iter().zip(ways) {
             self.folder.enter(block);
             let frame = self.frame_mut();
             frame.top = top + 1;
@@ -191,6 +198,7 @@ impl Parser<'_, '_, '_> {
             frame.top = top;
             let _: Step = match target {
                 Some(target) => {
+                    self.checkpoint(site, share);
                     self.count(pc, kind, case as u32);
                     self.jump(target)
                 }

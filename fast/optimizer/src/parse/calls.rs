@@ -25,6 +25,9 @@ impl Parser<'_, '_, '_> {
         let parameters = descriptor::parameters(signature).map(|parameter| parameter.basic_type.kind());
         let kinds: SmallVec<[Kind; 8]> =
             has_receiver.then_some(Kind::Reference).into_iter().chain(parameters).collect();
+        if kind == Some(InvokeKind::Special) {
+            self.allocate_late(kinds.iter().map(|kind| kind.slots()).sum());
+        }
         let mut arguments = self.frame_mut().pop_all(&kinds);
         let result = descriptor::result(signature).map(BasicType::kind);
 

@@ -82,6 +82,10 @@ impl Parser<'_, '_, '_> {
             }
             remaining = (remaining - target.probability).max(RARELY);
         }
+        if !targets.is_empty() {
+            let site = self.sinking_site();
+            self.checkpoint(site, remaining);
+        }
         self.build_arm(&mut arms, Some(self.folder.block()), |parser| {
             parser.call_through_table(call, arguments)
         });

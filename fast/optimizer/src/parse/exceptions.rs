@@ -96,6 +96,7 @@ impl Parser<'_, '_, '_> {
         (state, resume): (StateId, Resume),
         throwing_share: f32,
     ) -> Value {
+        self.safepoints += 1;
         let Some(level) = self.catching_level() else {
             let site = self.quiet_site(state, resume);
             return self.folder.append(op, kind, inputs, Some(site));

@@ -61,6 +61,8 @@ pub struct Frame {
     pub headers: Vec<(Stop, OpenHeader)>,
     pub returns: Arms,
     pub has_stored_final: bool,
+    /// The objects that await their constructors, each with the parser's count of safepoints after its `new`.
+    pub unconstructed: SmallVec<[(Value, u32); 2]>,
 }
 
 impl Frame {
@@ -84,6 +86,7 @@ impl Frame {
             headers: Vec::new(),
             returns: Arms::new(),
             has_stored_final: false,
+            unconstructed: SmallVec::new(),
             unit,
             route,
         }

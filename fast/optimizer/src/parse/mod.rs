@@ -115,6 +115,7 @@ impl<'a> Context<'a> {
             budget: Budget::default(),
             layout: self.request.profiling.then(ProfileLayout::default),
             counted_test: None,
+            safepoints: 0,
             context: self,
         };
         parser.parse_root();
@@ -138,6 +139,8 @@ struct Parser<'p, 'a, 'o> {
     layout: Option<ProfileLayout>,
     /// The latest test of a guarded method handle, and how often it holds.
     counted_test: Option<(Value, f32)>,
+    /// How many calls and allocations have been parsed.
+    safepoints: u32,
 }
 
 impl Parser<'_, '_, '_> {

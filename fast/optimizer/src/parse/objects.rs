@@ -3,9 +3,11 @@
 use abi::object::size_shift;
 use abi::{BasicType, ClassId, Kind, Symbol};
 use classfile::AccessFlags;
-use ir::{Access, Constant, Op, Value};
+use ir::{Access, Constant, Op, SiteId, Value};
+use policy::Level;
 
 use super::{Parser, Step};
+use crate::passes::MOST_SINKING_SHARE;
 
 /// A `multianewarray` that makes more than this is left to the runtime.
 const MOST_EXPANDED_ARRAYS: i32 = 9;
@@ -16,13 +18,53 @@ impl Parser<'_, '_, '_> {
         if self.folder.named_class(class).is_some_and(|class| !self.is_initialized(class)) {
             self.bet_on_unreached()?;
         }
-        Ok(self.allocate(class))
+        let object = self.allocate(class);
+        if matches!(self.folder.graph[object].op, Op::New { size: Some(_) }) {
+            let safepoints = self.safepoints;
+            self.frame_mut().unconstructed.push((object, safepoints));
+        }
+        Ok(object)
+    }
+
+    /// `new` comes before the constructor's arguments. If those took a call or an allocation, this makes the object
+    /// again, so that its stores need no barrier. The first is then only in frame states, and escape analysis drops it.
+    pub(super) fn allocate_late(&mut self, argument_slots: usize) {
+        let safepoints = self.safepoints;
+        let frame = self.frame_mut();
+        let early = frame.slots[frame.top - argument_slots];
+        // The first call on such an object is that of its constructor. It is legal to lock it before.
+        let then = frame.unconstructed.iter().position(|&(object, _)| object == early);
+        let then = then.map(|index| frame.unconstructed.remove(index).1);
+        if then.is_none_or(|then| then == safepoints) || frame.unit.code().has_monitors() {
+            return;
+        }
+        let late = self.allocate(self.folder.graph.inputs(early)[0]);
+        let frame = self.frame_mut();
+        frame.slots.iter_mut().filter(|slot| **slot == early).for_each(|slot| *slot = late);
+        frame.begin_instruction(frame.pc, frame.next_pc);
     }
 
     /// A new instance of the class with this class word.
     pub(super) fn allocate(&mut self, class: Value) -> Value {
         let size = self.folder.named_class(class).and_then(|class| self.inline_size(class));
         self.attempt(Op::New { size }, Some(Kind::Reference), &[class])
+    }
+
+    /// The site for the checkpoints of the current instruction's ways, if the frames hold a new object.
+    pub(super) fn sinking_site(&mut self) -> Option<SiteId> {
+        let graph = &self.folder.graph;
+        let is_new = |value: Value| matches!(graph[value].op, Op::New { .. } | Op::NewArray { .. });
+        let mut values = self.frames.iter().flat_map(|frame| &frame.slots[..frame.top_before]);
+        let is_wanted =
+            self.context.request.level >= Level::Hot && values.any(|it| it.get().is_some_and(is_new));
+        is_wanted.then(|| self.site_before())
+    }
+
+    /// Lets allocations move to the current block, which is empty and gets this share of its predecessor's runs.
+    pub(super) fn checkpoint(&mut self, site: Option<SiteId>, share: f32) {
+        if site.is_some() && share <= MOST_SINKING_SHARE {
+            self.folder.append(Op::Checkpoint, None, &[], site);
+        }
     }
 
     /// The size of an instance, unless making one needs the runtime.

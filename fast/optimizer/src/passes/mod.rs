@@ -1,5 +1,6 @@
 //! The passes, and the pipeline that runs a level's strategy over a graph.
 
+mod backoff;
 mod barriers;
 mod control;
 mod dead_code;
@@ -24,6 +25,7 @@ mod vectorize;
 use std::fmt;
 
 use abi::body::Speculation;
+pub use escape::sink::MOST_SHARE as MOST_SINKING_SHARE;
 use ir::{BlockId, Graph, Op, Table};
 use policy::strategy::{
     Compilation, Entry, Facts, Freshness, Gate, Pass as _, Requests, State, Violation, check,
@@ -97,6 +99,7 @@ impl<'s> Checked<'s> {
         edit::remove_unreachable(&mut context.folder.graph);
         policy.walk(subject, self.0, &mut context)?;
         escape::unmark_boxes(&mut context.folder.graph);
+        escape::sink::remove_checkpoints(&mut context.folder.graph);
         Ok(context.folder.graph)
     }
 }

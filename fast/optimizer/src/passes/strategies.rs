@@ -59,6 +59,11 @@ const DEAD_CODE: Pass = Pass::new("deadCode", dead_code::run).requesting(&[NUMBE
 const VALUE_NUMBERING: Pass = Pass::new(NUMBERING, sweep::run);
 const THREADING: Pass = Pass::new("jumpThreading", thread::run).requesting(&[NUMBERING, "jumpThreading"]);
 const ESCAPE: Pass = Pass::new("escapeAnalysis", escape::run).requesting(&[NUMBERING, "escapeAnalysis"]);
+const SINKING: Pass = Pass::new("allocationSinking", escape::sink::run);
+const CHECKPOINTS: Pass = Pass::new("checkpointRemoval", |context| {
+    escape::sink::remove_checkpoints(&mut context.folder.graph);
+    false
+});
 const LOOP_MOTION: Pass = Pass::new("loopMotion", hoist::run).declaring(0, LOOP_POLLS, LOOP_POLLS);
 const PEELING: Pass = Pass::new("loopPeeling", peel::run).requesting(&["loopMotion"]);
 const UNSWITCHING: Pass = Pass::new("loopUnswitching", unswitch::run).requesting(&["loopMotion"]);
@@ -67,6 +72,7 @@ const POLLS: Pass = Pass::new("pollRemoval", polls::run).declaring(0, LOOP_POLLS
 const VECTORS: Pass = Pass::new("vectorization", vectorize::run);
 const UNROLLING: Pass = Pass::new("loopUnrolling", unroll::run).requesting(&[NUMBERING]);
 const LOWERING: Pass = Pass::new("lowering", sweep::run_last);
+const BACKOFF: Pass = Pass::new("backoff", backoff::run);
 const POINTERS: Pass = Pass::new("strengthReduction", pointers::run);
 const BARRIERS: Pass = Pass::new("barrierRemoval", barriers::run).declaring(ELIDED_BARRIERS, 0, 0);
 
@@ -80,6 +86,8 @@ pub const PASSES: &[Pass] = &[
     VALUE_NUMBERING,
     THREADING,
     ESCAPE,
+    SINKING,
+    CHECKPOINTS,
     LOOP_MOTION,
     PEELING,
     UNSWITCHING,
@@ -88,6 +96,7 @@ pub const PASSES: &[Pass] = &[
     UNROLLING,
     POLLS,
     LOWERING,
+    BACKOFF,
     POINTERS,
     BARRIERS,
 ];
@@ -102,7 +111,12 @@ const fn pass(pass: Pass) -> Entry<'static, Pass> {
 static OBJECTS: Group<Pass> = Group {
     name: "objects",
     repeats: true,
-    entries: &[pass(DEAD_CODE), pass(VALUE_NUMBERING).when(&[IfEnabled]), pass(ESCAPE).when(&[IfNews])],
+    entries: &[
+        pass(DEAD_CODE),
+        pass(VALUE_NUMBERING).when(&[IfEnabled]),
+        pass(SINKING).when(&[IfNews]),
+        pass(ESCAPE).when(&[IfNews]),
+    ],
 };
 
 static BRANCHES: Group<Pass> = Group {
@@ -133,6 +147,7 @@ static FINISH: Group<Pass> = Group {
         pass(LOWERING).last_run(),
         pass(DEAD_CODE),
         pass(CONTROL).when(&[IfMoreThanOneBlock]),
+        pass(BACKOFF).when(&[IfLoops]).last_run(),
         pass(POINTERS).when(&[IfMoreThanOneBlock]).last_run(),
         pass(BARRIERS).last_run(),
     ],
@@ -156,6 +171,7 @@ static HOT: Entries = &[
     pass(VALUE_NUMBERING),
     Entry::group(&BRANCHES).when(&[IfMoreThanOneBlock]),
     Entry::group(&OBJECTS).when(&[IfNews]),
+    pass(CHECKPOINTS).last_run(),
     pass(SELECTS).when(&[IfMoreThanOneBlock]),
     Entry::group(&BRANCHES).when(&[IfMoreThanOneBlock]),
     pass(LOOP_MOTION).when(&[IfLoops]),

@@ -377,7 +377,10 @@ impl Generator {
             12..=14 => {
                 let (condition, a, b) = self.condition(1);
                 let arms = self.fork(Op::Branch(condition), &[a, b]);
-                self.either(arms, |this| this.statements(depth - 1));
+                self.either(arms, |this| {
+                    this.effect(Op::Checkpoint, &[]);
+                    this.statements(depth - 1);
+                });
             }
             15 => {
                 self.call(Unwind::Land);

@@ -171,7 +171,7 @@ impl Machine<'_> {
                     0
                 }
                 Op::Catch => return Some(usize::from(trace.observed.len().is_multiple_of(3))),
-                Op::Exception => 0,
+                Op::Exception | Op::Checkpoint | Op::Fence(_) => 0,
                 Op::Guard(condition, _) if holds(condition, inputs[0], inputs[1]) => 0,
                 Op::Guard(_, speculation) | Op::Deoptimize(speculation) => {
                     trace.observed.push(self.snapshot(node.site.unwrap()));

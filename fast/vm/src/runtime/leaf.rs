@@ -8,7 +8,7 @@ use abi::runtime::LeafCall;
 use abi::thread::ThreadHeader;
 use classfile::flow;
 
-use super::{kernels, math, native};
+use super::{contention, kernels, math, native};
 use crate::method::Synthetic;
 use crate::object::copy;
 use crate::{Method, Thread, Vm, jit, vm};
@@ -17,6 +17,7 @@ pub(crate) fn leaf_function(call: LeafCall) -> usize {
     let function = match call {
         LeafCall::PrepareMethod => prepare_method as *const (),
         LeafCall::StackFits => stack_fits as _,
+        LeafCall::BackOff => contention::back_off as _,
         LeafCall::FloatRemainder => math::float_remainder as _,
         LeafCall::DoubleRemainder => math::remainder as _,
         LeafCall::Sine => math::sin as _,

@@ -1,6 +1,7 @@
 //! What generated code calls.
 
 mod calls;
+mod contention;
 mod fast_throw;
 pub(crate) mod fault;
 mod foreign;

@@ -110,26 +110,12 @@ impl Families {
     fn note_uses(&mut self, folder: &Folder, cfg: &Cfg) {
         let graph = &folder.graph;
         for &node in cfg.order.iter().flat_map(|&block| graph[block].phis.iter().chain(&graph[block].nodes)) {
-            let inputs = graph.inputs(node);
-            for (position, input) in inputs.iter().enumerate() {
+            for (position, input) in graph.inputs(node).iter().enumerate() {
                 let Some(&index) = self.members.get(input) else { continue };
                 let family = &mut self.all[index];
                 let stays = match graph[node].op {
                     Op::Phi => self.members.contains_key(&node),
-                    Op::Load(access) if access.alias == Alias::ClassWord => true,
-                    Op::Load(access) if access.alias == Alias::Length => family.form.array_length.is_some(),
-                    Op::Store { .. } if family.form.is_box => false,
-                    Op::Load(_) | Op::Store { .. } => {
-                        position == 0 && field(folder, node).is_some_and(|field| family.add_field(field))
-                    }
-                    Op::Lock | Op::Unlock => {
-                        family.is_locked = true;
-                        !family.has_phis && !family.form.is_box
-                    }
-                    Op::Compare(_) | Op::Select(_) | Op::Branch(_) | Op::Guard(..) if position < 2 => {
-                        !family.form.is_box || graph.constant(inputs[1 - position]) == Some(Constant::Null)
-                    }
-                    op => op == Op::KeepAlive,
+                    _ => family.survives(folder, node, position),
                 };
                 family.escapes |= !stays;
             }
@@ -188,7 +174,7 @@ impl Families {
     }
 }
 
-fn allocation(folder: &mut Folder, node: Value) -> Option<Family> {
+pub fn allocation(folder: &mut Folder, node: Value) -> Option<Family> {
     let (op, start) = (folder.graph[node].op, i64::from(object::HEADER_SIZE));
     if !matches!(op, Op::New { size: Some(_) } | Op::NewArray { element_shift: Some(_) } | Op::Boxed) {
         return None;
@@ -226,6 +212,27 @@ pub fn field(folder: &Folder, node: Value) -> Option<(i32, Storage)> {
 }
 
 impl Family {
+    /// Notes that one of its objects is this input of `node`, and gives whether that is no escape.
+    pub fn survives(&mut self, folder: &Folder, node: Value, position: usize) -> bool {
+        let graph = &folder.graph;
+        match graph[node].op {
+            Op::Load(access) if access.alias == Alias::ClassWord => true,
+            Op::Load(access) if access.alias == Alias::Length => self.form.array_length.is_some(),
+            Op::Store { .. } if self.form.is_box => false,
+            Op::Load(_) | Op::Store { .. } => {
+                position == 0 && field(folder, node).is_some_and(|field| self.add_field(field))
+            }
+            Op::Lock | Op::Unlock => {
+                self.is_locked = true;
+                !self.has_phis && !self.form.is_box
+            }
+            Op::Compare(_) | Op::Select(_) | Op::Branch(_) | Op::Guard(..) if position < 2 => {
+                !self.form.is_box || graph.constant(graph.inputs(node)[1 - position]) == Some(Constant::Null)
+            }
+            op => op == Op::KeepAlive,
+        }
+    }
+
     /// Gives whether the access is inside the object, and covers the same bytes as any other that it meets.
     fn add_field(&mut self, (offset, storage): (i32, Storage)) -> bool {
         let span = |offset: i32, storage: Storage| {

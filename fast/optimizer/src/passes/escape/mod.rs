@@ -6,6 +6,7 @@
 mod families;
 mod locks;
 mod replace;
+pub mod sink;
 
 use ir::Cfg;
 
