@@ -11,7 +11,7 @@ use crate::roots::ThreadRoots;
 use crate::sizing::{Sizing, Timing};
 use crate::space::{REGION_SIZE, Space};
 use crate::verify::verify;
-use crate::{Config, Heap, Outcome, Request, Roots, Statistics, Tally, compact, young};
+use crate::{Config, Heap, Outcome, Request, Roots, Statistics, Tally, compact, regroup, young};
 
 /// More threads than this only contend for memory.
 const MOST_THREADS: usize = 16;
@@ -58,7 +58,7 @@ impl Collector {
 
         let kept = match request {
             Request::Idle => self.sizing.rest(),
-            Request::Full { needed: 0, .. } => self.sizing.trim(),
+            Request::Full { needed: 0, .. } | Request::Regroup => self.sizing.trim(),
             _ => self.sizing.footprint() + large * REGION_SIZE,
         };
         heap.space.regions().shrink(kept / REGION_SIZE, large);
@@ -101,6 +101,13 @@ impl Pause<'_> {
             }
             Request::Full { clear_soft, needed } => (needed, clear_soft),
             Request::Idle => (0, false),
+            Request::Regroup => {
+                regroup::rejuvenate(self.heap);
+                if !self.young(0).out_of_room {
+                    return (self.reopen(0), false);
+                }
+                (0, false)
+            }
         };
         self.full(clear_soft);
         if needed == 0 {
@@ -160,21 +167,26 @@ impl Pause<'_> {
             let stride = used / self.heap.eden.budget().taken.max(1) + 1;
             verify(self.heap, &self.threads, false, |index| index % stride == round % stride);
         }
-        let started = Instant::now();
-        let plan = young::Plan {
-            threads: self.thread_count().min(1 + free / REGION_SIZE / FREE_REGIONS_PER_THREAD),
-            order: self.collector.order,
-            tenure: self.collector.sizing.tenure(),
-            survivor_regions: self.collector.sizing.survivor_limit().min(free / 2) / REGION_SIZE,
-            discovery: self.discovery(),
-        };
-        let report = young::collect(self.heap, &mut self.collector.gang, &self.threads, &plan);
-        self.count(started, |statistics| &mut statistics.young);
+        let report = self.young(self.collector.sizing.tenure());
         let timing = self.timing();
         self.collector.young_since_full += 1;
         let (allocated, retained) = (self.heap.eden.budget().taken * REGION_SIZE, used_bytes(space));
         self.collector.sizing.after_young(&report, timing, allocated, retained);
         !report.out_of_room && retained <= self.collector.sizing.old_limit()
+    }
+
+    fn young(&mut self, tenure: u8) -> young::Report {
+        let (started, free) = (Instant::now(), free_bytes(&self.heap.space));
+        let plan = young::Plan {
+            threads: self.thread_count().min(1 + free / REGION_SIZE / FREE_REGIONS_PER_THREAD),
+            order: self.collector.order,
+            tenure,
+            survivor_regions: self.collector.sizing.survivor_limit().min(free / 2) / REGION_SIZE,
+            discovery: self.discovery(),
+        };
+        let report = young::collect(self.heap, &mut self.collector.gang, &self.threads, &plan);
+        self.count(started, |statistics| &mut statistics.young);
+        report
     }
 
     fn full(&mut self, clear_soft: bool) {

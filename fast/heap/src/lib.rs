@@ -18,6 +18,7 @@ mod object;
 mod prefault;
 mod references;
 mod regions;
+mod regroup;
 mod roots;
 mod sizing;
 mod space;
@@ -36,6 +37,7 @@ use collector::Collector;
 pub use config::{Config, CopyOrder, Error};
 use eden::Eden;
 pub use idleness::{Activity, Idleness};
+pub use regroup::Regrouping;
 use roots::RootTable;
 pub use roots::{RootSlot, Strength};
 use space::{REGION_SIZE, Region, Space};
@@ -65,6 +67,8 @@ pub enum Request {
     },
     /// A full collection, after which all free memory goes back to the system.
     Idle,
+    /// A young collection that copies the old generation too, and so orders it by hot fields.
+    Regroup,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -152,6 +156,14 @@ impl Heap {
     /// says, their classes are still there, and `roots` and the root slots hold all references to them.
     pub unsafe fn collect(&self, request: Request, roots: &dyn Roots) -> Outcome {
         self.collector.lock().collect(self, request, roots)
+    }
+
+    /// Whether [`Request::Regroup`] promises to help.
+    ///
+    /// # Safety
+    /// Every thread that uses objects is stopped.
+    pub unsafe fn is_scattered(&self) -> bool {
+        regroup::is_scattered(&self.space)
     }
 
     /// A new root slot that holds `object`. `None` when low memory is used up.

@@ -171,7 +171,17 @@ impl RootTable {
         }
     }
 
-    /// The same for the slots that may hold young objects.
+    pub fn make_all_recent(&self) {
+        for pool in self.0 {
+            for chunk in pool.chunks.lock().iter() {
+                for (word, cells) in chunk.recent.iter().zip(chunk.cells.chunks(64)) {
+                    word.store(u64::MAX >> (64 - cells.len()), Relaxed);
+                }
+            }
+        }
+    }
+
+    /// Like [`Self::update`], for the slots that may hold young objects.
     pub fn update_recent(
         &self,
         strength: Strength,

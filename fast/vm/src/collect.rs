@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use heap::{Activity, Idleness, Outcome, Request, RootSlot, Roots, Usage};
+use heap::{Activity, Idleness, Outcome, Regrouping, Request, RootSlot, Roots, Usage};
 use parking_lot::{Condvar, Mutex};
 
 use crate::frame::StackRoots;
@@ -22,7 +22,7 @@ pub enum Cause {
     Allocation,
     Program,
     Classes,
-    Idleness,
+    Ergonomics,
     Command,
     Histogram,
     HeapDump,
@@ -35,7 +35,7 @@ impl fmt::Display for Cause {
             Self::Allocation => "Allocation Failure",
             Self::Program => "System.gc()",
             Self::Classes => "Metadata GC Threshold",
-            Self::Idleness => "Ergonomics",
+            Self::Ergonomics => "Ergonomics",
             Self::Command => "Diagnostic Command",
             Self::Histogram => "Heap Inspection Initiated GC",
             Self::HeapDump => "Heap Dump Initiated GC",
@@ -76,6 +76,7 @@ pub struct Collections {
     announcing: Mutex<()>,
     references_found: Condvar,
     idleness: Mutex<Idleness>,
+    regrouping: Mutex<Regrouping>,
 }
 
 impl Default for Collections {
@@ -88,6 +89,7 @@ impl Default for Collections {
             announcing: Mutex::new(()),
             references_found: Condvar::new(),
             idleness: Mutex::default(),
+            regrouping: Mutex::default(),
         }
     }
 }
@@ -198,6 +200,14 @@ fn collect(world: &World<'_>, request: Request, cause: Cause) -> Outcome {
     outcome
 }
 
+fn regroup(world: &World<'_>) {
+    jit::collecting(world);
+    // SAFETY: the world is stopped.
+    if unsafe { vm().heap.is_scattered() } {
+        collect(world, Request::Regroup, Cause::Ergonomics);
+    }
+}
+
 impl Scope {
     /// Zeroed memory for an object that did not fit; `None` if the heap is full.
     #[cold]
@@ -224,9 +234,9 @@ impl Scope {
     }
 
     /// Blocks until a collection has found references for the reference handler. Meanwhile that thread watches
-    /// for the program to fall idle.
+    /// for the program to fall idle, or to settle down to walking its objects.
     pub fn wait_for_pending_references(&self) {
-        let Collections { announcing, references_found, idleness, .. } = &vm().collections;
+        let Collections { announcing, references_found, idleness, regrouping, .. } = &vm().collections;
         let heap = &vm().heap;
         let wait = || {
             let none_yet = |(): &mut ()| !heap.has_pending_references();
@@ -237,8 +247,11 @@ impl Scope {
             let (collections, processor_time) = (young.count + full.count, os::limits::processor_time());
             let now = Activity { collections, processor_time, usage: heap.usage() };
             if idleness.lock().observe(now, vm().options.heap.initial.unwrap_or(0)) {
-                self.stop_the_world(|world| collect(world, Request::Idle, Cause::Idleness));
+                self.stop_the_world(|world| collect(world, Request::Idle, Cause::Ergonomics));
                 self.safely(os::allocator::trim);
+            }
+            if regrouping.lock().observe(now) {
+                self.stop_the_world(regroup);
             }
         }
     }

@@ -237,3 +237,23 @@ fn impossible_sizes_are_refused() {
     assert!(matches!(error(None, Some(32 << 30)), Some(Error::TooLarge)));
     assert!(matches!(error(Some(8 * MIB), Some(4 * MIB)), Some(Error::InitialAboveMaximum)));
 }
+
+#[test]
+fn a_list_that_was_linked_in_the_old_generation_is_regrouped() {
+    const COUNT: usize = 4000;
+    let mut world = world(16 * MIB);
+    let array = world.allocate(with_layout(Layout::ReferenceArray), COUNT).unwrap();
+    world.set_strong(0, Some(array));
+    let mut nodes = Vec::from_iter((0..COUNT).map(|_| world.allocate(PAIR, 0).unwrap()));
+    nodes.iter().enumerate().for_each(|(index, &node)| world.set_field(array, index, Some(node)));
+    world.collect(FULL);
+    fastrand::Rng::with_seed(1).shuffle(&mut nodes);
+    nodes.windows(2).for_each(|pair| world.set_field(pair[0], 1, Some(pair[1])));
+    // SAFETY: this is the only thread.
+    let is_scattered = |world: &World| unsafe { world.heap.is_scattered() };
+    assert!(!is_scattered(&world), "no field is hot");
+    world.classes[PAIR].select_hot(&[1]);
+    assert!(is_scattered(&world));
+    world.collect(Request::Regroup);
+    assert!(!is_scattered(&world));
+}

@@ -82,7 +82,8 @@ impl Program {
         match (self.random.u32(..2000), id) {
             (0..4, _) => _ = self.world.collect(Request::Young { needed: 0 }),
             (4, _) => _ = self.world.collect(Request::Full { clear_soft: self.random.bool(), needed: 0 }),
-            (5..7, _) => self.world.unpin_all(),
+            (5, _) => _ = self.world.collect(Request::Regroup),
+            (6, _) => self.world.unpin_all(),
             (7..9, Some(id)) => self.world.pin(id),
             (9..15, _) => {
                 let hot = Vec::from_iter((0..self.random.usize(..4)).map(|_| self.random.usize(..3)));
