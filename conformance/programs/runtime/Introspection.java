@@ -56,7 +56,7 @@ public class Introspection {
                     type.getDeclaredConstructors().length, type.getRecordComponents());
         }
         Class<?> array = lambda.getClass().arrayType();
-        print("hidden", array.isHidden(), array.getName().replaceAll("\\$\\d+/0x\\p{XDigit}+", ""), lambda.getClass().getModifiers());
+        print("hidden", array.isHidden(), array.getName().replaceAll("(\\$\\d+)?/0x\\p{XDigit}+", ""), lambda.getClass().getModifiers());
         print("packages", String.class.getPackage(), Arrays.stream(Package.getPackages()).anyMatch(p -> p.getName().equals("java.util")));
         Proxy.newProxyInstance(null, new Class<?>[] {Runnable.class}, (proxy, method, values) -> null);
         print("packages after a proxy of the boot loader", Arrays.asList(Package.getPackages()).contains(null));

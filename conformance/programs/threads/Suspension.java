@@ -1,7 +1,7 @@
 // last-jdk: 17
 import static support.Check.*;
 
-/** A suspended thread stands still through collections, and goes on when resumed. */
+/** A suspended thread stands still through collections, and goes on when resumed. A stopped one throws. */
 @SuppressWarnings({"deprecation", "removal"})
 public class Suspension {
     static volatile long steps;
@@ -22,6 +22,11 @@ public class Suspension {
 
         Thread self = start(() -> { Thread.currentThread().suspend(); print("woke"); });
         print("suspends itself", eventually(() -> { self.resume(); return !self.isAlive(); }));
+
+        Thread spinner = start(() -> attempt("stopped in a loop", () -> { done = false; for (long i = 0; ; i++) {} }));
+        eventually(() -> !done);
+        System.gc();
+        spinner.stop(); spinner.join();
 
         Thread stillborn = new Thread(() -> print("never printed"));
         stillborn.stop(); stillborn.start(); stillborn.join();

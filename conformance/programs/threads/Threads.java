@@ -6,7 +6,6 @@ import java.util.concurrent.locks.LockSupport;
 public class Threads {
     static final Object lock = new Object();
     static int counter, turn;
-    static volatile boolean flag;
 
     static void interrupted(String label, Thread.State state, Action blocking) throws Exception {
         Thread thread = start(() -> { attempt(label, blocking); print("flag", Thread.interrupted()); });
@@ -32,11 +31,7 @@ public class Threads {
         attempt("wait unowned", lock::wait); attempt("notify unowned", lock::notify); attempt("negative sleep", () -> Thread.sleep(-1));
         attempt("timed wait", () -> { synchronized (lock) { lock.wait(1); } });
         attempt("permit", () -> { LockSupport.unpark(Thread.currentThread()); LockSupport.park(); LockSupport.parkUntil(1); });
-        Thread spinner = start(() -> attempt("stopped in a loop", () -> { flag = true; for (long i = 0; ; i++) {} }));
-        eventually(() -> flag);
-        System.gc();
-        spinner.stop(); spinner.join();
-        attempt("started twice", spinner::start);
+        attempt("started twice", start(() -> {})::start);
         Thread.setDefaultUncaughtExceptionHandler((thread, thrown) -> print("uncaught", thread.getName(), thrown));
         Thread main = Thread.currentThread();
         new Thread(() -> { attempt("outlives main", main::join); throw new Error("last"); }, "heir").start();

@@ -8,6 +8,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+const LAST_WITH_ASM: u32 = 23;
+
 /// The JDK whose `javac` and HotSpot are used.
 #[derive(Clone, Hash)]
 pub struct Jdk {
@@ -33,10 +35,34 @@ impl Jdk {
         })
     }
 
-    fn javac(&self, out: &Path) -> Command {
+    /// The programs write classes with the ASM inside the JDK. One that has none borrows it from the `java` on `PATH`.
+    fn borrowed_classes(&self, folder: PathBuf) -> Result<Option<PathBuf>> {
+        let extract = |out: &Path| {
+            let lender = Jdk::find(None)?;
+            ensure!(
+                lender.release <= LAST_WITH_ASM,
+                "JDK {} needs an older `java` on PATH, for its ASM",
+                self.release
+            );
+            let mut jimage = Command::new(lender.home.join("bin/jimage"));
+            jimage.args(["extract", "--include", "/java.base/jdk/internal/org/objectweb/asm/**", "--dir"]);
+            tool(jimage.arg(out).arg(lender.home.join("lib/modules")))
+        };
+        (self.release > LAST_WITH_ASM).then(|| Ok(cached(folder, extract)?.join("java.base"))).transpose()
+    }
+
+    /// An export of a package that `java.base` lacks would hide the borrowed one.
+    fn compiler_flags<'a>(&self, program: &'a Program) -> impl Iterator<Item = &'a String> {
+        program
+            .compiler_flags()
+            .filter(|flag| self.release <= LAST_WITH_ASM || !flag.contains(".objectweb.asm"))
+    }
+
+    fn javac(&self, out: &Path, class_path: Option<&Path>) -> Command {
         let mut javac = Command::new(self.home.join("bin/javac"));
         javac.args(["-J-XX:TieredStopAtLevel=1", "-g", "-encoding", "UTF-8", "-proc:none", "-nowarn"]);
         javac.args(["-XDignore.symbol.file", "-source", &self.release.to_string(), "-d"]).arg(out);
+        javac.arg("-cp").arg(class_path.unwrap_or(out));
         javac
     }
 }
@@ -45,6 +71,8 @@ pub struct Builder {
     sources: PathBuf,
     output: PathBuf,
     pub jdk: Jdk,
+    /// What follows the programs' own classes on the class path.
+    borrowed: Option<PathBuf>,
     /// The classes of all programs. Absent if they do not compile together, as when two share a class name.
     shared_classes: Option<PathBuf>,
 }
@@ -59,18 +87,21 @@ impl Builder {
         let output = cache.join(format!("{:016x}", key.finish()));
         fs::create_dir_all(&output)?;
 
+        let borrowed = jdk.borrowed_classes(output.join("borrowed"))?;
         let mut files = program::files(sources, false)?;
         let (fitting, others): (Vec<_>, Vec<_>) =
             programs.iter().partition(|program| program.runs_on(jdk.release));
         files.retain(|file| {
             program::is_java(file) && others.iter().all(|other| *file != source_of(sources, other))
         });
-        let flags: BTreeSet<_> = fitting.into_iter().flat_map(Program::compiler_flags).collect();
-        let shared_classes =
-            cached(output.join("classes"), |out| tool(jdk.javac(out).args(flags).args(files)))
-                .inspect_err(|error| eprintln!("compiling each program by itself, because {error}"))
-                .ok();
-        Ok(Builder { sources: sources.into(), output, jdk, shared_classes })
+        let flags: BTreeSet<_> =
+            fitting.into_iter().flat_map(|program| jdk.compiler_flags(program)).collect();
+        let shared_classes = cached(output.join("classes"), |out| {
+            tool(jdk.javac(out, borrowed.as_deref()).args(flags).args(files))
+        })
+        .inspect_err(|error| eprintln!("compiling each program by itself, because {error}"))
+        .ok();
+        Ok(Builder { sources: sources.into(), output, jdk, borrowed, shared_classes })
     }
 
     /// Where HotSpot's result for `program` is kept.
@@ -100,7 +131,7 @@ impl Builder {
         if let Some(folder) = program.modules.as_ref().map(|folder| source.with_file_name(folder)) {
             let files = program::files(&folder, true)?.into_iter().filter(|file| program::is_java(file));
             let modules = cached(self.product(program, "modules"), |out| {
-                tool(self.jdk.javac(out).arg("--module-source-path").arg(&folder).args(files))
+                tool(self.javac(out).arg("--module-source-path").arg(&folder).args(files))
             })?;
             arguments.push(format!("--module-path={}", modules.display()));
         }
@@ -109,18 +140,22 @@ impl Builder {
             None => cached(self.product(program, "classes"), |out| {
                 let roots = std::env::join_paths([&source.with_file_name(""), &self.sources])?;
                 tool(
-                    self.jdk
-                        .javac(out)
-                        .args(program.compiler_flags())
+                    self.javac(out)
+                        .args(self.jdk.compiler_flags(program))
                         .arg("-sourcepath")
                         .arg(roots)
                         .arg(&source),
                 )
             })?,
         };
+        let classes = std::env::join_paths([&classes].into_iter().chain(&self.borrowed))?;
         arguments.extend(["-cp".into(), classes.display().to_string(), program.main_class.clone()]);
         arguments.extend_from_slice(&program.arguments);
         Ok(arguments)
+    }
+
+    fn javac(&self, out: &Path) -> Command {
+        self.jdk.javac(out, self.borrowed.as_deref())
     }
 
     fn gcc(&self, compiler: &[String], source: &Path, out: &Path) -> Result<()> {
