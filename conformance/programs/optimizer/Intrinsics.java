@@ -189,5 +189,14 @@ public class Intrinsics {
             return U.getInt(address) + U.getChar(address) + U.getShort(null, address + 2);
         });
         U.freeMemory(address);
+        long[] start = {System.nanoTime(), System.currentTimeMillis()};
+        hot("clocks", i -> {
+            long first = System.nanoTime(), second;
+            do {
+                second = System.nanoTime();
+            } while (second == first);
+            long waited = System.currentTimeMillis() - start[1];
+            return first >= start[0] && second > first && waited > -60_000 && waited < 3_600_000 ? 1 : 0;
+        });
     }
 }

@@ -85,6 +85,10 @@ listed! {
         StackFits,
         /// (). A compare-and-set has failed, and will be tried again. It may wait a few microseconds.
         BackOff,
+        /// () -> `System.nanoTime()`
+        NanoTime,
+        /// () -> `System.currentTimeMillis()`
+        CurrentTimeMillis,
         /// (f32, f32) -> f32
         FloatRemainder,
         /// (f64, f64) -> f64

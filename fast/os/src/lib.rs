@@ -2,6 +2,7 @@
 
 pub mod allocator;
 pub mod calendar;
+pub mod clock;
 pub mod code;
 pub mod exit;
 mod free_ranges;

@@ -3,7 +3,7 @@
 use vm::{ClassRef, Local, Result, Scope};
 
 use super::{Function, natives};
-use crate::jvm::{references, system};
+use crate::jvm::references;
 use crate::reflection::{array, invoke};
 use crate::{classes, security, stack};
 
@@ -24,8 +24,8 @@ pub fn find(class: &[u8], name: &[u8]) -> Option<Function> {
         b"java/lang/System" => natives! { name;
             b"arraycopy" => Scope::array_copy,
             b"identityHashCode" => |cx: &Scope, object: Option<Local<'_>>| Ok(object.map_or(0, |object| cx.identity_hash(object))),
-            b"nanoTime" => |_| Ok(system::nano_time()),
-            b"currentTimeMillis" => |_| Ok(system::current_time_millis()),
+            b"nanoTime" => |_| Ok(os::clock::nano_time()),
+            b"currentTimeMillis" => |_| Ok(os::clock::current_time_millis()),
         },
         b"java/lang/Float" => natives! { name;
             b"floatToRawIntBits" => |_, value: f32| Ok(value.to_bits() as i32),

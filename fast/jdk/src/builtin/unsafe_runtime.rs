@@ -9,7 +9,6 @@ use vm::{ClassRef, Local, Result, Scope, Thread, error};
 
 use super::{Function, natives, nothing};
 use crate::export::Unused;
-use crate::jvm::system::current_time_millis;
 use crate::reflection::field_of;
 use crate::{classes, jni, threads};
 
@@ -80,7 +79,9 @@ fn define_class(
 /// An absolute time is in milliseconds since the epoch; a relative one in nanoseconds, 0 meaning for ever.
 fn park(cx: &Scope, _: Unused, is_absolute: bool, time: i64) -> Result<()> {
     cx.park(match is_absolute {
-        true => Some(Duration::from_millis(time.saturating_sub(current_time_millis()).max(0) as u64)),
+        true => {
+            Some(Duration::from_millis(time.saturating_sub(os::clock::current_time_millis()).max(0) as u64))
+        }
         false => (time != 0).then(|| Duration::from_nanos(time.max(0) as u64)),
     });
     Ok(())

@@ -2,8 +2,8 @@
 
 use std::ffi::c_char;
 use std::sync::OnceLock;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use os::clock::{current_time_millis, nano_time, since_epoch};
 use vm::known::STRING;
 use vm::object::Array;
 use vm::{Local, Result, Scope, error, vm};
@@ -37,22 +37,6 @@ pub fn platform_string<'s>(cx: &'s Scope, bytes: &[u8]) -> Result<Option<Local<'
 
 fn platform_strings<'s>(cx: &'s Scope, texts: Vec<&[u8]>) -> Result<Array<'s>> {
     cx.array_with(STRING.get(cx)?, texts.into_iter(), platform_string)
-}
-
-fn since_epoch() -> Duration {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
-}
-
-pub fn current_time_millis() -> i64 {
-    since_epoch().as_millis() as i64
-}
-
-/// The monotonic clock itself, since libnet compares it with its own readings.
-pub fn nano_time() -> i64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call only fills in `now`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
-    now.tv_sec * 1_000_000_000 + now.tv_nsec
 }
 
 entry_points! {

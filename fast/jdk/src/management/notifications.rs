@@ -123,7 +123,7 @@ fn announce(cx: &Scope, pause: &Pause) -> Result<()> {
     let action = if pause.is_full { "end of major GC" } else { "end of minor GC" };
     let (name, action, cause) =
         (cx.new_string(name)?, cx.new_string(action)?, cx.new_string(&pause.cause.to_string())?);
-    let (time, info) = (crate::jvm::system::current_time_millis(), info(cx, builder, pause)?);
+    let (time, info) = (os::clock::current_time_millis(), info(cx, builder, pause)?);
     NOTIFY
         .call(cx, &[collector.into(), time.into(), name.into(), action.into(), cause.into(), info.into()])
         .map(drop)

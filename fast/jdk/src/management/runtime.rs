@@ -5,7 +5,6 @@ use vm::{KnownField, Local, Result, Scope, error, vm};
 
 use super::uptime;
 use crate::builtin::{Function, natives};
-use crate::jvm::system::current_time_millis;
 use crate::release::{Release, release};
 
 pub fn find(name: &[u8]) -> Option<Function> {
@@ -15,7 +14,7 @@ pub fn find(name: &[u8]) -> Option<Function> {
         b"getTotalCompileTime" => |_| Ok(vm().jit.compile_time().as_millis() as i64),
         b"getProcessId" => |_| Ok(std::process::id() as i32),
         b"getUptime0" => |_| Ok(uptime().as_millis() as i64),
-        b"getStartupTime" => |_| Ok(current_time_millis() - uptime().as_millis() as i64),
+        b"getStartupTime" => |_| Ok(os::clock::current_time_millis() - uptime().as_millis() as i64),
         b"getTotalClassCount" => |_| Ok(vm().loaders.loaded_count() as i64),
         b"getUnloadedClassCount" => |_| Ok(vm().loaders.unloaded_count() as i64),
         b"getVerboseClass" => |_| Ok(vm().log.is_verbose(Topic::ClassLoad)),

@@ -18,6 +18,8 @@ pub(crate) fn leaf_function(call: LeafCall) -> usize {
         LeafCall::PrepareMethod => prepare_method as *const (),
         LeafCall::StackFits => stack_fits as _,
         LeafCall::BackOff => contention::back_off as _,
+        LeafCall::NanoTime => os::clock::nano_time as _,
+        LeafCall::CurrentTimeMillis => os::clock::current_time_millis as _,
         LeafCall::FloatRemainder => math::float_remainder as _,
         LeafCall::DoubleRemainder => math::remainder as _,
         LeafCall::Sine => math::sin as _,

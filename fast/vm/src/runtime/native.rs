@@ -157,7 +157,8 @@ pub(super) extern "C" fn call(header: &ThreadHeader, first: *mut u64) -> u64 {
     let body = |cx: &Scope| {
         // SAFETY: `first` is local 0 of this method's frame.
         let arguments = unsafe { Arguments::at(first) };
-        cx.guard(|| run(cx, arguments)).map(Value::bits).unwrap_or_else(|_| {
+        // A `Value` that left the guard would be copied by loads wider than its stores, which stall.
+        cx.guard(|| run(cx, arguments).map(Value::bits)).unwrap_or_else(|_| {
             cx.unwind(Origin::Instruction);
             0
         })

@@ -141,7 +141,7 @@ struct Dump<'w, 's> {
 impl Dump<'_, '_> {
     /// Readers want all names and traces before the heap, and all classes before the first instance.
     fn write(mut self) -> std::io::Result<usize> {
-        let (world, time) = (self.world, crate::jvm::system::current_time_millis());
+        let (world, time) = (self.world, os::clock::current_time_millis());
         self.out.bytes(b"JAVA PROFILE 1.0.2\0").u32(ID_SIZE as u32).bytes(&time.to_be_bytes());
         let loaders = vm().loaders.all().into_iter();
         let classes: Vec<_> = loaders

@@ -1,7 +1,8 @@
-//! Objects' headers, threads, weak references, and the hooks of method handles.
+//! Objects' headers, threads, clocks, weak references, and the hooks of method handles.
 
 use abi::object::{self, lock};
-use abi::{class, thread};
+use abi::runtime::LeafCall;
+use abi::{Kind, class, thread};
 use ir::{Access, Alias, Binary, Condition, Op, Order, Storage, Value};
 
 use super::{Call, Parser, Step};
@@ -25,6 +26,8 @@ impl Parser<'_, '_, '_> {
                 self.declare_instance(object, "java/lang/Thread");
                 object
             }
+            ("System", "nanoTime", []) => self.clock(LeafCall::NanoTime),
+            ("System", "currentTimeMillis", []) => self.clock(LeafCall::CurrentTimeMillis),
             ("Thread", "onSpinWait", []) => self.effect(Op::SpinWait, &[]),
             ("Reference", "reachabilityFence", operands) => self.effect(Op::KeepAlive, operands),
             ("Reference", "get", &[reference]) => self.referent(reference)?,
@@ -43,6 +46,10 @@ impl Parser<'_, '_, '_> {
             }
             _ => return None,
         }))
+    }
+
+    fn clock(&mut self, clock: LeafCall) -> Value {
+        self.folder.append(Op::Leaf(clock), Some(Kind::Long), &[], None)
     }
 
     fn effect(&mut self, op: Op, inputs: &[Value]) -> Value {
