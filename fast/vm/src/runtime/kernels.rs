@@ -137,8 +137,38 @@ pub fn ascii_prefix(bytes: &[u8]) -> usize {
     passing_prefix(bytes, |byte| byte.is_ascii())
 }
 
+/// Converts 4 to 32 elements, as most strings have, if all pass. Two blocks that overlap take the place of a loop,
+/// whose end the processor would mispredict.
+#[inline(always)]
+fn convert_short<A: Copy, B>(
+    to: &mut [B],
+    from: &[A],
+    passes: impl Fn(A) -> bool + Copy,
+    convert: impl Fn(A) -> B + Copy,
+) -> Option<()> {
+    macro_rules! both_ends {
+        ($block:literal) => {{
+            let ends: [[A; $block]; 2] = [*from.first_chunk()?, *from.last_chunk()?];
+            ends.as_flattened().iter().fold(true, |all, &element| all & passes(element)).then_some(())?;
+            let to = to.get_mut(..from.len())?;
+            *to.first_chunk_mut()? = ends[0].map(convert);
+            *to.last_chunk_mut()? = ends[1].map(convert);
+        }};
+    }
+    match from.len() {
+        4..8 => both_ends!(4),
+        8..16 => both_ends!(8),
+        16..=32 => both_ends!(16),
+        _ => return None,
+    }
+    Some(())
+}
+
 #[inline]
 pub fn inflate(to: &mut [u16], from: &[u8]) {
+    if convert_short(to, from, |_| true, u16::from).is_some() {
+        return;
+    }
     vectorized(
         #[inline(always)]
         || to.iter_mut().zip(from).for_each(|(to, &from)| *to = from.into()),
@@ -148,6 +178,9 @@ pub fn inflate(to: &mut [u16], from: &[u8]) {
 /// Narrows the chars before the first that is above `greatest`, and tells how many those are.
 #[inline]
 pub fn compress(to: &mut [u8], from: &[u16], greatest: u16) -> usize {
+    if convert_short(to, from, |character| character <= greatest, |character| character as u8).is_some() {
+        return from.len();
+    }
     vectorized(
         #[inline(always)]
         || {
@@ -233,6 +266,22 @@ mod tests {
                 let mut other = same.clone();
                 other[position..].fill(0x87);
                 assert_eq!((mismatch(&same, &other), ascii_prefix(&other)), (position, position));
+            }
+        }
+    }
+
+    #[test]
+    fn text_of_every_length_is_widened_and_narrowed_up_to_its_first_wide_char() {
+        for length in 0..70 {
+            let bytes = Vec::from_iter((0..length).map(|index| 255 - index as u8));
+            let mut chars = vec![0; length];
+            inflate(&mut chars, &bytes);
+            assert!(chars.iter().copied().eq(bytes.iter().map(|&byte| u16::from(byte))));
+            for fitting in (0..=length).rev() {
+                let (mut narrowed, mut chars) = (vec![0; length], chars.clone());
+                chars.get_mut(fitting).into_iter().for_each(|character| *character = 256);
+                assert_eq!(compress(&mut narrowed, &chars, 255), fitting);
+                assert_eq!(narrowed[..fitting], bytes[..fitting]);
             }
         }
     }
