@@ -35,6 +35,13 @@ public class Mirrors {
             for (int minor : new int[] {0, 1, 0xffff}) message("version " + major + "." + minor, () -> ofVersion(major, minor));
         }
 
+        Forge forge = new Forge();
+        message("a wrong name", () -> forge.define("Asked", forge.type("Given", "java/lang/Object").bytes()));
+        message("a missing field", forge.function("()V", m -> {
+            m.visitFieldInsn(Forge.GETSTATIC, "Mirrors", "absent", "[Ljava/lang/String;");
+            m.visitInsn(Forge.RETURN);
+        })::get);
+
         Constructor<Secret> constructor = Secret.class.getDeclaredConstructor(long.class);
         Method plus = Secret.class.getDeclaredMethod("plus", int.class);
         Field value = Secret.class.getDeclaredField("value"), count = Secret.class.getDeclaredField("count");

@@ -70,7 +70,7 @@ impl Jdk {
         &self.home
     }
 
-    pub(crate) fn release(&self) -> Release {
+    pub fn release(&self) -> Release {
         self.release
     }
 

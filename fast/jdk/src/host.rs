@@ -1,11 +1,13 @@
 //! What the VM asks of the class library.
 
-use classfile::ClassImage;
+use classfile::descriptor::source_name;
+use classfile::{ClassImage, mutf8};
 use vm::loader::{Subject, Transformed};
 use vm::thread::Status;
 use vm::{Adapter, BootClass, ClassRef, EditionRef, Host, Local, MethodRef, Native, Result, Scope};
 
 use crate::boot::launch;
+use crate::release::{Release, release};
 use crate::{agents, jvm, linking, native, security, stack, thread_fields};
 
 pub struct ClassLibrary;
@@ -52,6 +54,14 @@ impl Host for ClassLibrary {
 
     fn link_constant<'s>(&self, cx: &'s Scope, caller: EditionRef, index: u16) -> Result<Option<Local<'s>>> {
         linking::constant(cx, caller, index)
+    }
+
+    fn describe_missing_field(&self, class: ClassRef, name: &[u8], descriptor: &[u8]) -> String {
+        let name = mutf8::to_string(name);
+        if release() == Release::Jdk17 {
+            return name.into();
+        }
+        format!("Class {class} does not have member field '{} {name}'", source_name(descriptor))
     }
 
     fn has_security_manager(&self, cx: &Scope) -> bool {

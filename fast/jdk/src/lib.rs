@@ -31,3 +31,4 @@ mod threads;
 pub use c::library::Library;
 pub use home::Jdk;
 pub use options::Help;
+pub use release::Release;

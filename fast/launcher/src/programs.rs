@@ -1,7 +1,7 @@
 //! The programs in a JDK's `bin`. They are all the one launcher, with arguments of their own.
 
 /// Each program's name, and what it puts before the user's arguments.
-pub const PROGRAMS: [(&str, &str); 28] = [
+pub const PROGRAMS: [(&str, &str); 30] = [
     ("java", ""),
     ("jar", "-m jdk.jartool/sun.tools.jar.Main"),
     ("jarsigner", "-m jdk.jartool/sun.security.tools.jarsigner.Main"),
@@ -24,6 +24,7 @@ pub const PROGRAMS: [(&str, &str); 28] = [
     ("jlink", "-J--add-modules=ALL-DEFAULT -m jdk.jlink/jdk.tools.jlink.internal.Main"),
     ("jmap", "-m jdk.jcmd/sun.tools.jmap.JMap"),
     ("jmod", "-m jdk.jlink/jdk.tools.jmod.Main"),
+    ("jnativescan", "-m jdk.jdeps/com.sun.tools.jnativescan.Main"),
     ("jpackage", "-m jdk.jpackage/jdk.jpackage.main.Main"),
     ("jps", "-m jdk.jcmd/sun.tools.jps.Jps"),
     ("jrunscript", "-J--add-modules=ALL-DEFAULT -m java.scripting/com.sun.tools.script.shell.Main"),
@@ -31,6 +32,7 @@ pub const PROGRAMS: [(&str, &str); 28] = [
     ("jstack", "-m jdk.jcmd/sun.tools.jstack.JStack"),
     ("jstat", "-m jdk.jcmd/sun.tools.jstat.Jstat"),
     ("jstatd", "-m jdk.jstatd/sun.tools.jstatd.Jstatd"),
+    ("jwebserver", "-m jdk.httpserver/sun.net.httpserver.simpleserver.JWebServer"),
     ("keytool", "-m java.base/sun.security.tools.keytool.Main"),
     ("rmiregistry", "-m java.rmi/sun.rmi.registry.RegistryImpl"),
     ("serialver", "-m jdk.compiler/sun.tools.serialver.SerialVer"),

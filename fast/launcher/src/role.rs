@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use jdk::Jdk;
+use jdk::{Jdk, Release};
 
 use crate::discover;
 use crate::programs::{PROGRAMS, SHELL_ENGINE};
@@ -27,11 +27,16 @@ impl Role {
         else {
             return Ok(Self { jdk: discover::jdk(arguments)?, name: "java", own_arguments: Vec::new() });
         };
+        let jdk = Jdk::at(home)?;
         let mut own_arguments = own.split_whitespace().map(OsString::from).collect();
         if name == "jshell" {
             choose_shell_engine(home, &mut own_arguments, arguments);
         }
-        Ok(Self { jdk: Jdk::at(home)?, name, own_arguments })
+        // It installs a security manager, which only this release forbids by default.
+        if name == "rmiregistry" && jdk.release() == Release::Jdk21 {
+            own_arguments.insert(0, "-J-Djava.security.manager=allow".into());
+        }
+        Ok(Self { jdk, name, own_arguments })
     }
 }
 

@@ -57,6 +57,9 @@ pub trait Host: Send + Sync {
     /// Resolves the `MethodType`, `MethodHandle` or `Dynamic` constant at `index`. A primitive comes boxed.
     fn link_constant<'s>(&self, cx: &'s Scope, caller: EditionRef, index: u16) -> Result<Option<Local<'s>>>;
 
+    /// The message of a `NoSuchFieldError`.
+    fn describe_missing_field(&self, class: ClassRef, name: &[u8], descriptor: &[u8]) -> String;
+
     /// Must not reach a safepoint.
     fn has_security_manager(&self, cx: &Scope) -> bool;
 

@@ -30,12 +30,6 @@ const SINGLE_MODULE_OPTIONS: [(&str, &str); 3] = [
     ("--limit-modules", "jdk.module.limitmods"),
 ];
 
-/// Options that JDK 25 adds, each with its property and its values.
-const ACCESS_OPTIONS: [(&str, &str, &[&str]); 2] = [
-    ("--illegal-native-access", "jdk.module.illegal.native.access", &["allow", "warn", "deny"]),
-    ("--sun-misc-unsafe-memory-access", "sun.misc.unsafe.memory.access", &["allow", "warn", "debug", "deny"]),
-];
-
 /// Properties by which the launcher speaks to the VM, which the user did not type.
 const LAUNCHER_PROPERTIES: [&str; 3] = ["-Djava.class.path", "-Dsun.java.command", "-Dsun.java.launcher"];
 
@@ -99,14 +93,14 @@ impl Parser {
                     .push((String::from_utf8_lossy(module).into(), OsStr::from_bytes(path).into()));
             }
             options.properties.add_numbered(property, value);
-        } else if let Some((name, property, values)) =
-            ACCESS_OPTIONS.iter().find(|option| option.0.as_bytes() == name && release() >= Release::Jdk25)
-        {
-            if !values.iter().any(|known| known.as_bytes() == value) {
-                let value = String::from_utf8_lossy(value);
+        } else if name == b"--illegal-native-access" && release() >= Release::Jdk25 {
+            options.properties.set("jdk.module.illegal.native.access", value);
+        } else if name == b"--sun-misc-unsafe-memory-access" && release() >= Release::Jdk25 {
+            if !matches!(value, b"allow" | b"warn" | b"debug" | b"deny") {
+                let [name, value] = [name, value].map(String::from_utf8_lossy);
                 return Err(Problem::Invalid(format!("Value specified to {name} not recognized: '{value}'")));
             }
-            options.properties.set(property, value);
+            options.properties.set("sun.misc.unsafe.memory.access", value);
         } else if let Some(added) = options.agents.add(option) {
             added.map_err(Problem::Invalid)?;
         } else if let Some(path) = option.strip_prefix(b"-Xbootclasspath/a:") {

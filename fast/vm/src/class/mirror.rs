@@ -59,8 +59,7 @@ impl Class {
         LOADER.set(object, self.loader.object(cx));
         COMPONENT.set(object, self.component().map(|component| component.mirror(cx)));
         CLASS_DATA.set(object, parts.class_data);
-        let inherited = || self.component()?.protection_domain(cx);
-        PROTECTION_DOMAIN.set(object, parts.protection_domain.or_else(inherited));
+        PROTECTION_DOMAIN.set(object, parts.protection_domain);
         MODIFIERS.set(object, self.header.modifiers);
         IS_PRIMITIVE.set(object, self.header.is_primitive);
         self.update_mirror_module(cx);

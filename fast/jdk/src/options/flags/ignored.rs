@@ -37,7 +37,8 @@ const SWITCHES: &str = "AggressiveHeap AllowRedefinitionToAddDeleteMethods Allow
     UseNotificationThread UseNUMA UseNUMAInterleaving UseOnStackReplacement UseParallelGC UseSerialGC UseSHA \
     UseSharedSpaces UseShenandoahGC UseSHM UseSignalChaining UseStringDeduplication UseSuperWord \
     UseThreadPriorities UseTLAB UseTransparentHugePages UseVectorCmov UseXMMForArrayCopy UseZGC \
-    VerifyAfterGC VerifyBeforeGC ZProactive ZUncommit";
+    VerifyAfterGC VerifyBeforeGC ZProactive ZUncommit \
+    AOTClassLinking AutoCreateSharedArchive RecordDynamicDumpInfo UseCompactObjectHeaders ZGenerational";
 
 const NUMBERS: &str = "AdaptiveSizePolicyWeight AllocatePrefetchDistance AllocatePrefetchStyle \
     AsyncLogBufferSize BiasedLockingStartupDelay CodeCacheExpansionSize CompilerThreadStackSize \
@@ -63,12 +64,12 @@ const NUMBERS: &str = "AdaptiveSizePolicyWeight AllocatePrefetchDistance Allocat
     StringTableSize SurvivorRatio TargetSurvivorRatio ThreadPriorityPolicy Tier2CompileThreshold \
     Tier3CompileThreshold Tier3InvocationThreshold Tier4CompileThreshold Tier4InvocationThreshold TLABSize \
     TrimNativeHeapInterval TypeProfileLevel TypeProfileWidth UseAVX UseSSE VMThreadStackSize YoungPLABSize \
-    ZUncommitDelay";
+    ZUncommitDelay LockingMode";
 
 const TEXTS: &str = "AllocateHeapAt ArchiveClassesAtExit CompilationMode CompileCommandFile CompileOnly \
     CompileThresholdScaling DumpLoadedClassList FlightRecorderOptions LogFile MetaspaceReclaimPolicy \
     NativeMemoryTracking SharedArchiveFile SharedClassListFile ShenandoahGCHeuristics ShenandoahGCMode \
-    ZAllocationSpikeTolerance ZCollectionInterval";
+    ZAllocationSpikeTolerance ZCollectionInterval AOTCache AOTCacheOutput AOTConfiguration AOTMode";
 
 /// `java` refuses these too, but old scripts still have them.
 pub const REMOVED: &str = "AggressiveOpts CMSClassUnloadingEnabled CMSInitiatingOccupancyFraction \

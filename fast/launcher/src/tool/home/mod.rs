@@ -22,7 +22,7 @@ const LIBRARY: &str = "lib/server/libjvm.so";
 
 /// Make a JDK folder whose java, javac, jar, jshell and the rest run on Scorch
 ///
-/// Point JAVA_HOME at it, and put its bin on PATH. It links to the files of an installed JDK 17, which is not
+/// Point JAVA_HOME at it, and put its bin on PATH. It links to the files of an installed JDK, which is not
 /// changed, and holds a copy of Scorch. Run the command again after upgrading Scorch.
 #[derive(clap::Args)]
 pub struct Arguments {
