@@ -14,6 +14,7 @@ const TRUE_LIMIT: usize = 4096;
 
 pub struct Thread {
     state: AtomicU32,
+    in_downcall: AtomicU32,
     stack_limit: AtomicUsize,
     stopping: Arc<AtomicU32>,
     /// Stands for the thread's frames and objects.
@@ -32,6 +33,10 @@ impl Participant for Thread {
         &self.stack_limit
     }
 
+    fn in_downcall(&self) -> &AtomicU32 {
+        &self.in_downcall
+    }
+
     fn stopping(&self) -> &AtomicU32 {
         &self.stopping
     }
@@ -43,7 +48,8 @@ impl Thread {
         let stopping = Arc::new(AtomicU32::new(0));
         std::array::from_fn(|_| {
             let (state, stack_limit) = (AtomicU32::new(SAFE), AtomicUsize::new(TRUE_LIMIT));
-            Arc::new(Self { state, stack_limit, stopping: stopping.clone(), touches: UnsafeCell::new(0) })
+            let (in_downcall, touches) = (AtomicU32::new(0), UnsafeCell::new(0));
+            Arc::new(Self { state, in_downcall, stack_limit, stopping: stopping.clone(), touches })
         })
     }
 
@@ -99,6 +105,35 @@ fn a_stopped_thread_touches_nothing_through_two_stops() {
         stopper.collect(&others);
         worker.join().unwrap();
         assert_eq!(others[0].touch(), 5);
+    });
+}
+
+#[test]
+fn a_thread_that_returns_from_a_downcall_touches_nothing_during_a_stop() {
+    with_few_preemptions(|| {
+        let [stopper, others @ ..] = Thread::all::<2>();
+        let worker = others[0].start(|thread| {
+            thread.touch();
+            thread.begin_downcall();
+            thread.end_downcall();
+            thread.touch();
+        });
+        stopper.collect(&others);
+        stopper.collect(&others);
+        worker.join().unwrap();
+        assert_eq!(others[0].touch(), 5);
+    });
+}
+
+#[test]
+fn a_stop_does_not_wait_for_a_downcall() {
+    with_few_preemptions(|| {
+        let [stopper, others @ ..] = Thread::all::<2>();
+        others[0].become_running();
+        others[0].begin_downcall();
+        stopper.collect(&others);
+        others[0].end_downcall();
+        assert_eq!((others[0].touch(), others[0].state.load(Relaxed)), (2, 0));
     });
 }
 

@@ -15,6 +15,15 @@ pub mod queue;
 mod sync {
     pub use loom::sync::{Condvar, Mutex, MutexGuard, atomic};
 
+    /// The kernel makes a full fence of each.
+    pub mod barrier {
+        pub use light as on_all_threads;
+
+        pub fn light() {
+            super::atomic::fence(super::atomic::Ordering::SeqCst);
+        }
+    }
+
     /// The kernel's part: comparing the word and going to sleep are one step, as against a wake.
     pub mod futex {
         use super::atomic::{AtomicU32, Ordering};

@@ -151,6 +151,9 @@ pub enum Speculation {
     LoopPredicate,
     /// An intrinsic's operands are of the kind that it handles.
     Intrinsic,
+    /// An access to a memory segment is in bounds and allowed. All accesses share the library's code, so this is
+    /// recorded for the nearest caller that is not inlined by force.
+    SegmentAccess,
     /// No exception passes through this instruction. The unwinder records this in every tier.
     NoException,
 }

@@ -93,6 +93,8 @@ pub enum HandlePrimitive {
     LinkToVirtual,
     /// Likewise through the receiver's table for that method's `class`.
     LinkToInterface,
+    /// Its last argument is a `NativeEntryPoint` instead. Calls the method whose address that has at this offset.
+    LinkToNative(i32),
 }
 
 /// The field offsets that the entries of [`HandlePrimitive`]s follow.

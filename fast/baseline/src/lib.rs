@@ -19,6 +19,7 @@ use abi::call::Shape;
 use abi::profile::ProfileLayout;
 use abi::question::Oracle;
 
+pub use stubs::linker::{Signature, Storage, Transition};
 pub use stubs::{ForeignCall, ForeignRuntime, Routine, ShapeStub, SharedCode, SharedLayout, Shortcut};
 
 /// Calls a function that is generic over the macro-assembler, with the target as its first argument.
@@ -51,6 +52,26 @@ pub fn foreign_entry(
     runtime: ForeignRuntime,
 ) -> MachineCode {
     for_target!(stubs::foreign_entry(target, shape, call, runtime))
+}
+
+/// The entry of a method that calls C for `java.lang.foreign`.
+pub fn downcall(
+    target: Target,
+    signature: &Signature,
+    transition: Option<Transition>,
+    errno_location: usize,
+) -> MachineCode {
+    for_target!(stubs::linker::downcall(target, signature, transition, errno_location))
+}
+
+/// What all upcalls of one signature share.
+pub fn upcall_adapter(target: Target, signature: &Signature, run: usize) -> MachineCode {
+    for_target!(stubs::linker::upcall_adapter(target, signature, run))
+}
+
+/// What one upcall has to itself.
+pub fn upcall_entry(target: Target, record: usize) -> MachineCode {
+    for_target!(stubs::linker::upcall_entry(target, record))
 }
 
 /// A jump to a C function anywhere in memory. It needs no relocation.

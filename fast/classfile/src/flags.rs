@@ -86,3 +86,10 @@ impl KnownAnnotations {
         }
     }
 }
+
+impl KnownAnnotations {
+    /// Whether a method is inlined whatever its size.
+    pub const fn forces_inlining(self) -> bool {
+        self.intersects(Self::FORCE_INLINE.union(Self::LAMBDA_FORM_COMPILED))
+    }
+}

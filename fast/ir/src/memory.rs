@@ -93,6 +93,8 @@ pub enum Alias {
     Fixed,
     /// Data that the VM changes behind the code's back, and that Java code cannot reach.
     Vm,
+    /// Memory outside the heap, at a long address.
+    Native,
     Unknown,
 }
 

@@ -214,7 +214,7 @@ impl Op {
             Self::Virtual | Self::Parameter(_) | Self::Phi | Self::Address(_) | Self::Boxed => PINNED,
             Self::Load(access) => match (access.order, access.alias) {
                 (Order::Plain, alias) if alias.is_immutable() => 0,
-                (Order::Plain, Alias::Vm | Alias::Unknown) => READS | PINNED,
+                (Order::Plain, Alias::Vm | Alias::Native | Alias::Unknown) => READS | PINNED,
                 (Order::Plain, _) => READS,
                 (Order::Opaque, _) | (_, Alias::Vm) => READS | STAYS,
                 _ => READS | ACQUIRES | STAYS,

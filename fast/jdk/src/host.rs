@@ -29,6 +29,14 @@ impl Host for ClassLibrary {
         crate::jni::Env::of(cx.thread()).end_call();
     }
 
+    fn attach_caller(&self) -> Option<&'static vm::Thread> {
+        native::linker::attach_caller()
+    }
+
+    fn print_exception(&self, cx: &Scope, exception: Local<'_>) {
+        crate::exception::print(cx, exception);
+    }
+
     fn find_substitute(&self, method: &vm::Method) -> Option<vm::Substitute> {
         crate::substitutes::find(method)
     }

@@ -36,6 +36,8 @@ pub trait MacroAssembler: Sized {
     /// Those among them that C functions preserve: at least four. C also preserves `THREAD` and `FRAME`.
     const PRESERVED: &[Reg];
     const C_RESULT: Reg;
+    /// How far [`call_c`](Self::call_c) lowers the stack pointer for the callee's use.
+    const C_LINKAGE: i32 = 0;
 
     /// Of Java calls, and of C calls too.
     const FLOAT_RESULT: FReg;

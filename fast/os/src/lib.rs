@@ -1,10 +1,12 @@
 //! What Scorch needs from Linux, on x86-64 and ppc64le.
 
 pub mod allocator;
+pub mod barrier;
 pub mod calendar;
 pub mod clock;
 pub mod code;
 pub mod exit;
+pub mod float;
 mod free_ranges;
 pub mod futex;
 mod instruction;

@@ -19,26 +19,8 @@ pub fn publish(code: Range<usize>) {
         lines.for_each(|line| asm!("icbi 0, {}", in(reg) line, options(nostack)));
         asm!("sync", "isync", options(nostack));
     }
-    synchronize_other_threads();
-}
-
-/// A call has no fence between loading the callee's entry and running it. So each running thread takes an
-/// interrupt now, which discards the instructions and the data that it has fetched ahead.
-fn synchronize_other_threads() {
-    fn membarrier(command: libc::c_int) -> bool {
-        // SAFETY: the call takes no memory.
-        unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
-    }
-    static COMMAND: LazyLock<libc::c_int> = LazyLock::new(|| {
-        if membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE) {
-            libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE
-        } else if membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) {
-            libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED
-        } else {
-            libc::MEMBARRIER_CMD_GLOBAL
-        }
-    });
-    membarrier(*COMMAND);
+    // A call has no fence between loading the callee's entry and running it.
+    crate::barrier::on_all_threads();
 }
 
 /// Is told of code that is not to run again as it is now.

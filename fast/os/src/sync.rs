@@ -9,4 +9,4 @@ pub use provider::hint::spin_loop;
 pub use provider::sync::{Arc, Condvar, Mutex, MutexGuard, RwLock, atomic};
 pub use provider::thread::yield_now;
 
-pub use crate::futex;
+pub use crate::{barrier, futex};

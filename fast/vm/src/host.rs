@@ -35,6 +35,12 @@ pub trait Host: Send + Sync {
     /// Frees the JNI local references of the call of C that is returning. Must not reach a safepoint.
     fn end_foreign_call(&self, cx: &Scope);
 
+    /// Attaches the current thread, which is making its first upcall, until it ends. `None` if memory is out.
+    fn attach_caller(&self) -> Option<&'static crate::Thread>;
+
+    /// Prints the stack trace to standard error.
+    fn print_exception(&self, cx: &Scope, exception: Local<'_>);
+
     /// Faster code for a method of the boot loader that has bytecode and is not synchronized.
     fn find_substitute(&self, method: &crate::Method) -> Option<crate::Substitute>;
 

@@ -25,6 +25,8 @@ pub type MethodRef = &'static Method;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Synthetic {
     Primitive(HandlePrimitive),
+    /// Calls C for `linkToNative`. Its shape is that of its frames, which keep no arguments.
+    Downcall,
     /// `Object`'s constructor, which makes an object finalizable (JLS 12.6.1).
     RootConstructor,
     /// What an interface call selects when several default methods compete. It throws.
@@ -269,6 +271,7 @@ impl Method {
     pub fn is_hidden(&self) -> bool {
         self.class().is_hidden()
             || self.only_throws()
+            || self.synthetic == Some(Synthetic::Downcall)
             || self.annotations().contains(KnownAnnotations::HIDDEN)
     }
 

@@ -38,7 +38,7 @@ pub struct ForeignRuntime {
 }
 
 /// Builds the method's frame, and below it the two words of an exit frame and room for outgoing arguments.
-fn enter<M: MacroAssembler>(emitter: &mut Emitter<M>, shape: &Shape, outgoing_words: usize) {
+pub(super) fn enter<M: MacroAssembler>(emitter: &mut Emitter<M>, shape: &Shape, outgoing_words: usize) {
     let size = baseline::size(shape.slots() as u16, 0) + 16;
     emitter.receive_arguments(shape, size + (8 * outgoing_words as u32).next_multiple_of(16));
     let (masm, exit) = (&mut emitter.masm, M::frame(-(size as i32)));
@@ -99,7 +99,7 @@ pub(super) fn substitute_entry<M: MacroAssembler>(emitter: &mut Emitter<M>, shap
 }
 
 /// The load that fills a register, as C may expect.
-fn whole(kind: Kind) -> Size {
+pub(super) fn whole(kind: Kind) -> Size {
     if matches!(kind, Kind::Int | Kind::Float) { Size::I32 } else { Size::U64 }
 }
 

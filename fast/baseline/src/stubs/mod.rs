@@ -2,6 +2,7 @@
 
 mod boundary;
 mod direct;
+pub mod linker;
 mod routines;
 mod shapes;
 mod shortcuts;

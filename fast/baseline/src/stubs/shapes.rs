@@ -71,7 +71,7 @@ fn handle_primitive<M: MacroAssembler>(
     layout: HandleLayout,
 ) {
     let (receiver, member, null, incompatible) = (M::ARGUMENTS[0], M::METHOD, masm.label(), masm.label());
-    if primitive != HandlePrimitive::LinkToStatic {
+    if !matches!(primitive, HandlePrimitive::LinkToStatic | HandlePrimitive::LinkToNative(_)) {
         masm.branch(Cond::Eq, W64, receiver, 0, null);
     }
     match (primitive, shape.places(M::ISA).last()) {
@@ -88,9 +88,14 @@ fn handle_primitive<M: MacroAssembler>(
         _ => masm.jump(null),
     }
     masm.branch(Cond::Eq, W64, member, 0, null);
-    masm.load_reference(member, Mem::at(member, layout.member_method));
-    masm.branch(Cond::Eq, W64, member, 0, null);
-    masm.load(Size::U32, M::METHOD, Mem::at(member, layout.method_target));
+    let target = if let HandlePrimitive::LinkToNative(offset) = primitive {
+        offset
+    } else {
+        masm.load_reference(member, Mem::at(member, layout.member_method));
+        masm.branch(Cond::Eq, W64, member, 0, null);
+        layout.method_target
+    };
+    masm.load(Size::U32, M::METHOD, Mem::at(member, target));
 
     let table_offset = Mem::at(M::METHOD, method::TABLE_OFFSET);
     if matches!(primitive, HandlePrimitive::LinkToVirtual | HandlePrimitive::LinkToInterface) {

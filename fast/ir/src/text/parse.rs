@@ -278,6 +278,7 @@ impl Parser {
             "Length" => Alias::Length,
             "Fixed" => Alias::Fixed,
             "Vm" => Alias::Vm,
+            "Native" => Alias::Native,
             "Unknown" => Alias::Unknown,
             _ => return None,
         };

@@ -2,8 +2,6 @@
 
 use std::ptr;
 
-use classfile::KnownAnnotations;
-use vm::frame::{Frames, JavaFrames};
 use vm::{Local, Result, Scope};
 
 use super::unsafe_access::address;
@@ -101,26 +99,9 @@ fn copy_swapping(
     Ok(())
 }
 
-/// The scope is already marked as closing, so an access that starts now fails. This waits for those under way:
-/// until each thread has been seen outside any access.
-fn close_scope(cx: &Scope) -> Result<bool> {
-    /// An access is a leaf, but for a few frames of `Unsafe` and the scope's check.
-    const DEEPEST: usize = 10;
-    let mut suspects: Option<Vec<u32>> = None;
-    while suspects.as_ref().is_none_or(|suspects| !suspects.is_empty()) {
-        suspects = Some(cx.stop_the_world(|world| {
-            let threads = world
-                .threads()
-                .filter(|thread| suspects.as_ref().is_none_or(|ids| ids.contains(&thread.id())));
-            let accessing = threads.filter(|thread| {
-                // An optimized loop may have checked the scope once and for all.
-                Frames::of_stopped(world, thread).take(1).for_each(|frame| frame.doom(world));
-                let mut frames = JavaFrames::of_stopped(world, thread).take(DEEPEST);
-                frames.any(|frame| frame.method.annotations().contains(KnownAnnotations::SCOPED))
-            });
-            accessing.map(vm::Thread::id).collect()
-        }));
-        cx.safely(std::thread::yield_now);
-    }
+/// The session is already marked as closing, so an access that starts now fails. HotSpot fails those under way
+/// too, or on JDK 21 the closing; here they finish first. JDK 25 takes no result.
+fn close_scope(cx: &Scope, _: Unused, session: Local<'_>) -> Result<bool> {
+    cx.end_accesses(session);
     Ok(true)
 }

@@ -28,6 +28,9 @@ pub fn find(method: MethodRef) -> Option<Native> {
         b"java/lang/invoke/MethodHandle" => {
             natives! { name; b"invoke" | b"invokeExact" => refuse_reflection, }
         }
+        b"jdk/internal/foreign/abi/NativeEntryPoint"
+        | b"jdk/internal/foreign/abi/UpcallLinker"
+        | b"jdk/internal/foreign/abi/UpcallStubs" => crate::native::linker::find(name),
         b"jdk/internal/perf/Perf" => perf::find(name),
         b"jdk/internal/vm/vector/VectorSupport" => natives! { name;
             b"registerNatives" => nothing_as_int,
@@ -66,9 +69,4 @@ fn vector_lanes(_: &Scope) -> Result<i32> {
 
 fn vector_features(cx: &Scope) -> Result<vm::Local<'_>> {
     cx.new_string("")
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn JVM_IsForeignLinkerSupported() -> bool {
-    false
 }

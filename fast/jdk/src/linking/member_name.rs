@@ -138,7 +138,7 @@ pub fn needs_call_site(class: ClassRef, name: &[u8]) -> bool {
 }
 
 /// The descriptor of a member's type, which is a `Class`, a `MethodType` or a descriptor already.
-fn descriptor(cx: &Scope, ty: Local<'_>) -> Option<Vec<u8>> {
+pub fn descriptor(cx: &Scope, ty: Local<'_>) -> Option<Vec<u8>> {
     let of_class = |mirror: Option<Local<'_>>| Some(Class::of_mirror(mirror?)?.descriptor());
     if STRING.is_supertype_of(ty.class()) {
         return Some(cx.mutf8_of(ty));

@@ -2,6 +2,7 @@
 
 mod foreign;
 mod inflater;
+pub mod linker;
 mod mangle;
 mod object;
 

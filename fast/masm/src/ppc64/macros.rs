@@ -44,6 +44,7 @@ impl MacroAssembler for Assembler {
     const GENERAL: &[Reg] = registers!(Reg: 29 3 4 5 6 7 8 9 10 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28);
     const PRESERVED: &[Reg] = registers!(Reg: 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29);
     const C_RESULT: Reg = Reg(3);
+    const C_LINKAGE: i32 = C_LINKAGE as i32;
     const FLOAT_RESULT: FReg = FReg(1);
     const FLOAT_ARGUMENTS: &[FReg] = registers!(FReg: 1 2 3 4 5 6 7 8);
     const FLOAT_SCRATCH: FReg = FReg(0);

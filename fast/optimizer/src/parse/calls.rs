@@ -6,7 +6,7 @@ use abi::question::{CallFacts, MethodFacts};
 use abi::{BasicType, Kind, MethodId, Symbol};
 use classfile::bytecode::InvokeKind;
 use classfile::descriptor;
-use ir::{Constant, Value};
+use ir::{Constant, Storage, Value};
 use policy::inlining::SiteKind;
 use smallvec::SmallVec;
 
@@ -56,7 +56,15 @@ impl Parser<'_, '_, '_> {
     /// Runs exactly `method`: as an intrinsic, inlined or by a call.
     pub(super) fn call_method(&mut self, method: MethodId, arguments: &[Value]) -> Step<Arms> {
         let facts = self.oracle().method(method);
-        if let Some(primitive) = facts.primitive {
+        if let Some(HandlePrimitive::LinkToNative(offset)) = facts.primitive
+            && let Some((&entry_point, arguments)) = arguments.split_last()
+        {
+            // The address is read as the code runs, so the code suits every process.
+            self.check_not_null(entry_point)?;
+            let address = self.load_fixed(Storage::I32, entry_point, offset);
+            let value = self.call_address(address, method, arguments);
+            return Ok(self.only_arm(value));
+        } else if let Some(primitive) = facts.primitive {
             if let Some(arms) = self.call_through_handle(primitive, &facts, arguments) {
                 return arms;
             }
@@ -131,6 +139,7 @@ impl Parser<'_, '_, '_> {
             HandlePrimitive::InvokeBasic => return Some(self.call_method(method, arguments)),
             HandlePrimitive::LinkToStatic | HandlePrimitive::LinkToSpecial => Dispatch::Direct,
             HandlePrimitive::LinkToVirtual | HandlePrimitive::LinkToInterface => target.dispatch,
+            HandlePrimitive::LinkToNative(_) => return None,
         };
         let receivers = usize::from(primitive != HandlePrimitive::LinkToStatic);
         for (index, &argument) in arguments.iter().enumerate() {

@@ -6,6 +6,8 @@ use abi::body::Speculation;
 use abi::runtime::RuntimeCall;
 use ir::{Condition, Op, Value};
 
+use super::frame::Frame;
+use super::inlining::is_forced;
 use super::merges::RARELY;
 use super::{Ended, Parser, Step};
 use crate::fold::Test;
@@ -15,7 +17,9 @@ const CAUGHT_SHARE: f32 = 0.01;
 
 impl Parser<'_, '_, '_> {
     pub(super) fn may_bet(&self, bet: Speculation) -> bool {
-        let frame = self.frame();
+        let is_passed_over =
+            |frame: &&Frame| bet == Speculation::SegmentAccess && is_forced(&frame.unit.facts);
+        let frame = self.frames.iter().rfind(|frame| !is_passed_over(frame)).unwrap_or(&self.frames[0]);
         self.context.request.may_speculate && !frame.unit.has_lost(frame.pc, bet)
     }
 

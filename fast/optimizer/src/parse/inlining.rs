@@ -29,7 +29,7 @@ impl fmt::Display for Position<'_> {
 
 /// Whether a method is inlined whatever its size.
 pub fn is_forced(facts: &MethodFacts) -> bool {
-    annotations(facts).intersects(KnownAnnotations::FORCE_INLINE | KnownAnnotations::LAMBDA_FORM_COMPILED)
+    annotations(facts).forces_inlining()
 }
 
 impl Parser<'_, '_, '_> {

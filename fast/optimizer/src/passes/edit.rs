@@ -68,6 +68,11 @@ pub fn set_inputs(graph: &mut Graph, node: Value, inputs: &[Value]) {
     graph.nodes[node].inputs = graph.add_list(inputs);
 }
 
+pub fn insert_before(graph: &mut Graph, block: BlockId, next: Value, node: Value) {
+    let nodes = &mut graph.blocks[block].nodes;
+    nodes.insert(nodes.iter().position(|&other| other == next).expect("the node is in the block"), node);
+}
+
 /// Turns a node into another operation without a value.
 pub fn rewrite(graph: &mut Graph, node: Value, op: Op, inputs: &[Value], site: Option<SiteId>) {
     graph.nodes[node] = ir::Node { op, kind: None, inputs: graph.add_list(inputs), site };

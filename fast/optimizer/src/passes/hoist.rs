@@ -8,15 +8,23 @@ use ir::{Access, Alias, Binary, BlockId, Cfg, Condition, Effects, Graph, Kind, O
 use rustc_hash::FxHashSet;
 
 use super::edit::{self, Replacements, SiteMapper, Values};
-use super::loops::{self, Shape};
+use super::loops::{self, Counter, Induction, Shape};
 use super::predicate::Predication;
 use super::{Context, sweep};
-use crate::fold::{Folder, Test, Writes};
+use crate::fold::{Folder, Range, Test, Writes};
 
 /// A guard that only some iterations reach moves if at least this share of them does.
 const FREQUENT: f32 = 0.3;
 
 pub fn run(context: &mut Context) -> bool {
+    for_each_loop(context, |motion, lost_bets| {
+        let has_hoisted = motion.hoist_invariants(lost_bets);
+        (lost_bets < 2 && Predication::run(motion)) | has_hoisted
+    })
+}
+
+/// Gives whether anything changed. `work` is also told how many of the loop's bets were lost.
+pub fn for_each_loop(context: &mut Context, mut work: impl FnMut(&mut Motion, u32) -> bool) -> bool {
     loops::canonicalize(&mut context.folder.graph);
     let mut changed = sweep::sweep(&mut context.folder, false);
     let graph = &context.folder.graph;
@@ -37,14 +45,12 @@ pub fn run(context: &mut Context) -> bool {
             cfg: &cfg,
             shape,
             homes: &homes,
+            writes: &writes[shape.id],
             replacements: &mut replacements,
             entry_site: None,
             tested: FxHashSet::default(),
         };
-        changed |= motion.hoist_invariants(&writes[shape.id], lost_bets);
-        if lost_bets < 2 {
-            changed |= Predication::run(&mut motion);
-        }
+        changed |= work(&mut motion, lost_bets);
         let nodes = &mut folder.graph.blocks[shape.preheader].nodes;
         nodes[first_new..].iter().for_each(|&node| homes.set(node, shape.preheader));
         nodes.extend(jump);
@@ -59,7 +65,8 @@ pub struct Motion<'a, 'f> {
     pub cfg: &'a Cfg,
     pub shape: Shape,
     homes: &'a edit::Homes,
-    replacements: &'a mut Replacements,
+    writes: &'a Writes,
+    pub replacements: &'a mut Replacements,
     entry_site: Option<SiteId>,
     /// The objects whose being null, or whose class, is still tested in the loop so far.
     tested: FxHashSet<Value>,
@@ -87,6 +94,20 @@ impl Motion<'_, '_> {
         }
     }
 
+    /// Tests before the loop that a counter with slack never wraps around.
+    pub fn require_no_wrapping(&mut self, counter: Counter) -> bool {
+        let Counter { induction: Induction { start, stride, .. }, addend, condition, limit, .. } = counter;
+        let kind = self.folder.graph.kind(start);
+        let all = Range::of_kind(kind);
+        let (before, end) = if stride > 0 { (Condition::Le, all.high) } else { (Condition::Ge, all.low) };
+        let beyond = counter.slack().unwrap_or(0) + stride;
+        let [limit_end, start_end] = [end - beyond, end - addend].map(|end| self.folder.integer(kind, end));
+        let first_tested = self.folder.binary_with(Binary::Add, start, addend);
+        self.require(before, limit, limit_end)
+            && self.require(before, start, start_end)
+            && (condition != Condition::Ne || self.require(before, first_tested, limit))
+    }
+
     fn entry_site(&mut self) -> SiteId {
         let (graph, shape) = (&mut self.folder.graph, self.shape);
         *self.entry_site.get_or_insert_with(|| {
@@ -104,7 +125,7 @@ impl Motion<'_, '_> {
         })
     }
 
-    fn hoist_invariants(&mut self, writes: &Writes, lost_bets: u32) -> bool {
+    fn hoist_invariants(&mut self, lost_bets: u32) -> bool {
         let Shape { id, header, preheader, latch } = self.shape;
         let frequency = |motion: &Self, block: BlockId| motion.folder.graph[block].frequency;
         let mut changed = false;
@@ -123,7 +144,11 @@ impl Motion<'_, '_> {
             while let Some(&node) = self.folder.graph[block].nodes.get(index) {
                 let inputs = self.replacements.update_inputs(&mut self.folder.graph, node);
                 let is_invariant = inputs.iter().all(|&input| self.is_invariant(input));
-                if is_invariant && is_worth && self.hoist(node, &inputs, writes, may_bet) {
+                let may_be_alignment =
+                    may_bet && matches!(self.folder.graph[node].op, Op::Guard(Condition::Eq, _));
+                if is_invariant && is_worth && self.hoist(node, &inputs, may_bet)
+                    || may_be_alignment && !is_invariant && self.require_aligned(inputs[0], inputs[1])
+                {
                     self.folder.graph.blocks[block].nodes.remove(index);
                     changed = true;
                     continue;
@@ -137,14 +162,14 @@ impl Motion<'_, '_> {
         changed
     }
 
-    fn hoist(&mut self, node: Value, inputs: &[Value], writes: &Writes, may_bet: bool) -> bool {
+    fn hoist(&mut self, node: Value, inputs: &[Value], may_bet: bool) -> bool {
         let ir::Node { op, kind, .. } = self.folder.graph[node];
         let is_safe = match op {
             Op::Guard(condition, _) if may_bet => return self.require(condition, inputs[0], inputs[1]),
             Op::Guard(condition, _) => return self.folder.is_known(condition, inputs[0], inputs[1]),
             Op::Load(access) if op.effects() == Effects::READS => {
                 let is_constant = self.folder.is_constant_field(access);
-                !writes.may_change(access.alias, access.offset.into(), is_constant)
+                !self.writes.may_change(access.alias, access.offset.into(), is_constant)
                     && self.can_load(access, inputs)
             }
             _ if !op.is_pure() => false,

@@ -88,8 +88,7 @@ impl Reduction<'_, '_> {
         let (inputs, back) = (graph[phi].inputs, graph[header].position_of(latch));
         graph[inputs][back] = next;
         graph.blocks[header].phis.push(phi);
-        let nodes = &mut graph.blocks[block].nodes;
-        nodes.insert(nodes.iter().position(|&node| node == user).expect("the user is there"), next);
+        edit::insert_before(graph, block, user, next);
         next
     }
 
@@ -164,7 +163,9 @@ impl Reduction<'_, '_> {
     ) -> Option<()> {
         let mut op = self.folder.graph[node].op;
         let (Op::Load(access) | Op::Store { access, .. }) = &mut op else { return None };
-        let Access { alias: Alias::Element(_), scale: Some(scale), .. } = *access else { return None };
+        let Access { alias: Alias::Element(_) | Alias::Native, scale: Some(scale), .. } = *access else {
+            return None;
+        };
         let mut inputs: SmallVec<[Value; 3]> = self.folder.graph.inputs(node).into();
         let (array, index) = (inputs[0], inputs.remove(1));
         let is_fixed = self.is_invariant(array) && self.folder.graph.kind(index) == Kind::Int;

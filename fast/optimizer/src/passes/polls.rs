@@ -81,7 +81,10 @@ fn walks_array(folder: &Folder, cfg: &Cfg, shape: Shape, is_invariant: &impl Fn(
     };
     shape.spine(cfg).iter().flat_map(|&block| &graph[block].nodes).any(|&node| {
         let op: Op = graph[node].op;
-        let is_element = matches!(op.access(), Some(Access { alias: Alias::Element(_), scale: Some(_), .. }));
+        let is_element = matches!(
+            op.access(),
+            Some(Access { alias: Alias::Element(_) | Alias::Native, scale: Some(_), .. })
+        );
         is_element
             && op.effects().intersects(Effects::READS | Effects::WRITES)
             && is_invariant(graph.inputs(node)[0])

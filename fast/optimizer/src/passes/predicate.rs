@@ -1,14 +1,14 @@
 //! Replaces the range checks of a counted loop by tests of the first and the last index, before the loop.
 //!
 //! Those are computed as longs, so they are exact. An int index whose exact value lies in the array has
-//! that value, whatever wrapped around on the way.
+//! that value, whatever wrapped around on the way. A long counter or index takes the longer tests of a [`Course`].
 
-use ir::Condition::{self, *};
+use ir::Condition::*;
 use ir::{Binary, Kind, Op, Unary, Value};
 
 use super::hoist::Motion;
 use super::loops::{Counter, Induction};
-use crate::fold::Range;
+use super::progression::Course;
 
 const DEEPEST_INDEX: u32 = 4;
 
@@ -27,25 +27,18 @@ pub struct Predication<'m, 'a, 'f> {
 
 impl<'m, 'a, 'f> Predication<'m, 'a, 'f> {
     pub fn run(motion: &'m mut Motion<'a, 'f>) -> bool {
-        let is_usable = |counter: &Counter| {
-            counter.is_int(&motion.folder.graph)
-                && counter.slack().is_some()
-                && motion.is_invariant(counter.limit)
-        };
-        let Some(counter) = motion.shape.counters(motion.folder, motion.cfg).into_iter().find(is_usable)
+        let mut counters = motion.shape.counters(motion.folder, motion.cfg);
+        counters.retain(|counter| counter.slack().is_some() && motion.is_invariant(counter.limit));
+        let Some(counter) = counters.into_iter().min_by_key(|counter| !counter.is_int(&motion.folder.graph))
         else {
             return false;
         };
         let mut this = Self { motion, counter };
-        let (mut has_passed_test, mut is_bounded, mut changed) = (false, None, false);
+        let (mut has_passed_test, mut changed) = (false, false);
         for block in this.motion.shape.spine(this.motion.cfg) {
             for node in this.motion.folder.graph[block].nodes.clone() {
                 has_passed_test |= node == counter.test;
-                if node != counter.test
-                    && let Some((index, length, slope)) = this.range_check(node)
-                    && *is_bounded.get_or_insert_with(|| this.require_no_wrapping())
-                    && this.require_in_range(index, length, slope, has_passed_test)
-                {
+                if node != counter.test && this.move_range_check(node, has_passed_test) {
                     this.motion.folder.graph.blocks[block].nodes.retain(|&other| other != node);
                     changed = true;
                 }
@@ -54,14 +47,25 @@ impl<'m, 'a, 'f> Predication<'m, 'a, 'f> {
         changed
     }
 
-    fn range_check(&mut self, node: Value) -> Option<(Value, Value, Slope)> {
-        let folder = &*self.motion.folder;
-        let (index, length) = match (folder.graph[node].op, folder.graph.inputs(node)) {
+    fn move_range_check(&mut self, node: Value, has_passed_test: bool) -> bool {
+        let (graph, counter) = (&self.motion.folder.graph, self.counter);
+        let (index, length) = match (graph[node].op, graph.inputs(node)) {
             (Op::Guard(ULt, _), &[index, length]) | (Op::Guard(UGt, _), &[length, index]) => (index, length),
-            _ => return None,
+            _ => return false,
         };
-        let is_length = self.motion.is_invariant(length) && folder.graph.kind(length) == Kind::Int;
-        Some((index, length, self.slope(index, DEEPEST_INDEX).filter(|_| is_length)?))
+        if !self.motion.is_invariant(length) {
+            false
+        } else if counter.is_int(graph) && graph.kind(length) == Kind::Int {
+            self.slope(index, DEEPEST_INDEX).is_some_and(|slope| {
+                self.motion.require_no_wrapping(counter)
+                    && self.require_in_range(index, length, slope, has_passed_test)
+            })
+        } else {
+            self.motion.is_linear(index)
+                && Course { motion: self.motion, counter, has_passed_test }
+                    .require_in_range(index, length)
+                    .is_some()
+        }
     }
 
     /// Another counter of the loop, and its steps for each 1 that the main one moves.
@@ -134,20 +138,6 @@ impl<'m, 'a, 'f> Predication<'m, 'a, 'f> {
         };
         let (a, b) = (self.evaluate(a, at), if binary.is_shift() { b } else { self.evaluate(b, at) });
         self.motion.folder.binary(binary, a, b)
-    }
-
-    fn require_no_wrapping(&mut self) -> bool {
-        let Counter { induction: Induction { start, stride, .. }, addend, condition, limit, .. } =
-            self.counter;
-        let ints = Range::of_kind(Kind::Int);
-        let (before, end): (Condition, _) = if stride > 0 { (Le, ints.high) } else { (Ge, ints.low) };
-        let slack = self.counter.slack().unwrap_or(0);
-        let (limit_end, start_end) = (end - slack - stride, end - addend);
-        let [limit_end, start_end] = [limit_end, start_end].map(|end| self.motion.folder.int(end as i32));
-        let first_tested = self.motion.folder.binary_with(Binary::Add, start, addend);
-        self.motion.require(before, limit, limit_end)
-            && self.motion.require(before, start, start_end)
-            && (condition != Ne || self.motion.require(before, first_tested, limit))
     }
 
     fn require_in_range(&mut self, index: Value, length: Value, slope: Slope, has_passed_test: bool) -> bool {

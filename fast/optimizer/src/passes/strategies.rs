@@ -69,6 +69,9 @@ const PEELING: Pass = Pass::new("loopPeeling", peel::run).requesting(&["loopMoti
 const UNSWITCHING: Pass = Pass::new("loopUnswitching", unswitch::run).requesting(&["loopMotion"]);
 const SELECTS: Pass = Pass::new("selects", select::run).requesting(&[NUMBERING]);
 const POLLS: Pass = Pass::new("pollRemoval", polls::run).declaring(0, LOOP_POLLS, 0);
+const STREAMS: Pass = Pass::new("streams", streams::run)
+    .requesting(&[NUMBERING, "deadCode"])
+    .declaring(0, LOOP_POLLS, LOOP_POLLS);
 const VECTORS: Pass = Pass::new("vectorization", vectorize::run);
 const UNROLLING: Pass = Pass::new("loopUnrolling", unroll::run).requesting(&[NUMBERING]);
 const LOWERING: Pass = Pass::new("lowering", sweep::run_last);
@@ -92,6 +95,7 @@ pub const PASSES: &[Pass] = &[
     PEELING,
     UNSWITCHING,
     SELECTS,
+    STREAMS,
     VECTORS,
     UNROLLING,
     POLLS,
@@ -125,6 +129,12 @@ static BRANCHES: Group<Pass> = Group {
     entries: &[pass(CONTROL), pass(VALUE_NUMBERING).when(&[IfEnabled]), pass(THREADING)],
 };
 
+static SEGMENTS: Group<Pass> = Group {
+    name: "segments",
+    repeats: false,
+    entries: &[pass(STREAMS), pass(VALUE_NUMBERING).when(&[IfEnabled]), pass(DEAD_CODE).when(&[IfEnabled])],
+};
+
 /// The shapes that these leave are no longer those that the loop passes know.
 static LAST_LOOP_PASSES: Group<Pass> = Group {
     name: "lastLoopPasses",
@@ -132,6 +142,7 @@ static LAST_LOOP_PASSES: Group<Pass> = Group {
     entries: &[
         pass(DEAD_CODE),
         pass(CONTROL),
+        Entry::group(&SEGMENTS),
         pass(VECTORS),
         pass(UNROLLING),
         // The copies' counters become sums with the first, so that the new loop counts too.
@@ -160,6 +171,7 @@ static WARM: Entries = &[
     Entry::group(&OBJECTS).when(&[IfNews]),
     pass(LOOP_MOTION).when(&[IfLoops]),
     pass(SELECTS).when(&[IfMoreThanOneBlock]),
+    Entry::group(&SEGMENTS).when(&[IfLoops]),
     pass(VECTORS).when(&[IfLoops]),
     pass(POLLS).when(&[IfLoops]).last_run(),
     Entry::group(&FINISH),

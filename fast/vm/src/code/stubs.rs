@@ -184,6 +184,13 @@ impl Stubs {
         self.by_shape.read().values().flatten().for_each(|stub| visit(&stub.1));
     }
 
+    /// Installs a stub that names only shared code. `None` if code memory is full.
+    pub(crate) fn install(&self, code: &MachineCode, name: &'static str) -> Option<Box<Body>> {
+        let body = Body::install(code, Content::Shared, |symbol| self.address_of(symbol))?;
+        vm().jit.name_shared_code(&body, name);
+        Some(body)
+    }
+
     fn for_shape(&self, shape: &Shape, kind: ShapeStub) -> Option<u32> {
         let find =
             |all: &ShapeStubs| all.get(shape)?.iter().find(|stub| stub.0 == kind).map(|stub| stub.1.start());
@@ -193,8 +200,7 @@ impl Stubs {
         let mut all = self.by_shape.write();
         if find(&all).is_none() {
             let code: MachineCode = baseline::shape_stub(self.target, shape, kind);
-            let body = Body::install(&code, Content::Shared, |symbol| self.address_of(symbol))?;
-            vm().jit.name_shared_code(&body, "argument stub");
+            let body = self.install(&code, "argument stub")?;
             all.entry(shape.clone()).or_default().push((kind, body));
         }
         find(&all)

@@ -4,6 +4,7 @@ mod inspect;
 mod java;
 mod maps;
 mod roots;
+mod scoped;
 mod search;
 mod unwind;
 

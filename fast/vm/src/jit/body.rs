@@ -183,6 +183,11 @@ impl Optimized {
         self.roots.objects[&id].get(cx)
     }
 
+    /// Whether the object is one of the code's constants.
+    pub(crate) fn names(&self, object: Local<'_>) -> bool {
+        self.roots.objects.values().any(|root| root.holds(object))
+    }
+
     pub(super) fn is_valid(&self) -> bool {
         self.is_valid.load(Relaxed)
     }

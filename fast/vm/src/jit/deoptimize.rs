@@ -1,6 +1,6 @@
 //! Leaving optimized code: one frame's state becomes objects, locks and interpreter frames.
 
-use abi::body::{FrameState, Location, OnException, Resume, Site, VirtualObject};
+use abi::body::{FrameState, Location, OnException, Resume, Site, Speculation, VirtualObject};
 use abi::frame::exit;
 use abi::object::REFERENCE_SHIFT;
 use abi::{BasicType, Isa, Kind};
@@ -22,10 +22,11 @@ pub(crate) fn deoptimize(cx: &Scope, is_lazy: bool) {
     let (site, innermost) = (state.site, state.innermost());
     match site.reason.filter(|_| !is_lazy) {
         Some(speculation) => {
-            Compiled::record_failure(state.method(innermost), innermost.bytecode_index, speculation);
+            let bettor = state.bettor(speculation);
+            Compiled::record_failure(state.method(bettor), bettor.bytecode_index, speculation);
             state.give_up(format_args!("{speculation:?}"));
         }
-        None => state.give_up(format_args!("invalid code")),
+        None => state.report_doom(),
     }
     let continuation = match site.resume {
         Resume::Entry => Continuation::Entry,
@@ -44,9 +45,12 @@ pub(crate) fn deoptimize(cx: &Scope, is_lazy: bool) {
 pub(crate) fn deoptimize_to_throw(cx: &Scope, frame: &Frame) {
     let exception = cx.hold(cx.pending_exception.take());
     let state = SiteState::of(cx, *frame);
-    let is_surprise = state.site.on_exception == OnException::Deoptimize;
-    // The interpreter's unwinding records the lost bet in each frame that the exception passes.
-    state.give_up(format_args!("{}", if is_surprise { "NoException" } else { "invalid code" }));
+    if state.site.on_exception == OnException::Deoptimize {
+        // The interpreter's unwinding records the lost bet in each frame that the exception passes.
+        state.give_up(format_args!("NoException"));
+    } else {
+        state.report_doom();
+    }
     state.replace_frame(Continuation::Throw(exception));
 }
 
@@ -89,6 +93,22 @@ impl<'s> SiteState<'s> {
 
     fn method(&self, state: &FrameState) -> MethodRef {
         self.body.methods[state.method.0 as usize]
+    }
+
+    /// The frame at whose instruction a bet was made.
+    fn bettor(&self, speculation: Speculation) -> &'static FrameState {
+        let is_passed_over = |state: &FrameState| {
+            speculation == Speculation::SegmentAccess
+                && state.caller.is_some()
+                && self.method(state).annotations().forces_inlining()
+        };
+        self.body.tables.frames_at(self.site).find(|state| !is_passed_over(state)).expect("a site has a root")
+    }
+
+    /// Invalid code has been discarded already, and the closing of an arena concerns only this frame.
+    fn report_doom(&self) {
+        let cause = if self.body.is_valid() { "closed arena" } else { "invalid code" };
+        vm().jit.report.deoptimized(self.body, self.site, cause);
     }
 
     fn give_up(&self, cause: std::fmt::Arguments<'_>) {

@@ -16,6 +16,7 @@ pub(crate) use instruction::link_instruction;
 pub(crate) use linkage::Linkage;
 use linkage::Subject;
 pub use polymorphic::handle_layout;
+pub(crate) use polymorphic::{basic_invoker, handle_method};
 
 use crate::error::{self, Remembered};
 use crate::{Class, ClassRef, EditionRef, Result, Scope, Thrown, vm};

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Resolver, Target};
 use crate::method::{Synthetic, describe, shape_of};
-use crate::{ClassRef, KnownClass, MethodRef, Result, error, vm};
+use crate::{ClassRef, KnownClass, MethodRef, Result, Scope, error, vm};
 
 static PRIMITIVES: LazyLock<Mutex<FxHashMap<(HandlePrimitive, Shape), MethodRef>>> =
     LazyLock::new(Mutex::default);
@@ -33,6 +33,23 @@ pub fn handle_layout() -> Option<HandleLayout> {
         member_method: offset(2)?,
         method_target: offset(3)?,
     })
+}
+
+fn downcall_offset() -> Option<i32> {
+    static ENTRY_POINT: KnownClass = KnownClass::new("jdk/internal/foreign/abi/NativeEntryPoint");
+    Some(ENTRY_POINT.loaded()?.field_named(b"downcallStubAddress")?.offset as i32)
+}
+
+/// One of `MethodHandle`'s signature-polymorphic methods, once there are handles.
+pub(crate) fn handle_method(name: &[u8]) -> MethodRef {
+    CHAIN[0].0.loaded().and_then(|class| declaration(class, name)).expect("`MethodHandle` declares it")
+}
+
+/// The method that calls its first argument, a method handle whose type has this shape.
+pub(crate) fn basic_invoker(cx: &Scope, shape: &Shape) -> Result<MethodRef> {
+    let mut shape = shape.clone();
+    shape.parameters.insert(0, abi::Kind::Reference);
+    Resolver::loading(cx).primitive(handle_method(b"invokeBasic"), HandlePrimitive::InvokeBasic, shape)
 }
 
 fn declaration(class: ClassRef, name: &[u8]) -> Option<MethodRef> {
@@ -101,7 +118,8 @@ impl<'s> Resolver<'s> {
             b"linkToSpecial" => HandlePrimitive::LinkToSpecial,
             b"linkToVirtual" => HandlePrimitive::LinkToVirtual,
             b"linkToInterface" => HandlePrimitive::LinkToInterface,
-            // The other non-public one is for foreign functions, which are not supported.
+            b"linkToNative" if let Some(offset) = downcall_offset() => HandlePrimitive::LinkToNative(offset),
+            // The incubating linker of JDK 17 is not supported.
             _ if !declared.flags().is_public() => {
                 return Err(self.fail(error::UNSATISFIED_LINK, || format!("'{}'", call())));
             }
@@ -112,11 +130,15 @@ impl<'s> Resolver<'s> {
                 return Ok(Some(Target::adapted(adapter)));
             }
         };
+        let method = self.primitive(declared, primitive, shape_of(descriptor, !is_static))?;
+        Ok(Some(Target::direct(method, named)))
+    }
+
+    fn primitive(self, declared: MethodRef, primitive: HandlePrimitive, shape: Shape) -> Result<MethodRef> {
         if handle_layout().is_none() {
             self.require_loading()?;
             CHAIN.iter().try_for_each(|(class, _)| class.get(self.cx).map(drop))?;
         }
-        let method = primitive_method(declared, primitive, shape_of(descriptor, !is_static));
-        Ok(Some(Target::direct(method.ok_or_else(|| self.exhausted())?, named)))
+        primitive_method(declared, primitive, shape).ok_or_else(|| self.exhausted())
     }
 }

@@ -9,7 +9,7 @@ use abi::thread::ThreadHeader;
 pub use baseline::ForeignCall;
 use baseline::ForeignRuntime;
 
-use crate::code::{Body, Content};
+use crate::code::Body;
 use crate::frame::Origin;
 use crate::{Method, Scope, Thread, vm};
 
@@ -50,14 +50,13 @@ impl Foreign {
             };
             let stubs = &vm().stubs;
             let code = baseline::foreign_entry(stubs.target, method.shape(), &self.call, runtime);
-            Body::install(&code, Content::Shared, |symbol| stubs.address_of(symbol))
-                .inspect(|body| vm().jit.name_shared_code(body, "JNI stub"))
+            stubs.install(&code, "JNI stub")
         });
         self.entry()
     }
 }
 
-extern "C" fn finish(header: &ThreadHeader, result: u64, is_object: bool) -> u64 {
+pub(super) extern "C" fn finish(header: &ThreadHeader, result: u64, is_object: bool) -> u64 {
     let body = |cx: &Scope| {
         let has_thrown = cx.check_exception().is_err();
         let is_handle = is_object && result != 0 && !has_thrown;

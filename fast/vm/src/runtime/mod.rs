@@ -2,6 +2,7 @@
 
 mod calls;
 mod contention;
+mod downcall;
 mod fast_throw;
 pub(crate) mod fault;
 mod foreign;
@@ -10,13 +11,17 @@ mod leaf;
 pub mod math;
 pub mod native;
 pub(crate) mod substitute;
+mod upcall;
 
 use std::panic::{self, AssertUnwindSafe};
 
+pub use baseline::{Signature, Storage};
 pub(crate) use calls::handler;
+pub use downcall::downcall;
 pub(crate) use fast_throw::shared_exceptions;
 pub use foreign::ForeignCall;
 pub(crate) use leaf::leaf_function;
+pub use upcall::{free_upcall, upcall};
 
 use crate::frame::{self, Origin};
 use crate::{Result, Scope, error};

@@ -5,10 +5,16 @@
 //! are a single atomic operation. A requester sets a bit and then raises the stack limit; the thread
 //! lowers the limit and then takes the bits. Whichever of them changes the word second sees what the
 //! other did before, so no request is lost.
+//!
+//! A downcall is too short for atomic operations. Its thread only sets a flag, and after clearing that reads its
+//! state. A stopper that finds the flag set after a barrier on all threads knows that this read is yet to come,
+//! and makes the thread safe on its behalf.
+
+use std::time::Duration;
 
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicU32, AtomicUsize};
-use crate::sync::futex;
+use crate::sync::{barrier, futex};
 
 pub const SAFE: u32 = 1;
 /// The thread must become safe, and stay so while this is set.
@@ -21,6 +27,12 @@ const HELD: u32 = STOP | SUSPEND;
 /// The thread waits to be released. Most safe threads do not, and need no system call.
 const ASLEEP: u32 = 1 << 5;
 
+/// What keeps a thread from simply going on after a downcall.
+pub const DETAINED: u32 = SAFE | HELD;
+
+/// A thread may begin a downcall, and block in it, just after the stopper has looked.
+const LOOK_AGAIN: Duration = Duration::from_micros(200);
+
 /// The stack limit at which every poll fails.
 pub const ALERT: usize = usize::MAX;
 
@@ -30,12 +42,16 @@ pub trait Participant {
     /// What the thread's polls compare with.
     fn stack_limit(&self) -> &AtomicUsize;
 
+    /// 1 while the thread is in a downcall, where it is safe whatever its state says. Else 0.
+    fn in_downcall(&self) -> &AtomicU32;
+
     /// How many threads have yet to stop. All participants share it.
     fn stopping(&self) -> &AtomicU32;
 
+    /// The thread may be safe already.
     #[inline]
     fn become_safe(&self) {
-        if self.state().fetch_or(SAFE, AcqRel) & STOP != 0 {
+        if self.state().fetch_or(SAFE, AcqRel) & (STOP | SAFE) == STOP {
             report_stopped(self.stopping());
         }
     }
@@ -44,6 +60,22 @@ pub trait Participant {
     fn become_running(&self) {
         if self.state().compare_exchange(SAFE, 0, Acquire, Relaxed).is_err() {
             await_release(self.state());
+        }
+    }
+
+    /// A downcall's stub has its own copy of this and the next.
+    #[inline]
+    fn begin_downcall(&self) {
+        self.in_downcall().store(1, Release);
+    }
+
+    #[inline]
+    fn end_downcall(&self) {
+        self.in_downcall().store(0, Relaxed);
+        barrier::light();
+        if self.state().load(Relaxed) & DETAINED != 0 {
+            self.become_safe();
+            self.become_running();
         }
     }
 
@@ -92,8 +124,16 @@ pub trait Participant {
         stopping.store(SURPLUS, Relaxed);
         let unneeded = SURPLUS - others.clone().filter(|thread| thread.request(STOP)).count() as u32;
         let mut left = stopping.fetch_sub(unneeded, AcqRel) - unneeded;
+        let is_away = |thread: &&Self| {
+            thread.state().load(Relaxed) & SAFE == 0 && thread.in_downcall().load(Acquire) != 0
+        };
         while left != 0 {
-            futex::wait(stopping, left, None);
+            if others.clone().any(|thread| is_away(&thread)) {
+                barrier::on_all_threads();
+                others.clone().filter(is_away).for_each(Self::become_safe);
+            } else {
+                futex::wait(stopping, left, Some(LOOK_AGAIN));
+            }
             left = stopping.load(Acquire);
         }
         let _resume = Finally(|| others.clone().for_each(|thread| thread.release(STOP)));

@@ -34,6 +34,7 @@ pub struct Thread {
     id: u32,
     /// The bits of [`handshake`].
     state: AtomicU32,
+    in_downcall: AtomicU32,
     stack: stack::Limits,
     pub(crate) newest_scope: Cell<*const Scope>,
     pub(crate) pending_exception: Cell<usize>,
@@ -79,6 +80,7 @@ impl Thread {
                 header,
                 id,
                 state: AtomicU32::new(handshake::SAFE),
+                in_downcall: AtomicU32::new(0),
                 stack,
                 newest_scope: Cell::new(std::ptr::null()),
                 pending_exception: Cell::new(0),

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use super::Thread;
-use super::handshake::{Finally, Participant, SAFE, SAMPLE, SUSPEND, THROW};
+use super::handshake::{DETAINED, Finally, Participant, SAFE, SAMPLE, SUSPEND, THROW};
 use crate::{Global, Local, Result, Scope, vm};
 
 impl Participant for Thread {
@@ -18,6 +18,11 @@ impl Participant for Thread {
         &self.header.stack_limit
     }
 
+    #[inline]
+    fn in_downcall(&self) -> &AtomicU32 {
+        &self.in_downcall
+    }
+
     fn stopping(&self) -> &AtomicU32 {
         &vm().threads.stopping
     }
@@ -27,6 +32,29 @@ impl Thread {
     /// The offset of the word that a stub may change from 0 to the value here to become safe, and back.
     pub(crate) const SAFE_STATE: (usize, u32) = (std::mem::offset_of!(Self, state), SAFE);
 
+    /// The offset of the flag that a downcall's stub sets, and the bits of the state that it tests afterwards.
+    pub(crate) const IN_DOWNCALL: usize = std::mem::offset_of!(Self, in_downcall);
+    pub(crate) const DETAINED: u32 = DETAINED;
+
+    /// Makes the current thread's downcall like any other call of C, whose stub cannot just return.
+    #[cold]
+    pub(crate) fn settle_downcall(&self) {
+        self.become_safe();
+        self.in_downcall.store(0, Relaxed);
+    }
+
+    /// Like [`run`](Self::run), but a downcall that is interrupted by it needs no atomic operation.
+    #[inline]
+    pub(crate) fn run_upcall(&'static self, body: impl FnOnce(&Scope)) {
+        if self.in_downcall.load(Relaxed) == 0 {
+            return self.run(body);
+        }
+        self.end_downcall();
+        // SAFETY: the thread is running now, and until the scope has closed.
+        unsafe { Scope::open(self, body) };
+        self.begin_downcall();
+    }
+
     /// For a stub that has made the current thread safe.
     pub(crate) fn return_from_foreign_code(&self) {
         self.become_running();
@@ -34,7 +62,7 @@ impl Thread {
 
     #[inline]
     pub fn is_running(&self) -> bool {
-        self.state.load(Relaxed) & SAFE == 0
+        self.state.load(Relaxed) & SAFE == 0 && self.in_downcall.load(Relaxed) == 0
     }
 
     /// Enters the VM from native code.
@@ -45,6 +73,9 @@ impl Thread {
     pub fn run<T>(&'static self, body: impl FnOnce(&Scope) -> T) -> T {
         assert!(!self.is_running(), "the thread is in native code");
         debug_assert!(Self::current().is_some_and(|current| std::ptr::eq(current, self)));
+        if self.in_downcall.load(Relaxed) != 0 {
+            self.settle_downcall();
+        }
         self.become_running();
         let _leave = Finally(|| self.become_safe());
         // SAFETY: the thread is running now, and until the scope has closed.

@@ -132,6 +132,9 @@ pub fn lost_bet(cause: &str) -> String {
         "ReceiverClass" => "an object was of a class that the profile had not seen",
         "LoopPredicate" => "a test that was moved out of the loop failed",
         "Intrinsic" => "an intrinsic got operands that it does not handle",
+        "SegmentAccess" => {
+            "a memory segment was accessed out of bounds, after its closing or from another thread"
+        }
         "NoException" => "an exception passed where none had before",
         INVALID_CODE => return "the frame's code had been invalidated".to_owned(),
         other => return other.to_owned(),

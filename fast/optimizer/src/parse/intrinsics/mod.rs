@@ -8,6 +8,7 @@ mod classes;
 mod copies;
 mod numbers;
 mod objects;
+mod segments;
 mod strings;
 mod unsafe_access;
 
@@ -80,6 +81,9 @@ impl Parser<'_, '_, '_> {
             | "sun/nio/cs/ISO_8859_1$Encoder"
             | "java/util/Arrays"
             | "jdk/internal/util/ArraysSupport" => Self::string_intrinsic,
+            "jdk/internal/foreign/AbstractMemorySegmentImpl" | "jdk/internal/foreign/MemorySessionImpl" => {
+                Self::segment_intrinsic
+            }
             _ => return None,
         };
         let (name, descriptor) =

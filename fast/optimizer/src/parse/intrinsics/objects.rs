@@ -20,14 +20,9 @@ impl Parser<'_, '_, '_> {
             }
             ("Object", "clone", &[object]) => return Some(self.clone_object(call, object)),
             ("System", "arraycopy", _) => return Some(self.copy_array(call)),
-            ("Thread", "currentThread", []) => {
-                let thread = self.folder.thread();
-                let object = self.load_fixed(Storage::Root, thread, thread::OBJECT);
-                self.declare_instance(object, "java/lang/Thread");
-                object
-            }
             ("System", "nanoTime", []) => self.clock(LeafCall::NanoTime),
             ("System", "currentTimeMillis", []) => self.clock(LeafCall::CurrentTimeMillis),
+            ("Thread", "currentThread", []) => self.current_thread(),
             ("Thread", "onSpinWait", []) => self.effect(Op::SpinWait, &[]),
             ("Reference", "reachabilityFence", operands) => self.effect(Op::KeepAlive, operands),
             ("Reference", "get", &[reference]) => self.referent(reference)?,
@@ -50,6 +45,13 @@ impl Parser<'_, '_, '_> {
 
     fn clock(&mut self, clock: LeafCall) -> Value {
         self.folder.append(Op::Leaf(clock), Some(Kind::Long), &[], None)
+    }
+
+    pub(super) fn current_thread(&mut self) -> Value {
+        let thread = self.folder.thread();
+        let object = self.load_fixed(Storage::Root, thread, thread::OBJECT);
+        self.declare_instance(object, "java/lang/Thread");
+        object
     }
 
     fn effect(&mut self, op: Op, inputs: &[Value]) -> Value {

@@ -105,7 +105,7 @@ impl Parser<'_, '_, '_> {
         let unknown = Access::at(Storage::of(ty), 0, Alias::Unknown).ordered(order);
         let constant = self.folder.graph.constant(base);
         if constant == Some(Constant::Null) && ty.kind() != Kind::Reference {
-            return (unknown, Values::from_slice(&[offset]));
+            return (Access { alias: Alias::Native, ..unknown }, Values::from_slice(&[offset]));
         }
         if let Some(offset) = self.folder.graph.integer(offset).and_then(|offset| i32::try_from(offset).ok())
         {
