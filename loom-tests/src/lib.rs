@@ -7,6 +7,8 @@
 pub mod dependents;
 #[path = "../../fast/vm/src/thread/handshake.rs"]
 pub mod handshake;
+#[path = "../../fast/vm/src/monitor/lock.rs"]
+pub mod lock;
 #[path = "../../fast/control/src/profile.rs"]
 pub mod profile;
 #[path = "../../fast/control/src/queue.rs"]
@@ -43,6 +45,12 @@ mod sync {
             let _waking = KERNEL.0.lock();
             KERNEL.1.notify_all();
         }
+
+        /// No test has sleepers on more than one word when it calls this.
+        pub fn wake_one(_: &AtomicU32) {
+            let _waking = KERNEL.0.lock();
+            KERNEL.1.notify_one();
+        }
     }
 
     /// P28 promises an end only if the lock holder is scheduled, but loom would let two waiters yield to each
@@ -60,6 +68,8 @@ mod sync {
 mod handshake_races;
 #[cfg(test)]
 mod installation_races;
+#[cfg(test)]
+mod monitor_races;
 #[cfg(test)]
 mod profile_races;
 #[cfg(test)]

@@ -15,6 +15,8 @@ pub enum Layout {
     Loader,
     /// A `java.lang.Class`; see [`mirror`](crate::object::mirror).
     Mirror,
+    /// Frames of a continuation; see [`chunk`](crate::object::chunk).
+    Chunk,
     /// This and the next three leave `referent` and `discovered` out of their reference offsets.
     SoftReference,
     WeakReference,
@@ -29,6 +31,12 @@ impl Layout {
     #[inline]
     pub const fn is_array(self) -> bool {
         self as u8 >= Self::ReferenceArray as u8
+    }
+
+    /// Whether each object holds its [size](crate::object::OWN_SIZE), so that only the VM can make one.
+    #[inline]
+    pub const fn has_own_size(self) -> bool {
+        matches!(self, Self::Mirror | Self::Chunk)
     }
 }
 

@@ -55,10 +55,26 @@ pub mod exit {
     pub const fn floating_register(number: u8) -> i32 {
         general_register(32 + number)
     }
+
+    /// The most bytes below the frame pointer.
+    pub const SIZE: i32 = -floating_register(31);
 }
 
 /// The frame of the stub through which the VM calls Java.
 pub mod entry {
     /// The thread's `exit_frame` at the call, put back on return.
     pub const PREVIOUS_EXIT: i32 = -8;
+}
+
+/// The frame of the stub that runs a continuation. The continuation's own frames are the newer ones.
+pub mod mount {
+    pub const CONTINUATION: i32 = -8;
+    /// u32: not 0 if it has run before.
+    pub const IS_RESUMED: i32 = -12;
+    /// u32: not 0 if it is a virtual thread's.
+    pub const IS_VIRTUAL: i32 = -16;
+    /// u32: this and the next are the thread's at the call, put back when the frame is left.
+    pub const OUTER_LOCK_WORD: i32 = -20;
+    pub const OUTER_PINS: i32 = -24;
+    pub const SIZE: i32 = 32;
 }

@@ -92,11 +92,27 @@ pub mod monitor {
 pub mod mirror {
     /// u32: the class word of the mirrored class. Primitive types and `void` have classes too.
     pub const CLASS: i32 = super::OWNER_TOKEN;
-    /// u32: the object's size in bytes, static fields included.
-    pub const SIZE: i32 = 12;
+    /// Static fields included.
+    pub const SIZE: i32 = super::OWN_SIZE;
     /// u32: how many static references start at the `instance_size` of `java.lang.Class`.
     pub const STATIC_REFERENCES: i32 = 16;
 }
+
+/// A `jdk.internal.vm.StackChunk`. Its fields are followed by references, and then by words that the collector ignores.
+pub mod chunk {
+    pub const PARENT: i32 = 8;
+    pub const SIZE: i32 = super::OWN_SIZE;
+    /// u32: how many references are at [`CONTENTS`].
+    pub const REFERENCES: i32 = 16;
+    /// u32: the VM's own. The class library takes a chunk for empty if this equals [`REFERENCES`].
+    pub const DEPTH: i32 = 20;
+    pub const CONTENTS: i32 = 24;
+    /// Of the field of `jdk.internal.vm.Continuation` that holds its newest chunk.
+    pub const IN_CONTINUATION: i32 = 8;
+}
+
+/// u32 in mirrors and chunks: the object's size in bytes.
+pub const OWN_SIZE: i32 = 12;
 
 /// u32 in mirrors and class loaders: a number that names the VM data that the object keeps alive, or 0.
 pub const OWNER_TOKEN: i32 = 8;

@@ -89,6 +89,14 @@ listed! {
         NanoTime,
         /// () -> `System.currentTimeMillis()`
         CurrentTimeMillis,
+        /// (thread, [mount frame](crate::frame::mount)) -> the method that starts its continuation; to resume one,
+        /// the stack pointer that leaves room for its frames, or 0 if they do not fit.
+        Mount,
+        /// (thread, mount frame) -> the frame pointer of a frame that returns to the continuation's newest. If
+        /// `ThreadHeader::result` is not 0, that is an exit frame, and the result a handler to call from it.
+        Thaw,
+        /// (frame pointer): puts back the callers of a frame that was to return to the thawing barrier.
+        ThawCallers,
         /// (f32, f32) -> f32
         FloatRemainder,
         /// (f64, f64) -> f64

@@ -15,7 +15,9 @@ pub struct ThreadHeader {
     pub allocation_end: Cell<usize>,
     /// The thin [lock word](crate::object::lock) of an object that this thread holds once.
     pub lock_word: Cell<u32>,
-    /// The address of the `java.lang.Thread`.
+    /// How often the running continuation has been pinned and not unpinned.
+    pub pins: Cell<u32>,
+    /// The address of the current `java.lang.Thread`, which may be a virtual one.
     pub object: Cell<usize>,
     /// The operands of a [`RuntimeCall`](crate::runtime::RuntimeCall). Of a 32-bit operand only the
     /// low half need be written.
@@ -28,6 +30,10 @@ pub struct ThreadHeader {
     pub local_references: Cell<usize>,
     pub transfer: Transfer,
     pub reserve: Reserve,
+    /// The address of the platform thread's own `java.lang.Thread`.
+    pub carrier: Cell<usize>,
+    /// The address of the class library's cache of scoped values, or 0.
+    pub scoped_values: Cell<usize>,
 }
 
 /// The memory behind a thread's allocation buffer, into which the heap extends that.
@@ -71,7 +77,10 @@ crate::offsets!(ThreadHeader {
     ALLOCATION_TOP = allocation_top,
     ALLOCATION_END = allocation_end,
     LOCK_WORD = lock_word,
+    PINS = pins,
     OBJECT = object,
+    CARRIER = carrier,
+    SCOPED_VALUES = scoped_values,
     ARGUMENTS = arguments,
     RESULT = result,
     EXIT_FRAME = exit_frame,

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use abi::class::{ClassHeader, Layout};
-use abi::object::{self as layout, REFERENCE_SHIFT, mirror, reference};
+use abi::object::{self as layout, REFERENCE_SHIFT, chunk, mirror, reference};
 
 pub const WORD: usize = layout::ALIGNMENT as usize;
 pub const CACHE_LINE: usize = if cfg!(target_arch = "powerpc64") { 128 } else { 64 };
@@ -139,8 +139,8 @@ impl Object {
     pub fn size(self, class: &ClassHeader) -> usize {
         if class.layout.is_array() {
             layout::array_size(class.element_shift.into(), self.read(layout::ARRAY_LENGTH))
-        } else if class.layout == Layout::Mirror {
-            self.read::<u32>(mirror::SIZE) as usize
+        } else if class.layout.has_own_size() {
+            self.read::<u32>(layout::OWN_SIZE) as usize
         } else {
             class.instance_size as usize
         }
@@ -165,6 +165,10 @@ impl Object {
                     visitor.owner(self.read(layout::OWNER_TOKEN));
                     let start = self.slot(class.instance_size as i32);
                     visitor.run(Run { start, count: self.read::<u32>(mirror::STATIC_REFERENCES) as usize });
+                }
+                Layout::Chunk => {
+                    let count = self.read::<u32>(chunk::REFERENCES) as usize;
+                    visitor.run(Run { start: self.slot(chunk::CONTENTS), count });
                 }
                 Layout::SoftReference
                 | Layout::WeakReference

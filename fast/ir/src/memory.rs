@@ -91,6 +91,8 @@ pub enum Alias {
     Method(MethodId),
     /// Other data of the VM that never changes.
     Fixed,
+    /// A field of the `ThreadHeader` that Java code sets. Like any call, a continuation's yield may change it.
+    Thread,
     /// Data that the VM changes behind the code's back, and that Java code cannot reach.
     Vm,
     /// Memory outside the heap, at a long address.

@@ -8,7 +8,7 @@ use vm::{Adapter, BootClass, ClassRef, EditionRef, Host, Local, MethodRef, Nativ
 
 use crate::boot::launch;
 use crate::release::{Release, release};
-use crate::{agents, jvm, linking, native, security, stack, thread_fields};
+use crate::{agents, jvm, linking, native, security, stack, thread_fields, virtual_threads};
 
 pub struct ClassLibrary;
 
@@ -94,5 +94,13 @@ impl Host for ClassLibrary {
 
     fn set_thread_status(&self, cx: &Scope, thread: Local<'_>, status: Status) {
         thread_fields::STATUS.set(cx, thread, status as i32);
+    }
+
+    fn forget_scoped_values(&self, cx: &Scope) {
+        virtual_threads::scoped_values::forget(cx);
+    }
+
+    fn scheduler(&self) -> Option<&dyn vm::Scheduler> {
+        virtual_threads::scheduler()
     }
 }

@@ -27,6 +27,7 @@ mod stack;
 mod substitutes;
 mod thread_fields;
 mod threads;
+mod virtual_threads;
 
 pub use c::library::Library;
 pub use home::Jdk;

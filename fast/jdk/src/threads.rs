@@ -21,7 +21,7 @@ const SMALLEST_STACK: usize = 136 << 10;
 pub static THREAD_CLASS: KnownClass = KnownClass::new(THREAD);
 /// The address of the VM's thread while the Java thread is alive, else 0.
 static NATIVE: KnownField<i64> = KnownField::new(THREAD, "eetop");
-static NAME: KnownField<Reference> = KnownField::new(THREAD, "name");
+pub static NAME: KnownField<Reference> = KnownField::new(THREAD, "name");
 /// In JDK 17: set if the thread was stopped before it was started.
 pub static STILLBORN: KnownField<bool> = KnownField::new(THREAD, "stillborn");
 static NAMED: KnownMethod =

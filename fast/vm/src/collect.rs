@@ -175,6 +175,7 @@ fn collect(world: &World<'_>, request: Request, cause: Cause) -> Outcome {
     // SAFETY: the world is stopped, the buffers are retired, and these are all the roots.
     let outcome = unsafe { vm.heap.collect(request, &roots) };
     drop(roots);
+    vm.plans.collected(world);
 
     let collections = &vm.collections;
     clock.inspect(|&clock| SOFT_CLOCK.set(clock, collections.started.elapsed().as_millis() as i64));

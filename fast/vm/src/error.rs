@@ -195,6 +195,7 @@ impl Scope {
 
     #[cold]
     pub fn stack_overflow(&self) -> Thrown {
+        vm().host.forget_scoped_values(self);
         self.raise(|cx| cx.new_bare_error(&STACK_OVERFLOW_ERROR, None))
     }
 
@@ -207,6 +208,7 @@ impl Scope {
         if REPORTING_EXHAUSTION.replace(true) {
             return self.throw_object(shared);
         }
+        vm().host.forget_scoped_values(self);
         vm().host.memory_exhausted(self, what.message());
         let message = MESSAGE.get(self, shared);
         let spare = || {

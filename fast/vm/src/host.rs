@@ -1,5 +1,7 @@
 //! What the VM needs from the class library's side.
 
+use std::time::Duration;
+
 use classfile::{ClassImage, FormatError};
 
 use crate::loader::{ClassFile, Subject, Transformed};
@@ -83,4 +85,25 @@ pub trait Host: Send + Sync {
 
     /// Stores what `Thread.getState` reads. Must not reach a safepoint.
     fn set_thread_status(&self, cx: &Scope, thread: Local<'_>, status: Status);
+
+    /// An error is about to be thrown that may keep `finally` blocks from restoring the bindings of scoped values.
+    fn forget_scoped_values(&self, cx: &Scope);
+
+    /// `None` if a virtual thread stays on its carrier while it holds a monitor or waits for one.
+    fn scheduler(&self) -> Option<&dyn Scheduler>;
+}
+
+/// What the class library must know of virtual threads that leave their carriers for a monitor. Nothing here may reach
+/// a safepoint.
+pub trait Scheduler {
+    fn may_unmount(&self, thread: Local<'_>) -> bool;
+
+    /// The current thread is about to be unmounted, until it is [unblocked](Scope::take_unblocked).
+    fn blocks(&self, thread: Local<'_>);
+
+    /// Likewise, or until it is interrupted or the time is up.
+    fn waits(&self, thread: Local<'_>, timeout: Option<Duration>);
+
+    /// A thread that waited now only needs the monitor.
+    fn notified(&self, thread: Local<'_>);
 }

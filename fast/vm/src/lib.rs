@@ -7,6 +7,7 @@
 pub mod class;
 pub mod code;
 pub mod collect;
+pub mod continuation;
 pub mod crash;
 pub mod error;
 pub mod field;
@@ -33,7 +34,7 @@ pub use class::{Class, ClassRef, EditionRef};
 pub use error::{Result, Thrown};
 pub use field::Field;
 pub use handle::{Global, Local, Scope};
-pub use host::{Adapter, BootClass, Host};
+pub use host::{Adapter, BootClass, Host, Scheduler};
 pub use known::{KnownClass, KnownField, KnownMethod, Reference};
 pub use loader::{Loader, LoaderRef};
 pub use machine::{Vm, vm};

@@ -7,6 +7,7 @@ use heap::Heap;
 use crate::class::Basics;
 use crate::code::Stubs;
 use crate::collect::Collections;
+use crate::continuation::Plans;
 use crate::error::Reserve;
 use crate::jit::Jit;
 use crate::log::Log;
@@ -31,6 +32,7 @@ pub struct Vm {
     pub log: Log,
     pub(crate) basics: OnceLock<Basics>,
     pub(crate) monitors: Monitors,
+    pub(crate) plans: Plans,
     pub(crate) strings: Interned,
     pub(crate) reserve: Reserve,
 }
@@ -70,6 +72,7 @@ impl Vm {
             collections: Collections::default(),
             basics: OnceLock::new(),
             monitors: Monitors::default(),
+            plans: Plans::default(),
             strings: Interned::default(),
             reserve: Reserve::default(),
         };

@@ -11,23 +11,27 @@ use super::RESULTS;
 use crate::emitter::Registers;
 
 /// Registers, and their offsets in a frame.
-struct SaveArea(Vec<(AnyReg, i32)>);
+pub(super) struct SaveArea(Vec<(AnyReg, i32)>);
 
 impl SaveArea {
     /// In the words below `offset`.
-    fn packed(offset: i32, general: &[Reg], floating: &[FReg]) -> Self {
+    pub(super) fn packed(offset: i32, general: &[Reg], floating: &[FReg]) -> Self {
         let registers = general.iter().map(|&r| r.into()).chain(floating.iter().map(|&r| r.into()));
         Self(registers.zip((1..).map(|word| offset - 8 * word)).collect())
     }
 
-    fn of_exit_frame<M: MacroAssembler>() -> Self {
+    pub(super) fn of_exit_frame<M: MacroAssembler>() -> Self {
         let general = M::GENERAL.iter().map(|&r| (r.into(), exit::general_register(r.0)));
         Self(general.chain(M::FLOATING.iter().map(|&r| (r.into(), exit::floating_register(r.0)))).collect())
     }
 
+    pub(super) fn offsets(&self) -> impl Iterator<Item = i32> {
+        self.0.iter().map(|&(_, offset)| offset)
+    }
+
     /// Starts a frame and saves the registers in it.
-    fn enter<M: MacroAssembler>(&self, masm: &mut M) {
-        let lowest = self.0.iter().map(|&(_, offset)| offset).min().unwrap_or(0);
+    pub(super) fn enter<M: MacroAssembler>(&self, masm: &mut M) {
+        let lowest = self.offsets().min().unwrap_or(0);
         masm.enter_frame();
         masm.binary(Add, W64, M::STACK, M::STACK, lowest & !15);
         for &(register, offset) in &self.0 {
@@ -38,7 +42,7 @@ impl SaveArea {
         }
     }
 
-    fn leave<M: MacroAssembler>(&self, masm: &mut M) {
+    pub(super) fn leave<M: MacroAssembler>(&self, masm: &mut M) {
         for &(register, offset) in &self.0 {
             match register {
                 AnyReg::General(register) => masm.load(Size::U64, register, M::frame(offset)),
@@ -60,7 +64,7 @@ fn copy_to_stack<M: MacroAssembler>(masm: &mut M, source: Reg, count: Reg) {
 }
 
 /// From an exit frame, calls `function` with the thread as its first argument, then takes any transfer.
-fn call_vm<M: MacroAssembler>(masm: &mut M, function: Reg) {
+pub(super) fn call_vm<M: MacroAssembler>(masm: &mut M, function: Reg) {
     masm.store(Size::U64, M::thread(thread::EXIT_FRAME), M::FRAME);
     call_from_exit(masm, function);
 }

@@ -1,6 +1,7 @@
 //! The code between Java methods and the VM.
 
 mod boundary;
+mod continuation;
 mod direct;
 pub mod linker;
 mod routines;
@@ -18,6 +19,7 @@ pub use direct::{ForeignCall, ForeignRuntime, foreign_entry};
 pub use shapes::{ShapeStub, shape_stub};
 pub use shortcuts::Shortcut;
 
+use crate::emitter::Registers;
 use crate::interpreter::Interpreter;
 
 /// The kinds of result, in the order of [`result_index`].
@@ -108,6 +110,16 @@ pub struct SharedLayout {
     pub rethrow: u32,
     /// The transfer target that drops the frame, and makes the `EntryCall` in the thread's result as its caller.
     pub call_again: u32,
+    /// The entry of the method that runs a continuation.
+    pub mount: u32,
+    /// The return address of its frame, and the transfer target that ends a yield.
+    pub mount_return: u32,
+    /// The return address of a frame whose callers are frozen. Its `CALLER_FRAME` is the mount frame.
+    pub thawing_barrier: u32,
+    /// The offsets in an exit frame that hold registers.
+    pub saved_registers: Vec<i32>,
+    /// That of the interpreter's pointer into its operand stack.
+    pub saved_top: i32,
     /// The hardware numbers of the general and the floating one.
     result_registers: [u8; 2],
     after_call: [u32; RESULTS.len()],
@@ -143,6 +155,8 @@ pub fn shared_code<M: MacroAssembler>(target: Target) -> SharedCode {
     let entry = boundary::entry(&mut masm);
     let first_entry = boundary::first_entry(&mut masm);
     let call_again = boundary::call_again(&mut masm);
+    let mount = continuation::mount(&mut masm);
+    let thawing_barrier = continuation::thawing_barrier(&mut masm);
     let mut routines = vec![
         (Routine::Interpret, interpreter.interpret),
         (Routine::ProfileClass, routines::profile_class(&mut masm)),
@@ -169,6 +183,11 @@ pub fn shared_code<M: MacroAssembler>(target: Target) -> SharedCode {
         handler: offset(interpreter.handler),
         rethrow: offset(interpreter.rethrow),
         call_again: offset(call_again),
+        mount: offset(mount.start),
+        mount_return: offset(mount.returned),
+        thawing_barrier: offset(thawing_barrier),
+        saved_registers: boundary::SaveArea::of_exit_frame::<M>().offsets().collect(),
+        saved_top: abi::frame::exit::general_register(M::TOP.0),
         result_registers: [M::RESULT.0, M::FLOAT_RESULT.0],
         after_call: interpreter.after_call.map(offset),
         runtime: runtime.into_iter().map(offset).collect(),

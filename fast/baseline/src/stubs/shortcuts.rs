@@ -21,7 +21,13 @@ enum Operation {
     Construct,
     GetClass,
     IdentityHash,
-    CurrentThread,
+    Nothing,
+    /// A field of the `ThreadHeader` that holds an object.
+    ThreadField(i32),
+    /// Such a field, and the argument to store there.
+    SetThreadField(i32, usize),
+    Pin,
+    Unpin,
     ArrayCopy,
     ToBits(Width),
     FromBits(Width),
@@ -49,7 +55,15 @@ impl Shortcut {
             (b"java/lang/Object", b"getClass") => GetClass,
             (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => IdentityHash,
             (b"java/lang/System", b"arraycopy") => ArrayCopy,
-            (b"java/lang/Thread", b"currentThread") => CurrentThread,
+            (b"java/lang/Thread", b"currentThread") => ThreadField(thread::OBJECT),
+            (b"java/lang/Thread", b"currentCarrierThread") => ThreadField(thread::CARRIER),
+            (b"java/lang/Thread", b"setCurrentThread") => SetThreadField(thread::OBJECT, 1),
+            (b"java/lang/Thread", b"scopedValueCache") => ThreadField(thread::SCOPED_VALUES),
+            (b"java/lang/Thread", b"setScopedValueCache") => SetThreadField(thread::SCOPED_VALUES, 0),
+            (b"java/lang/Thread", b"ensureMaterializedForStackWalk") => Nothing,
+            (b"java/lang/VirtualThread", _) if name.starts_with(b"notifyJvmti") => Nothing,
+            (b"jdk/internal/vm/Continuation", b"pin") => Pin,
+            (b"jdk/internal/vm/Continuation", b"unpin") => Unpin,
             (b"java/lang/Float", b"floatToRawIntBits") => ToBits(W32),
             (b"java/lang/Float", b"intBitsToFloat") => FromBits(W32),
             (b"java/lang/Double", b"doubleToRawLongBits") => ToBits(W64),
@@ -92,7 +106,16 @@ impl Shortcut {
                 masm.branch_bits(Cond::Ne, W32, other, lock::TAG_MASK as i32, general);
                 masm.binary(Ushr, W32, M::RESULT, own, lock::TAG_BITS as i32);
             }
-            Operation::CurrentThread => masm.load(Size::U64, M::RESULT, M::thread(thread::OBJECT)),
+            Operation::Nothing => {}
+            Operation::ThreadField(offset) => masm.load(Size::U64, M::RESULT, M::thread(offset)),
+            Operation::SetThreadField(offset, index) => {
+                masm.store(Size::U64, M::thread(offset), M::ARGUMENTS[index])
+            }
+            Operation::Pin => masm.add_to_memory(W32, M::thread(thread::PINS), 1),
+            Operation::Unpin => {
+                masm.branch(Cond::Eq, W32, M::thread(thread::PINS), 0, general);
+                masm.add_to_memory(W32, M::thread(thread::PINS), -1);
+            }
             Operation::ArrayCopy => array_copy(masm, general),
             Operation::ToBits(width) => masm.float_to_bits(width, M::RESULT, M::FLOAT_ARGUMENTS[0]),
             Operation::FromBits(width) => masm.float_from_bits(width, M::FLOAT_RESULT, first),

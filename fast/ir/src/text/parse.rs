@@ -277,6 +277,7 @@ impl Parser {
             "ClassWord" => Alias::ClassWord,
             "Length" => Alias::Length,
             "Fixed" => Alias::Fixed,
+            "Thread" => Alias::Thread,
             "Vm" => Alias::Vm,
             "Native" => Alias::Native,
             "Unknown" => Alias::Unknown,

@@ -38,7 +38,9 @@ pub fn find(method: MethodRef) -> Option<Native> {
             b"getCPUFeatures" => vector_features,
         },
         b"scorch/Jit" => natives! { name; b"configure" => configure_jit, },
-        _ => lang::find(class, name).or_else(|| crate::management::find(class, name)),
+        _ => lang::find(class, name)
+            .or_else(|| crate::virtual_threads::find(class, name))
+            .or_else(|| crate::management::find(class, name)),
     };
     function.map(Native::new)
 }

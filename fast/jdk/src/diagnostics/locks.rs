@@ -5,8 +5,10 @@ use vm::frame::{JavaFrame, JavaFrames};
 use vm::thread::Status;
 use vm::{KnownClass, KnownField, Local, Reference, Scope, Thread, World, vm};
 
+use crate::stack::Role;
 use crate::thread_fields::STATUS;
 use crate::threads::with_native;
+use crate::virtual_threads::stacks;
 
 const SYNCHRONIZER: &str = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
 
@@ -14,11 +16,12 @@ static SYNCHRONIZER_CLASS: KnownClass = KnownClass::new(SYNCHRONIZER);
 static SYNCHRONIZER_OWNER: KnownField<Reference> = KnownField::new(SYNCHRONIZER, "exclusiveOwnerThread");
 static PARK_BLOCKER: KnownField<Reference> = KnownField::new("java/lang/Thread", "parkBlocker");
 
+/// In the order of `ThreadSnapshot.BlockerLockType`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Waiting {
+    Parked,
     ToLock,
     ForNotification,
-    Parked,
 }
 
 /// What a thread stands still for.
@@ -42,37 +45,88 @@ fn synchronizer_owner<'s>(cx: &'s Scope, object: Local<'_>) -> Option<Local<'s>>
     SYNCHRONIZER_CLASS.is_supertype_of(object.class()).then(|| SYNCHRONIZER_OWNER.get(cx, object))?
 }
 
+/// The object whose monitor a platform thread is entering or waiting on.
+pub fn awaited<'s>(world: &World<'s>, thread: &Thread) -> Option<Local<'s>> {
+    thread.awaited(world).filter(|_| !thread.is_carrying())
+}
+
+/// What a thread with this status stands still for.
+pub fn blocker<'s>(
+    cx: &'s Scope,
+    thread: Local<'_>,
+    status: i32,
+    awaited: Option<Local<'s>>,
+) -> Option<(Waiting, Local<'s>)> {
+    if [Status::Parked as i32, Status::TimedParked as i32].contains(&status) {
+        return Some((Waiting::Parked, PARK_BLOCKER.get(cx, thread)?));
+    }
+    Some((
+        if status == Status::Blocked as i32 { Waiting::ToLock } else { Waiting::ForNotification },
+        awaited?,
+    ))
+}
+
 pub fn obstacle<'s>(world: &World<'s>, thread: &Thread) -> Option<Obstacle<'s>> {
     let cx = world.scope();
     let own = thread.object(cx)?;
-    let status = STATUS.get(cx, own);
-    if [Status::Parked as i32, Status::TimedParked as i32].contains(&status) {
-        let object = PARK_BLOCKER.get(cx, own)?;
-        return Some(Obstacle { how: Waiting::Parked, object, owner: synchronizer_owner(cx, object) });
-    }
     // A thread that has just got its monitor cannot say so before the world goes on.
-    let object = thread.awaited(world).filter(|object| object.lock_owner() != Some(thread.id()))?;
-    let how = if status == Status::Blocked as i32 { Waiting::ToLock } else { Waiting::ForNotification };
-    Some(Obstacle {
-        how,
-        object,
-        owner: object.lock_owner().and_then(|id| vm().threads.by_id(id)?.object(cx)),
-    })
+    let awaited = awaited(world, thread).filter(|object| object.lock_owner() != Some(thread.id()));
+    let (how, object) = blocker(cx, own, STATUS.get(cx, own), awaited)?;
+    let owner = match how {
+        Waiting::Parked => synchronizer_owner(cx, object),
+        _ => object.lock_owner().and_then(|id| vm().threads.by_id(id)?.object(cx)),
+    };
+    Some(Obstacle { how, object, owner })
 }
 
-/// A thread's frames, newest first, each with the monitors that it has entered. In `wait` they are given up.
-pub fn frames<'s>(world: &World<'s>, thread: &Thread) -> Vec<(JavaFrame, Vec<Local<'s>>)> {
-    let (mut frames, mut found) = (JavaFrames::of_stopped(world, thread), Vec::new());
-    let awaited = thread.awaited(world);
+/// A frame with the monitors that it has entered. In `wait` they are given up.
+pub struct Locking<'s> {
+    pub frame: JavaFrame,
+    pub monitors: Vec<Local<'s>>,
+}
+
+fn add_frames<'s>(
+    world: &World<'s>,
+    thread: &Thread,
+    (mut frames, awaited): (JavaFrames, Option<Local<'s>>),
+    found: &mut Vec<Locking<'s>>,
+) {
     while let Some(frame) = frames.next() {
         let mut monitors = frames.monitors(world, thread, frame);
         // The newest frame has not got what it is blocked on, and no frame has what a compiler did not lock.
         monitors.retain(|&object| {
-            object.lock_owner() == Some(thread.id()) || !found.is_empty() && Some(object) == awaited
+            if Some(object) == awaited { !found.is_empty() } else { object.lock_owner().is_some() }
         });
-        found.push((frame, monitors));
+        found.push(Locking { frame, monitors });
     }
+}
+
+/// A platform thread's own frames, newest first.
+pub fn frames<'s>(world: &World<'s>, thread: &Thread) -> Vec<Locking<'s>> {
+    let mut found = Vec::new();
+    add_frames(world, thread, (JavaFrames::of_platform(world, thread), awaited(world, thread)), &mut found);
     found
+}
+
+/// A virtual thread's frames, and the object whose monitor it is entering or waiting on.
+pub fn virtual_frames<'s>(world: &World<'s>, thread: Local<'_>) -> (Vec<Locking<'s>>, Option<Local<'s>>) {
+    let (mut found, mut obstacle) = (Vec::new(), None);
+    let host = stacks::carrier(world, thread).unwrap_or(world.scope());
+    stacks::visit(world, thread, |frames, awaited| {
+        obstacle = obstacle.or(awaited);
+        add_frames(world, host, (frames, awaited), &mut found);
+    });
+    (found, obstacle)
+}
+
+/// The monitors of these frames, each with the depth of the visible frame that entered it.
+pub fn by_depth(frames: Vec<Locking<'_>>) -> Vec<(Local<'_>, i32)> {
+    let (mut held, mut depth) = (Vec::new(), 0);
+    for Locking { frame, monitors } in frames {
+        held.extend(monitors.into_iter().map(|object| (object, depth)));
+        depth += i32::from(!Role::HIDDEN.fits(frame.method));
+    }
+    held
 }
 
 /// The locks of `java.util.concurrent` that are held. Finding them takes a walk over the heap.

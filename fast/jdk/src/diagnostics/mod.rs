@@ -9,6 +9,7 @@ mod histogram;
 pub mod listing;
 pub mod locks;
 mod operations;
+mod snapshot;
 mod thread_dump;
 
 use std::ffi::OsStr;

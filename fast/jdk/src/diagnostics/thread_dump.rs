@@ -10,7 +10,7 @@ use vm::log::one_line;
 use vm::thread::Status;
 use vm::{Class, Local, Scope, Thread, World};
 
-use super::locks::{self, Stuck, Synchronizers, Waiting};
+use super::locks::{self, Locking, Stuck, Synchronizers, Waiting};
 use crate::boot::launch;
 use crate::management::threads::{ID, processor_time};
 use crate::options::{VM_NAME, VM_VERSION};
@@ -114,8 +114,14 @@ impl Dump<'_, '_> {
             write!(self.text, "{name} #{}{daemon} prio={}", ID.get(object), PRIORITY.get(cx, object))?;
             self.measures(thread, detail)?;
             let page = thread.header().exit_frame.get() & !0xfff;
-            writeln!(self.text, " {activity}  [{page:#018x}]\n   java.lang.Thread.State: {state}")?;
+            writeln!(self.text, " {activity}  [{page:#018x}]")?;
+            let passenger = thread.passenger(cx);
+            match passenger {
+                Some(passenger) => writeln!(self.text, "   Carrying virtual thread #{}", ID.get(passenger))?,
+                None => writeln!(self.text, "   java.lang.Thread.State: {state}")?,
+            }
             self.stack(thread)?;
+            passenger.into_iter().try_for_each(|passenger| self.passenger(object, passenger))?;
             if let Some(held) = synchronizers.as_ref().map(|all| all.of(object)) {
                 writeln!(
                     self.text,
@@ -162,18 +168,28 @@ impl Dump<'_, '_> {
     }
 
     fn stack(&mut self, thread: &Thread) -> Result {
-        let mut obstacle = locks::obstacle(self.world, thread);
-        for (frame, monitors) in locks::frames(self.world, thread) {
+        let obstacle = locks::obstacle(self.world, thread).map(|obstacle| (obstacle.how, obstacle.object));
+        self.frames(locks::frames(self.world, thread), obstacle)
+    }
+
+    fn passenger(&mut self, carrier: Local<'_>, thread: Local<'_>) -> Result {
+        let (cx, (frames, awaited)) = (self.world.scope(), locks::virtual_frames(self.world, thread));
+        writeln!(self.text, "   Mounted virtual thread #{}", ID.get(thread))?;
+        self.frames(frames, locks::blocker(cx, thread, STATUS.get(cx, carrier), awaited))
+    }
+
+    fn frames(&mut self, frames: Vec<Locking<'_>>, mut obstacle: Option<(Waiting, Local<'_>)>) -> Result {
+        for Locking { frame, monitors } in frames {
             writeln!(self.text, "\tat {}", Position(frame))?;
-            if let Some(obstacle) = obstacle.take() {
+            if let Some((how, object)) = obstacle.take() {
                 let is_in_wait = frame.method.class().name() == b"java/lang/Object";
-                let words = match obstacle.how {
+                let words = match how {
                     Waiting::ToLock if is_in_wait => "waiting to re-lock in wait()",
                     Waiting::ToLock => "waiting to lock",
                     Waiting::ForNotification => "waiting on",
                     Waiting::Parked => "parking to wait for ",
                 };
-                writeln!(self.text, "\t- {words} {}", lock(obstacle.object))?;
+                writeln!(self.text, "\t- {words} {}", lock(object))?;
             }
             monitors.into_iter().try_for_each(|object| writeln!(self.text, "\t- locked {}", lock(object)))?;
         }

@@ -60,6 +60,8 @@ functions! {
 
     pub fn MonitorEnter(cx, object: Local<'s>) -> Done {
         cx.lock(object);
+        // No frame accounts for this monitor, so a virtual thread stays with the list that does.
+        cx.pin();
         super::Env::of(cx.thread()).entered.borrow_mut().push(vm::Global::strong(object));
         Ok(Done)
     }
@@ -69,6 +71,7 @@ functions! {
         let mut entered = super::Env::of(cx.thread()).entered.borrow_mut();
         if let Some(index) = entered.iter().rposition(|held| held.holds(object)) {
             entered.remove(index);
+            cx.unpin();
         }
         Ok(Done)
     }

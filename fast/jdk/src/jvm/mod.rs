@@ -9,4 +9,3 @@ pub mod references;
 mod sharing;
 pub mod system;
 mod thread;
-mod virtual_threads;

@@ -19,10 +19,6 @@ fn sleep(cx: &Scope, time: i64, unit: fn(u64) -> Duration) -> Result<()> {
 }
 
 entry_points! {
-    fn JVM_CurrentCarrierThread(cx) -> Option<Local<'s>> {
-        Ok(cx.current_thread())
-    }
-
     fn JVM_GetNextThreadIdOffset(_) -> usize {
         Ok(NEXT_ID.as_ptr().expose_provenance())
     }
@@ -86,7 +82,7 @@ entry_points! {
 
     /// Only a thread that Java code started, and only the thread itself, changes the name that the system shows.
     fn JVM_SetNativeThreadName(cx, thread: Local<'s>, name: Local<'s>) {
-        if cx.current_thread() == Some(thread) {
+        if cx.object(cx) == Some(thread) {
             threads::rename_native(&cx.text_of(name));
         }
         Ok(())

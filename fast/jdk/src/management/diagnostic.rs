@@ -5,7 +5,7 @@ use vm::object::Array;
 use vm::{KnownClass, KnownMethod, Local, Result, Scope, Value, error};
 
 use crate::builtin::{Function, natives, nothing};
-use crate::diagnostics::commands::{self, Access, COMMANDS, Command, Form, Parameter};
+use crate::diagnostics::commands::{self, Access, Command, Form, Parameter};
 use crate::diagnostics::flags;
 use crate::diagnostics::heap_dump::{self, Order};
 use crate::export::{Unused, non_null};
@@ -60,7 +60,7 @@ pub fn find(name: &[u8]) -> Option<Function> {
         b"setDoubleValue" => |cx, name: Local<'_>, value: f64| change(cx, name, &value.to_string()),
         b"setStringValue" => |cx: &Scope, name: Local<'_>, value: Local<'_>| change(cx, name, &cx.text_of(value)),
         b"dumpHeap0" => dump_heap,
-        b"getDiagnosticCommands" => |cx| strings(cx, COMMANDS.iter().filter(|each| is_offered(each)).map(|each| each.name).collect()),
+        b"getDiagnosticCommands" => |cx| strings(cx, Command::all().filter(|each| is_offered(each)).map(|each| each.name).collect()),
         b"getDiagnosticCommandInfo" => describe_commands,
         b"executeDiagnosticCommand" => execute,
     }

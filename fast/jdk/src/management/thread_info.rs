@@ -12,7 +12,7 @@ use super::threads::{ID, IS_TIMING_WAITS};
 use crate::builtin::{Function, natives};
 use crate::diagnostics::locks::{self, Obstacle, Synchronizers};
 use crate::jni::Env;
-use crate::stack::{Role, Trace};
+use crate::stack::Trace;
 use crate::thread_fields::STATUS;
 use crate::threads::THREAD_CLASS;
 
@@ -39,11 +39,8 @@ pub fn find(name: &[u8]) -> Option<Function> {
 
 /// The monitors that a thread holds, each with the depth of the visible frame that entered it.
 fn monitors<'s>(world: &World<'s>, thread: &Thread, deepest: usize) -> Vec<(Local<'s>, i32)> {
-    let (mut held, mut depth) = (Vec::new(), 0);
-    for (frame, monitors) in locks::frames(world, thread) {
-        held.extend(monitors.into_iter().filter(|_| depth < deepest).map(|object| (object, depth as i32)));
-        depth += usize::from(!Role::HIDDEN.fits(frame.method));
-    }
+    let mut held = locks::by_depth(locks::frames(world, thread));
+    held.retain(|&(_, depth)| (depth as usize) < deepest);
     held.extend(Env::entered_by(world, thread).into_iter().map(|object| (object, UNKNOWN)));
     held.retain(|(object, _)| object.lock_owner() == Some(thread.id()));
     held
@@ -77,7 +74,7 @@ impl<'s> Snapshot<'s> {
                 status: STATUS.get(cx, object),
                 obstacle: locks::obstacle(world, thread),
                 waits: thread.waits(world),
-                trace: Trace::record(cx, JavaFrames::of_stopped(world, thread), depth as usize),
+                trace: Trace::record(cx, JavaFrames::of_platform(world, thread), depth as usize),
                 monitors: if wants_monitors { monitors(world, thread, depth as usize) } else { Vec::new() },
                 synchronizers: synchronizers.of(object).to_vec(),
             };

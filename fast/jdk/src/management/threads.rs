@@ -143,7 +143,7 @@ pub fn with_id<'s>(threads: &[Local<'s>], id: i64) -> Option<Local<'s>> {
 
 /// 0 is the current thread.
 fn time<const KIND: i32>(cx: &Scope, id: i64) -> Result<i64> {
-    Ok(read_clock(if id == 0 { cx.current_thread() } else { with_id(&alive(cx), id) }, KIND))
+    Ok(read_clock(if id == 0 { cx.object(cx) } else { with_id(&alive(cx), id) }, KIND))
 }
 
 fn times<const KIND: i32>(cx: &Scope, ids: Array<'_>, results: Array<'_>) -> Result<()> {

@@ -5,14 +5,14 @@ use smallvec::SmallVec;
 use vm::frame::{JavaFrame, JavaFrames};
 use vm::known::OBJECT;
 use vm::object::Array;
-use vm::{EditionRef, KnownClass, KnownField, Local, Method, Reference, Result, Scope, error};
+use vm::{EditionRef, KnownClass, KnownField, KnownMethod, Local, Method, Reference, Result, Scope, error};
 
 use super::Role;
 use crate::boot::launch;
 use crate::export::{entry_points, non_null};
 use crate::options::flags::table as flag;
 use crate::release::{Release, release};
-use crate::{classes, threads};
+use crate::{classes, threads, virtual_threads};
 
 const ELEMENT: &str = "java/lang/StackTraceElement";
 /// Set in the first frame's bytecode index if the exception arose in a hidden frame above it.
@@ -28,6 +28,8 @@ static BACKTRACE: KnownField<Reference> = KnownField::new("java/lang/Throwable",
 static DEPTH: KnownField<i32> = KnownField::new("java/lang/Throwable", "depth");
 static LOADER_NAME: KnownField<Reference> = KnownField::new("java/lang/ClassLoader", "name");
 static ELEMENT_CLASS: KnownClass = KnownClass::new(ELEMENT);
+static FORMAT: KnownMethod =
+    KnownMethod::new(ELEMENT, "of", "([Ljava/lang/StackTraceElement;)[Ljava/lang/StackTraceElement;");
 static MIRROR: KnownField<Reference> = KnownField::new(ELEMENT, "declaringClassObject");
 static LOADER: KnownField<Reference> = KnownField::new(ELEMENT, "classLoaderName");
 static MODULE: KnownField<Reference> = KnownField::new(ELEMENT, "moduleName");
@@ -84,8 +86,13 @@ impl<'s> Trace<'s> {
     }
 
     fn of_thread(world: &vm::World<'s>, thread: Local<'_>) -> Option<Self> {
+        if virtual_threads::is_virtual(thread) {
+            let mut all = Vec::new();
+            virtual_threads::stacks::visit(world, thread, |frames, _| all.extend(frames));
+            return Some(Self::record(world.scope(), all.into_iter(), deepest()));
+        }
         threads::with_native(thread, |thread| {
-            Self::record(world.scope(), JavaFrames::of_stopped(world, thread), deepest())
+            Self::record(world.scope(), JavaFrames::of_platform(world, thread), deepest())
         })
     }
 
@@ -146,6 +153,12 @@ impl<'s> Trace<'s> {
         let class = ELEMENT_CLASS.get(cx)?;
         let elements = cx.array_with(class, 0..self.depth(), |cx, _| cx.new_instance(class).map(Some))?;
         self.describe(cx, elements).map(|()| elements)
+    }
+
+    /// The same, once the library has worked out how each is to be printed.
+    pub fn formatted_elements<'e>(&self, cx: &'e Scope) -> Result<Array<'e>> {
+        let elements = self.elements(cx)?;
+        FORMAT.call(cx, &[elements.into()]).map(|_| elements)
     }
 
     fn describe(&self, cx: &Scope, elements: Array<'_>) -> Result<()> {

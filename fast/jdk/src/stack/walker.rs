@@ -7,9 +7,10 @@ use vm::object::Array;
 use vm::{KnownClass, KnownMethod, Local, Result, Scope, error};
 
 use super::{Role, frame_info};
-use crate::builtin::{Function, natives};
+use crate::builtin::{Function, natives, nothing};
 use crate::export::{Unused, bound_by_the_vm, non_null};
 use crate::release::{Release, release};
+use crate::virtual_threads;
 
 pub const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
 const UNSUPPORTED: &str = "java/lang/UnsupportedOperationException";
@@ -28,27 +29,29 @@ thread_local! {
     static WALKS: RefCell<Vec<Box<dyn Iterator<Item = JavaFrame>>>> = const { RefCell::new(Vec::new()) };
 }
 
-bound_by_the_vm!(JVM_CallStackWalk JVM_MoreStackWalk);
+bound_by_the_vm!(JVM_CallStackWalk JVM_MoreStackWalk JVM_SetStackWalkContinuation);
 
 /// JDK 21 adds a continuation and its scope. JDK 25 gives the buffer's size and takes the number of frames, where
 /// the others give that number and take the index after the last.
 pub fn find(name: &[u8]) -> Option<Function> {
     match release() {
+        // A walk has the frames of all its continuations from the start.
+        _ if name == b"setContinuation" => natives! { name; b"setContinuation" => nothing, },
         Release::Jdk17 => natives! { name;
             b"callStackWalk" => |cx, walker, mode, skipped, count, start, buffer| {
-                walk(cx, walker, skipped, Batch { mode, count, start, buffer })
+                walk(cx, walker, skipped, JavaFrames::of(cx), Batch { mode, count, start, buffer })
             },
             b"fetchStackFrames" => fetch_counted,
         },
         Release::Jdk21 => natives! { name;
-            b"callStackWalk" => |cx, walker, mode, skipped, _: Unused, _: Unused, count, start, buffer| {
-                walk(cx, walker, skipped, Batch { mode, count, start, buffer })
+            b"callStackWalk" => |cx, walker, mode, skipped, scope, continuation, count, start, buffer| {
+                walk(cx, walker, skipped, frames_of(cx, scope, continuation), Batch { mode, count, start, buffer })
             },
             b"fetchStackFrames" => fetch_counted,
         },
         Release::Jdk25 => natives! { name;
-            b"callStackWalk" => |cx, walker, mode, skipped, _: Unused, _: Unused, size, start, buffer| {
-                walk(cx, walker, skipped, Batch::up_to(mode, size, start, buffer))
+            b"callStackWalk" => |cx, walker, mode, skipped, scope, continuation, size, start, buffer| {
+                walk(cx, walker, skipped, frames_of(cx, scope, continuation), Batch::up_to(mode, size, start, buffer))
             },
             b"fetchStackFrames" => |cx, _: Unused, mode, anchor, _last_count: i32, size, start, buffer| {
                 Batch::up_to(mode, size, start, buffer).fill(cx, anchor)
@@ -106,7 +109,28 @@ fn fetch_counted(
     Batch { mode, count, start, buffer }.fill(cx, anchor).map(|found| start + found)
 }
 
-fn walk<'s>(cx: &'s Scope, walker: Local<'s>, skipped: i32, first: Batch<'s>) -> Result<Option<Local<'s>>> {
+/// Those of a continuation that has yielded, or else the current ones, up to the start of the continuation of `scope`.
+fn frames_of(
+    cx: &Scope,
+    scope: Option<Local<'_>>,
+    yielded: Option<Local<'_>>,
+) -> Box<dyn Iterator<Item = JavaFrame>> {
+    match yielded {
+        Some(continuation) => {
+            Box::new(virtual_threads::stacks::frozen_within(cx, continuation, scope).into_iter())
+        }
+        None if virtual_threads::is_scope_of_threads(cx, scope) => Box::new(JavaFrames::of(cx)),
+        None => Box::new(JavaFrames::within(cx, |running| virtual_threads::is_in_scope(cx, running, scope))),
+    }
+}
+
+fn walk<'s>(
+    cx: &'s Scope,
+    walker: Local<'s>,
+    skipped: i32,
+    frames: impl Iterator<Item = JavaFrame> + 'static,
+    first: Batch<'s>,
+) -> Result<Option<Local<'s>>> {
     let Batch { mode, count, start, .. } = first;
     if mode & LIVE_FRAMES != 0 {
         return Err(cx.throw(UNSUPPORTED, "Scorch does not show the locals and operands of frames"));
@@ -116,7 +140,7 @@ fn walk<'s>(cx: &'s Scope, walker: Local<'s>, skipped: i32, first: Batch<'s>) ->
             || at.method.class().name() == b"java/lang/StackWalker"
     };
     let shows_hidden = mode & (SHOW_HIDDEN | CALLER_CLASS) == SHOW_HIDDEN;
-    let frames = JavaFrames::of(cx).skip_while(is_walking).skip(skipped as usize);
+    let frames = frames.skip_while(is_walking).skip(skipped as usize);
     let mut frames = frames.filter(move |at| shows_hidden || !Role::HIDDEN.fits(at.method)).peekable();
     if let Some(top) =
         frames.peek().filter(|top| mode & CALLER_CLASS != 0 && Role::CALLER_SENSITIVE.fits(top.method))

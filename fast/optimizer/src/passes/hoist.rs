@@ -254,7 +254,7 @@ impl Motion<'_, '_> {
         }
         let is_typed = !self.is_tested(base);
         match access.alias {
-            Alias::ClassWord | Alias::Static(_) => access.scale.is_none(),
+            Alias::ClassWord | Alias::Static(_) | Alias::Thread => access.scale.is_none(),
             // A class's tables are filled when it links, which only an instance of it proves.
             Alias::Method(_) => {
                 let graph = &self.folder.graph;

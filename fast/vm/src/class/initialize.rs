@@ -2,7 +2,6 @@
 
 use std::sync::atomic::Ordering;
 
-use abi::class::Layout;
 use parking_lot::{Condvar, Mutex};
 
 use super::{Class, State};
@@ -55,7 +54,7 @@ impl Class {
         if outcome.is_ok()
             && self.is_concrete()
             && !self.header.has_finalizer
-            && self.header.layout != Layout::Mirror
+            && !self.header.layout.has_own_size()
         {
             self.header.allocation_size.store(self.header.instance_size, Ordering::Release);
         }

@@ -30,7 +30,7 @@ const fn added(name: &'static str, ty: BasicType) -> Special {
 /// The layout that a boot class starts for itself and its subclasses, and its special fields.
 fn special(class: &[u8]) -> (Option<Layout>, &'static [Special]) {
     use BasicType::{Boolean, Char, Int, Long, Reference};
-    use object::{mirror, reference};
+    use object::{chunk, mirror, reference};
     match class {
         b"java/lang/Class" => (
             Some(Layout::Mirror),
@@ -48,6 +48,20 @@ fn special(class: &[u8]) -> (Option<Layout>, &'static [Special]) {
         ),
         b"java/lang/ClassLoader" => {
             (Some(Layout::Loader), &const { [fixed("vmLoader", Int, object::OWNER_TOKEN)] })
+        }
+        b"jdk/internal/vm/StackChunk" => (
+            Some(Layout::Chunk),
+            &const {
+                [
+                    fixed("parent", Reference, chunk::PARENT),
+                    fixed("size", Int, chunk::SIZE),
+                    fixed("sp", Int, chunk::REFERENCES),
+                    fixed("bottom", Int, chunk::DEPTH),
+                ]
+            },
+        ),
+        b"jdk/internal/vm/Continuation" => {
+            (None, &const { [fixed("tail", Reference, chunk::IN_CONTINUATION)] })
         }
         b"java/lang/Module" => (None, &const { [added("vmModule", Long)] }),
         b"java/lang/invoke/ResolvedMethodName" => {
@@ -198,7 +212,7 @@ pub(super) fn place_instance_fields(
         space.pad();
     }
 
-    if layout.is_some_and(|layout| !matches!(layout, Layout::Mirror | Layout::Loader)) {
+    if layout.is_some_and(|layout| !matches!(layout, Layout::Mirror | Layout::Chunk | Layout::Loader)) {
         references.retain(|&offset| {
             ![object::reference::REFERENT, object::reference::DISCOVERED].contains(&(offset as i32))
         });

@@ -1,5 +1,7 @@
 //! The interpreter and the stubs, which all methods share.
 
+use std::ops::Range;
+
 use abi::body::MachineCode;
 use abi::call::{EntryCall, Shape};
 use abi::method::{HandlePrimitive, NativeFunction};
@@ -13,7 +15,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Body, Content};
-use crate::{Class, Method, resolve, runtime, vm};
+use crate::{Class, Method, continuation, resolve, runtime, vm};
 
 const JUMP_SIZE: usize = 32;
 
@@ -51,11 +53,14 @@ pub struct Stubs {
     /// Offsets for [`Self::shared`].
     pub layout: SharedLayout,
     shared: Box<Body>,
+    /// Its addresses, at hand for walking stacks.
+    extent: Range<u32>,
     jumps: Jumps,
     card_table: u32,
     /// The words of the shared code that wait for the classes of primitive arrays.
     unfilled: Vec<(u32, Symbol)>,
     lazy_deoptimize: usize,
+    thawing_barrier: usize,
     by_shape: RwLock<ShapeStubs>,
 }
 
@@ -81,14 +86,17 @@ impl Stubs {
             |symbol| if symbol == Symbol::CardTable { Some(card_table) } else { jumps.address_of(symbol) };
         let shared = Body::install(&code, Content::Shared, address_of)?;
         let lazy_deoptimize = shared.address_at(layout.runtime(RuntimeCall::LazyDeoptimize));
+        let thawing_barrier = shared.address_at(layout.thawing_barrier);
         Some(Self {
             target,
             layout,
+            extent: shared.start()..shared.start() + shared.size(),
             shared,
             jumps,
             card_table,
             unfilled,
             lazy_deoptimize,
+            thawing_barrier,
             by_shape: RwLock::default(),
         })
     }
@@ -117,7 +125,7 @@ impl Stubs {
     /// The address of an offset from [`Self::layout`].
     #[inline]
     pub fn shared(&self, offset: u32) -> usize {
-        self.shared.address_at(offset)
+        (self.extent.start + offset) as usize
     }
 
     pub fn runtime(&self, call: RuntimeCall) -> u32 {
@@ -130,14 +138,21 @@ impl Stubs {
         self.lazy_deoptimize
     }
 
+    /// The return address of a frame whose callers are frozen.
+    #[inline]
+    pub(crate) fn thawing_barrier(&self) -> usize {
+        self.thawing_barrier
+    }
+
+    /// The offset that `pc` has in [`Self::layout`], if it is in the shared code.
+    #[inline]
+    pub(crate) fn shared_offset(&self, pc: usize) -> Option<u32> {
+        self.extent.contains(&(pc as u32)).then(|| pc as u32 - self.extent.start)
+    }
+
     /// The entry of a method that has never been called.
     pub fn first_entry(&self) -> u64 {
         self.shared(self.layout.first_entry) as u64
-    }
-
-    #[inline]
-    pub(crate) fn is_entry_return(&self, pc: usize) -> bool {
-        pc == self.shared(self.layout.entry_return)
     }
 
     /// # Safety
@@ -156,6 +171,9 @@ impl Stubs {
 
     pub(crate) fn native_entry(&self, method: &Method) -> Option<u32> {
         let class = method.class();
+        if continuation::is_mounting(method) {
+            return Some(self.shared(self.layout.mount) as u32);
+        }
         let may_have_shortcut = !method.only_throws() && class.loader().is_boot();
         let shortcut =
             may_have_shortcut.then(|| Shortcut::find(class.name(), method.name(), method.descriptor()));

@@ -4,6 +4,7 @@ use abi::body::Location;
 use abi::frame::{CALLER_FRAME, RETURN_ADDRESS, baseline};
 
 use super::{Frame, FrameKind, Frames, at};
+use crate::continuation::Mount;
 use crate::{Local, MethodRef, Scope, Thread, World, jit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,22 +22,52 @@ pub struct JavaFrames {
     inlined_into: Option<(&'static jit::Optimized, u32)>,
     /// Of the Java frame that was given last: its machine frame and, if that is optimized, its frame state.
     pub(super) last: (Option<Frame>, u32),
+    end: End,
+}
+
+/// The mount frame at which a walk ends early.
+#[derive(Clone, Copy)]
+enum End {
+    Never,
+    VirtualThread,
+    At(Mount),
 }
 
 impl JavaFrames {
+    /// Those of the current Java thread, so not those of a virtual thread's carrier.
     #[inline]
     pub fn of(cx: &Scope) -> Self {
-        Self::new(Frames::of(cx))
+        Self::new(Frames::of(cx)).without_carrier()
     }
 
-    /// Valid while the world is stopped.
+    /// Those of the current thread, up to the start of the innermost continuation that `is_last`.
+    pub fn within(cx: &Scope, is_last: impl Fn(Local<'_>) -> bool) -> Self {
+        let mut mounts = Mount::all(Frames::of(cx));
+        let last = mounts.find(|mount| cx.nested(|cx| is_last(mount.continuation(cx))));
+        Self { end: last.map_or(End::Never, End::At), ..Self::of(cx) }
+    }
+
+    /// All on the thread's stack: any virtual thread's, then its own. Valid while the world is stopped.
     pub fn of_stopped(world: &World<'_>, thread: &Thread) -> Self {
         Self::new(Frames::of_stopped(world, thread))
     }
 
+    /// Leaves out the frames below a virtual thread's.
+    #[inline]
+    pub fn without_carrier(self) -> Self {
+        Self { end: End::VirtualThread, ..self }
+    }
+
+    /// Those of a stopped thread's own `java.lang.Thread`.
+    pub fn of_platform(world: &World<'_>, thread: &Thread) -> Self {
+        let all = Frames::of_stopped(world, thread);
+        let mount = thread.is_carrying().then(|| Mount::all(all.clone()).find(|mount| mount.is_virtual()));
+        Self::new(mount.flatten().map_or(all, Mount::callers))
+    }
+
     #[inline]
     pub(crate) fn new(frames: Frames) -> Self {
-        Self { frames, inlined_into: None, last: (None, 0) }
+        Self { frames, inlined_into: None, last: (None, 0), end: End::Never }
     }
 
     /// Whether the next Java frame is in the same machine frame as the last.
@@ -108,6 +139,11 @@ impl Iterator for JavaFrames {
             self.last.0 = Some(frame);
             match frame.kind() {
                 FrameKind::Entry => {}
+                FrameKind::Mount => match self.end {
+                    End::VirtualThread if Mount::of(&frame).is_virtual() => self.frames.callee = 0,
+                    End::At(last) if Mount::of(&frame) == last => self.frames.callee = 0,
+                    _ => {}
+                },
                 FrameKind::Optimized(optimized) => {
                     self.inlined_into = Some((optimized, frame.site(optimized).frame))
                 }

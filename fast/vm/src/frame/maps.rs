@@ -1,4 +1,4 @@
-//! Which slots of a baseline frame hold live references, from an analysis of the bytecode.
+//! Which slots of a baseline frame hold live values, from an analysis of the bytecode.
 
 use abi::Kind;
 use classfile::Code;
@@ -18,8 +18,8 @@ pub(super) enum Activity {
 }
 
 struct Map {
-    /// Ascending slot indexes.
-    references: Box<[u32]>,
+    /// By ascending slot index.
+    values: Box<[(u32, Kind)]>,
     /// The first slot of the instruction's operands.
     operands: u32,
 }
@@ -41,7 +41,7 @@ impl ReferenceMaps {
         code: Code<'_>,
         bytecode_index: u32,
         activity: Activity,
-        visit: impl FnMut(u32),
+        mut visit: impl FnMut(u32, Kind),
     ) {
         let mut analysis = self.0.lock();
         let Analysis { graph, kinds, liveness, maps } = &mut **analysis.get_or_insert_with(|| {
@@ -54,21 +54,21 @@ impl ReferenceMaps {
             let live = liveness.before(graph, bytecode_index);
             let slots = (0u32..).zip(frame.locals.iter().chain(&frame.stack));
             let is_live = |slot: u32| slot >= code.max_locals().into() || live.contains(slot as u16);
-            let references = slots.filter(|&(slot, &kind)| kind == Some(Kind::Reference) && is_live(slot));
+            let values = slots.filter_map(|(slot, &kind)| Some((slot, kind.filter(|_| is_live(slot))?)));
             let instruction = classfile::bytecode::decode(code.bytes(), bytecode_index).0;
             let popped = match StackEffect::of(&instruction, code.image()) {
                 StackEffect::Compute { popped, .. } => popped,
                 StackEffect::Shuffle(_) => 0,
             };
             let operands = (frame.locals.len() + frame.stack.len() - popped) as u32;
-            Map { references: references.map(|(slot, _)| slot).collect(), operands }
+            Map { values: values.collect(), operands }
         });
         let end = match activity {
             Activity::InRuntime => u32::MAX,
             Activity::Calling => map.operands,
             Activity::Throwing => code.max_locals().into(),
         };
-        map.references.iter().copied().take_while(|&slot| slot < end).for_each(visit);
+        map.values.iter().take_while(|value| value.0 < end).for_each(|&(slot, kind)| visit(slot, kind));
         analysis.take_if(|_| !crate::vm().jit.caches_stack_maps());
     }
 }

@@ -1,5 +1,6 @@
 //! Walking a thread's stack. Its layout is in [`abi::frame`].
 
+mod contents;
 mod inspect;
 mod java;
 mod maps;
@@ -16,7 +17,7 @@ pub(crate) use roots::StackRoots;
 pub(crate) use unwind::{Origin, unwind};
 
 use crate::code::{Body, Content};
-use crate::{Method, MethodRef, Scope, Thread, World, jit, vm};
+use crate::{Method, MethodRef, Scope, Thread, World, continuation, jit, vm};
 
 /// A place on a stack.
 #[inline]
@@ -43,6 +44,8 @@ pub struct Frame {
 pub enum FrameKind {
     /// The stub through which the VM called Java.
     Entry,
+    /// The stub that runs a continuation.
+    Mount,
     /// The interpreter's, or a native method's.
     Interpreted,
     Cold(&'static jit::Cold),
@@ -56,6 +59,9 @@ impl Frame {
     unsafe fn calling(callee: usize, is_in_runtime: bool) -> Self {
         // SAFETY: the caller's promise.
         unsafe {
+            if *at::<usize>(callee, RETURN_ADDRESS) == vm().stubs.thawing_barrier() {
+                continuation::thaw_callers(callee);
+            }
             let (fp, returns_to) = (*at(callee, CALLER_FRAME), *at::<usize>(callee, RETURN_ADDRESS));
             let is_doomed = returns_to == vm().stubs.lazy_deoptimize();
             let pc = if is_doomed { *at(fp, optimized::ORIGINAL_PC) } else { returns_to };
@@ -66,8 +72,11 @@ impl Frame {
     #[inline]
     pub fn kind(&self) -> FrameKind {
         match &self.body.content {
-            Content::Shared if vm().stubs.is_entry_return(self.pc) => FrameKind::Entry,
-            Content::Shared => FrameKind::Interpreted,
+            Content::Shared => match (vm().stubs.shared_offset(self.pc), &vm().stubs.layout) {
+                (Some(offset), layout) if offset == layout.entry_return => FrameKind::Entry,
+                (Some(offset), layout) if offset == layout.mount_return => FrameKind::Mount,
+                _ => FrameKind::Interpreted,
+            },
             Content::Cold(cold) => FrameKind::Cold(cold),
             Content::Optimized(optimized) => FrameKind::Optimized(optimized),
         }
@@ -118,7 +127,8 @@ impl Frame {
     }
 }
 
-/// A thread's machine frames, newest first, without those of Rust and C code.
+/// A thread's machine frames, newest first, without those of Rust and C code. The walk thaws those that a running
+/// continuation has left frozen.
 #[derive(Clone)]
 pub struct Frames {
     /// The frame pointer of the next frame's callee, or 0.
@@ -129,18 +139,24 @@ pub struct Frames {
 impl Frames {
     #[inline]
     pub fn of(cx: &Scope) -> Self {
-        Self { callee: cx.header().exit_frame.get(), is_exit: true }
+        Self::calling(cx.header().exit_frame.get(), true)
     }
 
     /// Valid while the world is stopped.
     pub fn of_stopped(_: &World<'_>, thread: &Thread) -> Self {
-        Self { callee: thread.header().exit_frame.get(), is_exit: true }
+        Self::calling(thread.header().exit_frame.get(), true)
     }
 
     /// The callers of the frame at `fp`.
     #[inline]
     pub(crate) fn above(fp: usize) -> Self {
-        Self { callee: fp, is_exit: false }
+        Self::calling(fp, false)
+    }
+
+    /// The same for what may be an exit frame.
+    #[inline]
+    pub(crate) fn calling(callee: usize, is_exit: bool) -> Self {
+        Self { callee, is_exit }
     }
 
     /// The frame that made the current runtime call.

@@ -2,10 +2,9 @@
 
 use abi::Kind;
 use abi::body::Location;
-use abi::frame::{baseline, exit};
+use abi::frame::{exit, mount};
 use abi::object::REFERENCE_SHIFT;
 
-use super::maps::Activity;
 use super::{Frame, FrameKind, Frames, at};
 use crate::{Thread, World};
 
@@ -24,7 +23,7 @@ impl StackRoots {
             for frame in Frames::of_stopped(world, thread) {
                 self.visit_frame(thread, &frame, visit);
                 let method = match frame.kind() {
-                    FrameKind::Entry => continue,
+                    FrameKind::Entry | FrameKind::Mount => continue,
                     FrameKind::Interpreted | FrameKind::Cold(_) => frame.baseline_position().0,
                     FrameKind::Optimized(optimized) => {
                         optimized.found_running(world.scope(), &mut self.kept);
@@ -42,7 +41,12 @@ impl StackRoots {
     pub(super) fn visit_frame(&mut self, thread: &Thread, frame: &Frame, visit: &mut dyn FnMut(*mut usize)) {
         match frame.kind() {
             FrameKind::Entry => {}
-            FrameKind::Interpreted | FrameKind::Cold(_) => visit_baseline(thread, frame, visit),
+            FrameKind::Mount => visit(at(frame.fp, mount::CONTINUATION)),
+            FrameKind::Interpreted | FrameKind::Cold(_) => frame.live_slots(thread, |offset, kind| {
+                if kind == Kind::Reference {
+                    visit(at(frame.fp, offset));
+                }
+            }),
             FrameKind::Optimized(optimized) => {
                 let references = optimized.tables.span(frame.site(optimized).references);
                 references.iter().for_each(|&location| visit(self.slot(frame, location)));
@@ -74,33 +78,4 @@ impl Drop for StackRoots {
         // SAFETY: the world is still stopped.
         self.widened.iter().for_each(|&slot| unsafe { *slot >>= REFERENCE_SHIFT });
     }
-}
-
-fn visit_baseline(thread: &Thread, frame: &Frame, visit: &mut dyn FnMut(*mut usize)) {
-    let (method, bytecode_index) = frame.baseline_position();
-    let Some(code) = method.code() else {
-        let mut slot = 0;
-        for &kind in &method.shape().parameters {
-            if kind == Kind::Reference {
-                visit(at(frame.fp, baseline::slot(slot)));
-            }
-            slot += kind.slots() as u32;
-        }
-        return;
-    };
-    if method.flags().is_synchronized() || method.tracks_locks() {
-        visit(at(frame.fp, baseline::LOCKED));
-    }
-    let is_throwing = || match frame.kind() {
-        _ if thread.throwing_exits.borrow().contains(&frame.callee) => true,
-        FrameKind::Cold(cold) => !cold.tables.has_operand_stack(frame.body.offset_of(frame.pc)),
-        _ => false,
-    };
-    let activity = match frame.is_in_runtime {
-        true if is_throwing() => Activity::Throwing,
-        true => Activity::InRuntime,
-        false => Activity::Calling,
-    };
-    let maps = &method.data().reference_maps;
-    maps.visit(code, bytecode_index, activity, |slot| visit(at(frame.fp, baseline::slot(slot))));
 }

@@ -4,6 +4,7 @@ use abi::body::OnException;
 use abi::frame::baseline;
 
 use super::{Frame, FrameKind, Frames, at};
+use crate::continuation::Mount;
 use crate::monitor::tracked;
 use crate::resolve::Resolver;
 use crate::{MethodRef, Scope, jit, vm};
@@ -29,6 +30,10 @@ pub(crate) fn unwind(cx: &Scope, origin: Origin) {
         let target = match frame.kind() {
             FrameKind::Entry => {
                 return frame.resume_at(cx, vm().stubs.shared(vm().stubs.layout.entry_uncaught));
+            }
+            FrameKind::Mount => {
+                Mount::of(&frame).leave(cx);
+                continue;
             }
             FrameKind::Optimized(optimized) => match frame.site(optimized).on_exception {
                 OnException::Propagate => continue,

@@ -188,7 +188,8 @@ impl Optimized {
         self.roots.objects.values().any(|root| root.holds(object))
     }
 
-    pub(super) fn is_valid(&self) -> bool {
+    #[inline]
+    pub(crate) fn is_valid(&self) -> bool {
         self.is_valid.load(Relaxed)
     }
 
@@ -208,10 +209,20 @@ impl Optimized {
 
     /// A collection has found a frame of this body, and must keep the objects at the addresses added.
     pub(crate) fn found_running(&self, cx: &Scope, keep: &mut Vec<usize>) {
-        let collection = vm().jit.bodies.collection();
-        if self.last_running.swap(collection, Relaxed) != collection {
-            cx.nested(|cx| keep.extend(self.roots.all().filter_map(|root| root.get(cx)).map(Local::address)));
+        if self.spare_from_collection() {
+            cx.nested(|cx| keep.extend(self.objects(cx).map(Local::address)));
         }
+    }
+
+    /// The collection that is under way must not free this body. Tells whether that is news.
+    pub(crate) fn spare_from_collection(&self) -> bool {
+        let collection = vm().jit.bodies.collection();
+        self.last_running.swap(collection, Relaxed) != collection
+    }
+
+    /// What a frame of this body keeps alive.
+    pub(crate) fn objects<'s>(&self, cx: &'s Scope) -> impl Iterator<Item = Local<'s>> {
+        self.roots.all().filter_map(|root| root.get(cx))
     }
 
     pub(super) fn was_running_in(&self, collection: u64) -> bool {

@@ -75,7 +75,7 @@ impl Log {
 
     fn positions(self, frame: &Frame) -> Vec<Position> {
         match frame.kind() {
-            FrameKind::Entry => Vec::new(),
+            FrameKind::Entry | FrameKind::Mount => Vec::new(),
             FrameKind::Optimized(body) => self.frames(body, frame.site(body)),
             _ => {
                 let (method, bytecode_index) = frame.baseline_position();

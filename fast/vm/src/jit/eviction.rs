@@ -13,6 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::state::{Compiled, Tiers, set_count};
 use super::triggers::set_back_edges;
+use crate::code::Content;
 use crate::frame::{FrameKind, Frames};
 use crate::{MethodRef, Options, Scope, World, vm};
 
@@ -133,7 +134,7 @@ pub(super) fn postpone(method: MethodRef, entry: Entry) -> bool {
     tiers.refused_size.is_some()
 }
 
-/// What the stacks hold, by address.
+/// What the stacks and the frozen frames hold, by address.
 #[derive(Default)]
 struct Activity {
     bodies: FxHashSet<u32>,
@@ -146,11 +147,18 @@ impl Activity {
         let mut activity = Self::default();
         for frame in world.threads().flat_map(|thread| Frames::of_stopped(world, thread)) {
             match frame.kind() {
-                FrameKind::Entry => false,
+                FrameKind::Entry | FrameKind::Mount => false,
                 FrameKind::Optimized(_) => activity.bodies.insert(frame.body.start()),
                 _ => activity.baseline_methods.insert(frame.baseline_position().0.address()),
             };
         }
+        vm().plans.for_each_body(world, |body| {
+            match &body.content {
+                Content::Shared => false,
+                Content::Optimized(_) => activity.bodies.insert(body.start()),
+                Content::Cold(cold) => activity.baseline_methods.insert(cold.method.address()),
+            };
+        });
         activity
     }
 }

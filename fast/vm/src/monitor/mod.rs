@@ -1,16 +1,20 @@
 //! Object monitors and identity hashes, which share the [lock word](abi::object::lock).
 
 mod inflated;
+mod lock;
+mod owners;
 mod table;
 pub(crate) mod tracked;
+mod unmounting;
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::time::Duration;
 
 use abi::object::lock::{HASHED, INFLATED, OWNER_SHIFT, REENTRY, REENTRY_MASK, TAG_BITS, TAG_MASK};
 use inflated::Monitor;
+pub(crate) use owners::OwnerId;
 pub(crate) use table::Monitors;
+pub(crate) use unmounting::{Pending, resume};
 
 use crate::{Local, Result, Scope, Thread, Thrown, error, vm};
 
@@ -52,10 +56,10 @@ fn try_enter(thread: &Thread, word: &AtomicU32) -> bool {
     let bits = word.load(Acquire);
     let locked = match Word::decode(bits) {
         Word::Free => thread.header().lock_word.get(),
-        Word::Thin { owner, .. } if owner == thread.id() && bits & REENTRY_MASK != REENTRY_MASK => {
+        Word::Thin { owner, .. } if owner == thread.owner_id() && bits & REENTRY_MASK != REENTRY_MASK => {
             bits + REENTRY
         }
-        Word::Inflated(monitor) => return monitor.try_enter(thread.id()),
+        Word::Inflated(monitor) => return monitor.lock.try_enter(thread.header().lock_word.get()),
         Word::Thin { .. } | Word::Hashed(_) => return false,
     };
     word.compare_exchange(bits, locked, Acquire, Relaxed).is_ok()
@@ -67,9 +71,9 @@ fn try_exit(thread: &Thread, word: &AtomicU32) -> bool {
     loop {
         let bits = word.load(Acquire);
         let unlocked = match Word::decode(bits) {
-            Word::Thin { owner, reentries: 0 } if owner == thread.id() => 0,
-            Word::Thin { owner, .. } if owner == thread.id() => bits - REENTRY,
-            Word::Inflated(monitor) => return monitor.try_exit(thread.id()),
+            Word::Thin { owner, reentries: 0 } if owner == thread.owner_id() => 0,
+            Word::Thin { owner, .. } if owner == thread.owner_id() => bits - REENTRY,
+            Word::Inflated(monitor) => return monitor.lock.try_exit(thread.header().lock_word.get()),
             _ => return false,
         };
         if word.compare_exchange(bits, unlocked, Release, Relaxed).is_ok() {
@@ -116,7 +120,7 @@ impl Local<'_> {
         self.existing_hash() == Some(hash)
     }
 
-    /// The id of the thread that has the object locked.
+    /// The [id](Thread::owner_id) of the thread that has the object locked.
     pub fn lock_owner(self) -> Option<u32> {
         match self.word() {
             Word::Thin { owner, .. } => Some(owner),
@@ -143,15 +147,20 @@ impl Scope {
         }
     }
 
-    pub fn lock(&self, object: Local<'_>) {
-        let is_locked = spin_until(|| {
+    /// Tells whether it has locked the object without blocking.
+    fn lock_soon(&self, object: Local<'_>) -> bool {
+        spin_until(|| {
             if matches!(object.word(), Word::Hashed(_)) {
                 vm().monitors.make_room(self);
                 object.inflate();
             }
             object.lock_word(|word| try_enter(self, word))
-        });
-        if !is_locked {
+        })
+    }
+
+    /// A virtual thread keeps its carrier meanwhile.
+    pub fn lock(&self, object: Local<'_>) {
+        if !self.lock_soon(object) {
             self.awaiting(object, || object.inflate().enter(self));
         }
     }
@@ -168,32 +177,20 @@ impl Scope {
     }
 
     pub fn holds_lock(&self, object: Local<'_>) -> bool {
-        object.lock_owner() == Some(self.id())
+        object.lock_owner() == Some(self.owner_id())
     }
 
     fn not_owner(&self) -> Thrown {
         self.throw(error::ILLEGAL_MONITOR_STATE, "current thread is not owner")
     }
 
-    /// `Object.wait`; `None` waits for ever.
-    pub fn wait(&self, object: Local<'_>, timeout: Option<Duration>) -> Result<()> {
-        if !self.holds_lock(object) {
-            return Err(self.not_owner());
-        }
-        self.check_interrupt(None)?;
-        // A thread that was notified returns normally, so that the notification is not lost.
-        if self.awaiting(object, || object.inflate().wait(self, timeout)) {
-            Ok(())
-        } else {
-            self.check_interrupt(None)
-        }
+    fn check_owner(&self, object: Local<'_>) -> Result<()> {
+        if self.holds_lock(object) { Ok(()) } else { Err(self.not_owner()) }
     }
 
     /// `Object.notify` and `notifyAll`.
     pub fn notify(&self, object: Local<'_>, all: bool) -> Result<()> {
-        if !self.holds_lock(object) {
-            return Err(self.not_owner());
-        }
+        self.check_owner(object)?;
         // Waiting inflates, so a thin lock has no waiters.
         if let Word::Inflated(monitor) = object.word() {
             monitor.notify(self, all);

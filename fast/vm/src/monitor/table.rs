@@ -8,6 +8,7 @@ use os::low::Arena;
 use parking_lot::Mutex;
 
 use super::Monitor;
+use super::unmounting::Unblocked;
 use crate::thread::World;
 use crate::{Global, Local, Scope, Vm};
 
@@ -19,6 +20,7 @@ const SPARE: usize = 1 << 16;
 pub(crate) struct Monitors {
     book: Mutex<Book>,
     is_crowded: AtomicBool,
+    pub(super) unblocked: Unblocked,
 }
 
 #[derive(Default)]

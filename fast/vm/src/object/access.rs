@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
 
-use abi::class::Layout;
 use abi::{BasicType, object};
 
 use crate::handle::address_of;
@@ -94,9 +93,9 @@ impl Local<'_> {
         let header = self.class().header();
         match self.as_array() {
             Some(array) => object::array_size(header.element_shift.into(), array.len() as u32),
-            None if header.layout == Layout::Mirror => {
-                // SAFETY: every mirror has this field.
-                unsafe { self.load::<u32>(object::mirror::SIZE as usize, Ordering::Relaxed) as usize }
+            None if header.layout.has_own_size() => {
+                // SAFETY: the layout has this field.
+                unsafe { self.load::<u32>(object::OWN_SIZE as usize, Ordering::Relaxed) as usize }
             }
             None => header.instance_size as usize,
         }

@@ -38,7 +38,7 @@ impl Scope {
         if class.flags().is_abstract() || class.is_interface() {
             return Err(self.throw(error::INSTANTIATION, class.to_string()));
         }
-        if class.header().layout == Layout::Mirror {
+        if class.header().layout.has_own_size() {
             return Err(self.throw(error::ILLEGAL_ACCESS, class.to_string()));
         }
         class.initialize(self)?;
@@ -47,7 +47,7 @@ impl Scope {
 
     /// An instance of a concrete class, which need not be initialized.
     pub fn new_bare_instance(&self, class: ClassRef) -> Result<Local<'_>> {
-        assert!(class.header().instance_size != 0 && class.header().layout != Layout::Mirror);
+        assert!(class.header().instance_size != 0 && !class.header().layout.has_own_size());
         self.allocate(class, class.header().instance_size as usize, |_| ())
     }
 

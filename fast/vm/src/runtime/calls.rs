@@ -98,7 +98,7 @@ fn serve(operands: Operands<'_>, call: RuntimeCall) -> Result<()> {
             let lengths: SmallVec<[i32; 4]> = (0..operands.int(1) as usize).map(length).collect();
             cx.new_multi_array(operands.class(0), &lengths).map(|array| answer_object(*array))
         }
-        RuntimeCall::MonitorEnter => operands.object(0).map(|object| cx.lock(object)),
+        RuntimeCall::MonitorEnter => cx.lock_or_unmount(operands.object(0)?),
         RuntimeCall::TrackedEnter => tracked::enter(cx, operands.object(0)?),
         RuntimeCall::TrackedExit => tracked::exit(cx, operands.object(0)?),
         RuntimeCall::MonitorExit => cx.unlock(operands.object(0)?),

@@ -11,7 +11,7 @@ use classfile::flow;
 use super::{contention, kernels, math, native};
 use crate::method::Synthetic;
 use crate::object::copy;
-use crate::{Method, Thread, Vm, jit, vm};
+use crate::{Method, Thread, Vm, continuation, jit, vm};
 
 pub(crate) fn leaf_function(call: LeafCall) -> usize {
     let function = match call {
@@ -20,6 +20,9 @@ pub(crate) fn leaf_function(call: LeafCall) -> usize {
         LeafCall::BackOff => contention::back_off as _,
         LeafCall::NanoTime => os::clock::nano_time as _,
         LeafCall::CurrentTimeMillis => os::clock::current_time_millis as _,
+        LeafCall::Mount => continuation::mount as _,
+        LeafCall::Thaw => continuation::thaw as _,
+        LeafCall::ThawCallers => continuation::thaw_callers as _,
         LeafCall::FloatRemainder => math::float_remainder as _,
         LeafCall::DoubleRemainder => math::remainder as _,
         LeafCall::Sine => math::sin as _,

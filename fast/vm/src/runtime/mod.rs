@@ -43,7 +43,7 @@ impl Scope {
     }
 
     #[cold]
-    fn unwind(&self, origin: Origin) {
+    pub(crate) fn unwind(&self, origin: Origin) {
         self.throwing(|| frame::unwind(self, origin));
     }
 }

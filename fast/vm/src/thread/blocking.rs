@@ -80,7 +80,7 @@ impl Thread {
 impl Scope {
     pub fn set_status(&self, status: Status) {
         self.activity.count(status);
-        self.nested(|cx| cx.current_thread().map(|thread| vm().host.set_thread_status(cx, thread, status)));
+        self.nested(|cx| cx.object(cx).map(|thread| vm().host.set_thread_status(cx, thread, status)));
     }
 
     /// Blocks in `body`, with the status that other threads should see.
@@ -91,8 +91,9 @@ impl Scope {
         result
     }
 
+    /// A mounted virtual thread passes its interrupts on to its carrier.
     fn is_interrupted(&self) -> bool {
-        self.nested(|cx| cx.current_thread().is_some_and(|thread| INTERRUPTED.get(thread)))
+        self.nested(|cx| cx.object(cx).is_some_and(|thread| INTERRUPTED.get(thread)))
     }
 
     /// Throws if the thread has been interrupted, and clears that.
@@ -100,7 +101,7 @@ impl Scope {
         if !self.is_interrupted() {
             return Ok(());
         }
-        self.current_thread().inspect(|&thread| INTERRUPTED.set(thread, false));
+        self.object(self).inspect(|&thread| INTERRUPTED.set(thread, false));
         Err(match self.take_asynchronous_exception() {
             Some(exception) => self.throw_object(exception),
             None => self.throw_named(error::INTERRUPTED, message, None),

@@ -20,6 +20,7 @@ pub use registry::Threads;
 pub use safepoint::World;
 pub use stack::native_stack_size;
 
+use crate::continuation::Carrier;
 use crate::handle::{HandleStack, address_of};
 use crate::{Global, Local, Scope, jit, vm};
 
@@ -30,7 +31,7 @@ use crate::{Global, Local, Scope, jit, vm};
 #[repr(C)]
 pub struct Thread {
     header: ThreadHeader,
-    /// Not 0, and unique among attached threads. It names the owner of a monitor.
+    /// Not 0, and unique among attached threads. The platform thread owns monitors under it.
     id: u32,
     /// The bits of [`handshake`].
     state: AtomicU32,
@@ -55,6 +56,7 @@ pub struct Thread {
     /// Ends a `wait` or `sleep`, which then checks why.
     pub(crate) wake: Event,
     pub jit: jit::ThreadState,
+    pub(crate) carrier: Carrier,
 }
 
 // SAFETY: other threads use only the atomics and locks, or the cells while the thread is stopped.
@@ -94,6 +96,7 @@ impl Thread {
                 permit: Event::default(),
                 wake: Event::default(),
                 jit: jit::ThreadState::default(),
+                carrier: Carrier::default(),
             }
         });
         // SAFETY: the registry holds the thread until it detaches.
@@ -149,11 +152,29 @@ impl Thread {
         self.id
     }
 
-    /// The `java.lang.Thread` of the current thread, or of a stopped one.
+    /// The id under which the running Java thread owns monitors.
+    #[inline]
+    pub fn owner_id(&self) -> u32 {
+        self.header.lock_word.get() >> abi::object::lock::OWNER_SHIFT
+    }
+
+    /// Whether its newest frames are a virtual thread's.
+    #[inline]
+    pub fn is_carrying(&self) -> bool {
+        self.owner_id() != self.id
+    }
+
+    /// The virtual thread that a stopped thread [is carrying](Self::is_carrying).
+    pub fn passenger<'s>(&self, cx: &'s Scope) -> Option<Local<'s>> {
+        // SAFETY: the field is a root, and the collector cannot run while `cx` does.
+        self.is_carrying().then(|| unsafe { cx.adopt(self.header.object.get()) })?
+    }
+
+    /// The platform thread's `java.lang.Thread`, for the current thread or a stopped one.
     #[inline]
     pub fn object<'s>(&self, cx: &'s Scope) -> Option<Local<'s>> {
         // SAFETY: the field is a root, and the collector cannot run while `cx` does.
-        unsafe { cx.adopt(self.header.object.get()) }
+        unsafe { cx.adopt(self.header.carrier.get()) }
     }
 
     /// The next of this thread's pseudo-random identity hashes: 30 bits, not 0.
@@ -174,6 +195,8 @@ impl Thread {
     /// Visits the roots of a stopped thread that are not in its frames.
     pub(crate) fn visit_handles(&self, visit: &mut dyn FnMut(*mut usize)) {
         visit(self.header.object.as_ptr());
+        visit(self.header.carrier.as_ptr());
+        visit(self.header.scoped_values.as_ptr());
         visit(self.pending_exception.as_ptr());
         self.native_handles.visit(visit);
         Scope::visit_all(self, visit);
@@ -184,11 +207,13 @@ impl Scope {
     /// Sets this thread's `java.lang.Thread`.
     pub fn set_object(&self, object: Option<Local<'_>>) {
         self.header.object.set(address_of(object));
+        self.header.carrier.set(address_of(object));
     }
 
-    /// This thread's `java.lang.Thread`.
+    /// `Thread.currentThread`, which may be a virtual thread.
     #[inline]
     pub fn current_thread(&self) -> Option<Local<'_>> {
-        self.object(self)
+        // SAFETY: the field is a root.
+        unsafe { self.adopt(self.header.object.get()) }
     }
 }

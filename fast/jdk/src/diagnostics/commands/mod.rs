@@ -4,11 +4,13 @@ mod table;
 
 use std::fmt::Write;
 
-pub use table::{COMMANDS, agent_properties, system_properties};
+use table::COMMANDS;
+pub use table::{agent_properties, system_properties};
 use vm::Scope;
 
 use super::Answer;
 use crate::options;
+use crate::release::{Release, release};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -16,6 +18,8 @@ pub enum Form {
     Switch,
     /// `-name=1`
     Number,
+    /// `-name=word`
+    Word,
     /// A word, known by its place.
     Required,
     Optional,
@@ -25,14 +29,14 @@ pub enum Form {
 
 impl Form {
     pub fn is_option(self) -> bool {
-        matches!(self, Self::Switch | Self::Number)
+        matches!(self, Self::Switch | Self::Number | Self::Word)
     }
 
     pub fn type_name(self) -> &'static str {
         match self {
             Self::Switch => "BOOLEAN",
             Self::Number => "INT",
-            Self::Required | Self::Optional | Self::Rest => "STRING",
+            Self::Word | Self::Required | Self::Optional | Self::Rest => "STRING",
         }
     }
 }
@@ -56,6 +60,8 @@ pub struct Command {
     pub access: Access,
     pub parameters: &'static [Parameter],
     run: fn(&Scope, &Arguments<'_>) -> Answer,
+    /// The oldest JDK that has it.
+    since: Release,
 }
 
 /// By the names of their parameters.
@@ -112,9 +118,18 @@ impl<'a> Arguments<'a> {
 }
 
 impl Command {
+    const fn since(self, since: Release) -> Self {
+        Self { since, ..self }
+    }
+
+    /// Those of this JDK.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        COMMANDS.iter().filter(|command| command.since <= release())
+    }
+
     pub fn named(name: &str) -> Result<&'static Self, String> {
-        COMMANDS.iter().find(|command| command.name == name).ok_or_else(|| {
-            let names = COMMANDS.iter().map(|command| (command.name.to_owned(), command.name.to_owned()));
+        Self::all().find(|command| command.name == name).ok_or_else(|| {
+            let names = Self::all().map(|command| (command.name.to_owned(), command.name.to_owned()));
             format!("Unknown diagnostic command '{name}'{}", options::advice(name, names))
         })
     }
@@ -126,6 +141,7 @@ impl Command {
             _ = match form {
                 Form::Switch => write!(text, " [{name}]"),
                 Form::Number => write!(text, " [{name}=<number>]"),
+                Form::Word => write!(text, " [{name}=<word>]"),
                 Form::Required => write!(text, " <{name}>"),
                 Form::Optional => write!(text, " [<{name}>]"),
                 Form::Rest => write!(text, " [<{name}>...]"),

@@ -3,19 +3,22 @@
 use std::fmt::Write;
 
 use vm::collect::Cause;
-use vm::{KnownField, KnownMethod, Local, Reference, Scope};
+use vm::{KnownField, KnownMethod, Local, Reference, Scope, Value};
 
 use super::Access::{Control, Monitor, ToolsOnly};
-use super::Form::{Number, Optional, Required, Rest, Switch};
+use super::Form::{Number, Optional, Required, Rest, Switch, Word};
 use super::{Access, Arguments, Command, Parameter};
 use crate::diagnostics::heap_dump::{self, Order};
 use crate::diagnostics::thread_dump::{self, Detail};
 use crate::diagnostics::{Answer, facts, flags, histogram};
 use crate::management::agent;
 use crate::options::flags::Origin;
+use crate::release::Release;
 use crate::{agents, exception, options};
 
 const SUPPORT: &str = "jdk/internal/vm/VMSupport";
+const DUMPER: &str = "jdk/internal/vm/ThreadDumper";
+const VIRTUAL_COMMANDS: &str = "jdk/internal/vm/JcmdVThreadCommands";
 const WAITING: &str = "java/lang/ref/FinalizerHistogram$Entry";
 const LOW: &str = "Low";
 const PAUSE: &str = "Medium: all threads stop for a moment";
@@ -31,6 +34,10 @@ static FINALIZERS: KnownMethod = KnownMethod::new(
     "getFinalizerHistogram",
     "()[Ljava/lang/ref/FinalizerHistogram$Entry;",
 );
+static PLAIN_DUMP: KnownMethod = KnownMethod::new(DUMPER, "dumpThreads", "(Ljava/lang/String;Z)[B");
+static JSON_DUMP: KnownMethod = KnownMethod::new(DUMPER, "dumpThreadsToJson", "(Ljava/lang/String;Z)[B");
+static POLLERS: KnownMethod = KnownMethod::new(VIRTUAL_COMMANDS, "printPollers", "()[B");
+static SCHEDULER: KnownMethod = KnownMethod::new(VIRTUAL_COMMANDS, "printScheduler", "()[B");
 static WAITING_CLASS: KnownField<Reference> = KnownField::new(WAITING, "className");
 static WAITING_COUNT: KnownField<i32> = KnownField::new(WAITING, "instanceCount");
 
@@ -40,7 +47,7 @@ const fn command(
     parameters: &'static [Parameter],
     run: fn(&Scope, &Arguments<'_>) -> Answer,
 ) -> Command {
-    Command { name, description, impact, access, parameters, run }
+    Command { name, description, impact, access, parameters, run, since: Release::Jdk17 }
 }
 
 pub static COMMANDS: &[Command] = &[
@@ -144,6 +151,17 @@ pub static COMMANDS: &[Command] = &[
         },
     ),
     command(
+        ("Thread.dump_to_file", "Write the stacks of all threads, virtual ones too, to a file."),
+        ("Medium: depends on the number of threads", ToolsOnly),
+        &[
+            Parameter("-overwrite", Switch, "replace a file that exists"),
+            Parameter("-format", Word, "plain or json"),
+            Parameter("filepath", Required, "the file, from the program's working folder"),
+        ],
+        dump_threads,
+    )
+    .since(Release::Jdk21),
+    command(
         ("Thread.print", "Print every thread's stack and locks, and any deadlock."),
         (PAUSE, Monitor),
         &[
@@ -161,6 +179,20 @@ pub static COMMANDS: &[Command] = &[
             ))
         },
     ),
+    command(
+        ("Thread.vthread_pollers", "Print the pollers of virtual threads' I/O."),
+        (LOW, Monitor),
+        &[],
+        |cx, _| serialized(cx, &POLLERS, &[]),
+    )
+    .since(Release::Jdk25),
+    command(
+        ("Thread.vthread_scheduler", "Print the scheduler of virtual threads."),
+        (LOW, Monitor),
+        &[],
+        |cx, _| serialized(cx, &SCHEDULER, &[]),
+    )
+    .since(Release::Jdk25),
     command(("VM.classloader_stats", "List the class loaders."), (LOW, Monitor), &[], |cx, _| {
         Ok(facts::loaders(cx))
     }),
@@ -213,7 +245,7 @@ pub static COMMANDS: &[Command] = &[
 ];
 
 fn overview() -> String {
-    let names: String = COMMANDS.iter().map(|command| format!("{}\n", command.name)).collect();
+    let names: String = Command::all().map(|command| format!("{}\n", command.name)).collect();
     format!("The following commands are available:\n{names}\nFor more about one, use 'help <command>'.\n")
 }
 
@@ -221,17 +253,27 @@ fn explained<T>(cx: &Scope, result: vm::Result<T>) -> Result<T, String> {
     result.map_err(|thrown| exception::summary(cx, cx.catch(thrown)))
 }
 
-fn serialized(cx: &Scope, method: &KnownMethod) -> Answer {
-    let bytes = explained(cx, method.call(cx, &[]))?.reference().and_then(Local::as_array);
+fn serialized(cx: &Scope, method: &KnownMethod, arguments: &[Value<'_>]) -> Answer {
+    let bytes = explained(cx, method.call(cx, arguments))?.reference().and_then(Local::as_array);
     Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes.to_vec()).into()).unwrap_or_default())
 }
 
 pub fn system_properties(cx: &Scope) -> Answer {
-    serialized(cx, &PROPERTIES)
+    serialized(cx, &PROPERTIES, &[])
 }
 
 pub fn agent_properties(cx: &Scope) -> Answer {
-    serialized(cx, &AGENT_PROPERTIES)
+    serialized(cx, &AGENT_PROPERTIES, &[])
+}
+
+fn dump_threads(cx: &Scope, given: &Arguments<'_>) -> Answer {
+    let dump = match given.text("-format") {
+        "" | "plain" => &PLAIN_DUMP,
+        "json" => &JSON_DUMP,
+        other => return Err(format!("-format takes plain or json, not '{other}'")),
+    };
+    let path = explained(cx, cx.new_string(given.text("filepath")))?;
+    serialized(cx, dump, &[path.into(), given.is_on("-overwrite").into()])
 }
 
 fn finalizers(cx: &Scope) -> Answer {

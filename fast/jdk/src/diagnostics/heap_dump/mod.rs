@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use vm::collect::Cause;
 use vm::frame::{JavaFrame, JavaFrames};
 use vm::handle::address_of;
+use vm::known::OBJECT;
 use vm::object::Array;
 use vm::{Class, ClassRef, Field, Local, Scope, Thread, World, vm};
 
@@ -159,7 +160,10 @@ impl Dump<'_, '_> {
             Some(array) => self.array(array),
             None if Class::of_mirror(object)
                 .is_some_and(|class| self.classes.contains_key(&class.word())) => {}
-            None => self.instance(object),
+            None => match vm::continuation::kept_by_chunk(object) {
+                Some(kept) => self.chunk(object, &kept),
+                None => self.instance(object),
+            },
         });
         threads
             .iter()
@@ -276,6 +280,15 @@ impl Dump<'_, '_> {
             .u32(class.size as u32);
         // SAFETY: these are the fields of the object's class.
         class.fields.iter().for_each(|&(offset, ty)| unsafe { copy_value(out, object, offset as usize, ty) });
+    }
+
+    /// Frozen frames are no fields, so the object that holds them passes for an `Object[]`.
+    fn chunk(&mut self, object: Local<'_>, kept: &[usize]) {
+        let class =
+            OBJECT.loaded().and_then(Class::existing_array_class).map_or(0, |class| self.id_of(class));
+        let out = self.out.sized_item(item::REFERENCE_ARRAY, 8 + (2 + kept.len()) * ID_SIZE);
+        out.id(object.address()).u32(NO_TRACE).u32(kept.len() as u32).id(class);
+        kept.iter().for_each(|&held| _ = out.id(held));
     }
 
     /// A record's length has 32 bits, so the largest arrays are cut short.

@@ -10,6 +10,7 @@ mod numbers;
 mod objects;
 mod segments;
 mod strings;
+mod threads;
 mod unsafe_access;
 
 use abi::MethodId;
@@ -71,10 +72,12 @@ impl Parser<'_, '_, '_> {
             }
             "java/lang/Object"
             | "java/lang/System"
-            | "java/lang/Thread"
             | "java/lang/ref/Reference"
             | "java/lang/ref/PhantomReference"
             | "java/lang/invoke/MethodHandleImpl" => Self::object_intrinsic,
+            "java/lang/Thread" | "java/lang/VirtualThread" | "jdk/internal/vm/Continuation" => {
+                Self::thread_intrinsic
+            }
             "java/lang/StringLatin1"
             | "java/lang/StringUTF16"
             | "java/lang/StringCoding"

@@ -1,8 +1,8 @@
-//! Objects' headers, threads, clocks, weak references, and the hooks of method handles.
+//! Objects' headers, clocks, weak references, and the hooks of method handles.
 
 use abi::object::{self, lock};
 use abi::runtime::LeafCall;
-use abi::{Kind, class, thread};
+use abi::{Kind, class};
 use ir::{Access, Alias, Binary, Condition, Op, Order, Storage, Value};
 
 use super::{Call, Parser, Step};
@@ -22,8 +22,6 @@ impl Parser<'_, '_, '_> {
             ("System", "arraycopy", _) => return Some(self.copy_array(call)),
             ("System", "nanoTime", []) => self.clock(LeafCall::NanoTime),
             ("System", "currentTimeMillis", []) => self.clock(LeafCall::CurrentTimeMillis),
-            ("Thread", "currentThread", []) => self.current_thread(),
-            ("Thread", "onSpinWait", []) => self.effect(Op::SpinWait, &[]),
             ("Reference", "reachabilityFence", operands) => self.effect(Op::KeepAlive, operands),
             ("Reference", "get", &[reference]) => self.referent(reference)?,
             (_, "refersTo0", &[reference, object]) => {
@@ -47,14 +45,7 @@ impl Parser<'_, '_, '_> {
         self.folder.append(Op::Leaf(clock), Some(Kind::Long), &[], None)
     }
 
-    pub(super) fn current_thread(&mut self) -> Value {
-        let thread = self.folder.thread();
-        let object = self.load_fixed(Storage::Root, thread, thread::OBJECT);
-        self.declare_instance(object, "java/lang/Thread");
-        object
-    }
-
-    fn effect(&mut self, op: Op, inputs: &[Value]) -> Value {
+    pub(super) fn effect(&mut self, op: Op, inputs: &[Value]) -> Value {
         self.folder.append(op, None, inputs, None);
         Value::NONE
     }

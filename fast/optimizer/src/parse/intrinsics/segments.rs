@@ -38,7 +38,8 @@ impl Parser<'_, '_, '_> {
             }
             ("checkValidStateRaw", [_]) => {
                 let (owner, state) = (field("owner")?, field("state")?);
-                let (current, null, open) = (self.current_thread(), self.folder.null(), self.folder.int(0));
+                let (current, null, open) =
+                    (self.thread_object(abi::thread::OBJECT), self.folder.null(), self.folder.int(0));
                 let user = self.folder.add(
                     Op::Select(Condition::Eq),
                     Kind::Reference,
