@@ -19,6 +19,7 @@ pub struct Settings {
 #[serde(rename_all = "camelCase")]
 pub struct Tiers {
     pub first_level: Level,
+    pub second_level: Level,
     pub opt_level: Option<Level>,
     pub no_recompile: bool,
     pub sample_interpreter: bool,

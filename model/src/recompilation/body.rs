@@ -91,11 +91,14 @@ fn profiler(level: Level, mode: Mode, counting: bool) -> Profiler {
 
 /// **R18** A profiling body below scorching is followed by the level just above, with a counter of 1. Any
 /// other is followed by the lowest higher level that has a count. Without sampling only warm has one.
+/// After cold, a higher `secondLevel` takes the place of warm.
 fn successor(settings: &Settings, compile: &Compile, mode: Mode) -> Option<(Level, i64)> {
     let tiers = &settings.tiers;
     let mut table = vec![(Level::Warm, tiers.warm_count)];
     if mode != Mode::None {
         table = vec![(Level::Warm, 1), (Level::Hot, 1), (Level::VeryHot, 1), (Level::Scorching, 1)];
+    } else if compile.plan.level == Level::Cold && tiers.second_level > Level::Warm {
+        table = vec![(tiers.second_level, tiers.warm_count)];
     } else if uses_sampling(settings) {
         table.push((Level::Hot, if compile.has_loops { tiers.hot_loop_count } else { tiers.hot_count }));
         table.push((Level::Scorching, tiers.scorching_count));

@@ -31,6 +31,8 @@ pub fn triggers(round: Round) -> Result<Tally, String> {
         "disableLoopEntry",
         "loopLevel=cold",
         "firstLevel=hot",
+        "secondLevel=cold",
+        "secondLevel=veryHot",
         "warmCount=4294967295",
         "hotCount=0",
         "maxInvalidations=0",

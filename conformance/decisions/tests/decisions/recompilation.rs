@@ -29,6 +29,9 @@ fn r13_r18_r20_end_of_compile() {
         (ValuesAndBlocks, Some(Scorching), 1, false)
     );
     assert_eq!(end("", Cold, Some(JitProfiling), false, false), (LocalCounters, Some(Warm), 1, false));
+    assert_eq!(end("secondLevel=hot", Cold, None, false, false), (LocalCounters, Some(Hot), 3000, false));
+    assert_eq!(end("secondLevel=cold", Cold, None, false, false), (LocalCounters, Some(Warm), 3000, false));
+    assert_eq!(end("secondLevel=scorching", Warm, None, false, false), (CatchBlocks, Some(Hot), 1000, true));
     assert_eq!(end("", Scorching, None, false, false), (CatchBlocks, None, i32::MAX, false));
     assert_eq!(end("", Scorching, None, false, true), (CatchBlocks, None, 0, false));
     assert_eq!(end("noRecompile", Warm, None, false, true), (CatchBlocks, None, 0, false));

@@ -64,7 +64,7 @@ impl Decision for NewBody {
         let next = match level {
             _ if is_final => None,
             _ if mode != ProfilingMode::None => level.next().map(|next| (next, 1)),
-            Level::Cold => Some((Level::Warm, tiers.warm_count)),
+            Level::Cold => Some((tiers.second_level.max(Level::Warm), tiers.warm_count)),
             _ if !uses_sampling => None,
             Level::Warm => {
                 Some((Level::Hot, if self.has_loops { tiers.hot_loop_count } else { tiers.hot_count }))

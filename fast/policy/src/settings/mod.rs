@@ -89,6 +89,8 @@ group! {
         sample_interpreter: bool = false => true,
         /// R22: the level of a first compile.
         first_level: Level = Level::Cold => Level::Warm,
+        /// R18: the level after cold, if it is above warm.
+        second_level: Level = Level::Warm,
         /// R7: compiles every method at this level, once.
         opt_level: Option<Level> = None,
         /// R6: every compile by the optimizer fails at its start.
@@ -108,7 +110,7 @@ group! {
         /// The optimizer takes only this many requests, and the limits on passes apply to the last alone. It needs
         /// `compilerThreads=1`.
         last_compilation: Option<u32> = None,
-        /// R18: the count in a cold body before warm.
+        /// R18: the count in a cold body before `secondLevel`.
         warm_count: u32 = 2000 => 3000,
         /// R18: the samples before hot.
         hot_count: u32 = 1000,

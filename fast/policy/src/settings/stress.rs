@@ -24,6 +24,7 @@ impl Settings {
         draw! {
             tiers.count in [1, 2, 7, 40, 300];
             tiers.sample_interpreter in [false, false, true];
+            tiers.second_level in [Level::Warm, Level::Hot, Level::Scorching];
             tiers.warm_count in [3, 50, 2000];
             tiers.hot_count in [1, 5, 1000];
             tiers.profiling_count in [1, 100, 4000];

@@ -224,6 +224,8 @@ impl<'s> SiteState<'s> {
             return self.drop_frame();
         }
         self.elided_locks().filter_map(|lock| self.reference(lock)).for_each(|object| cx.lock(object));
+        vm().jit.report.count("objects made by deoptimization", self.objects.len());
+        vm().jit.report.count("locks taken by deoptimization", self.elided_locks().count());
 
         // There is no safepoint from here on.
         let frames = tables.frames_at(self.site).map(|state| InterpreterFrame {

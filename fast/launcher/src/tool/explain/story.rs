@@ -148,7 +148,9 @@ fn reason(cause: &Cause, settings: &Settings) -> String {
         Cause::Trigger(Trigger::First) => {
             format!("R22: its count ran out in the interpreter (count={})", tiers.count)
         }
-        Cause::Trigger(Trigger::Count { next_level: Some(Level::Warm) }) => {
+        Cause::Trigger(Trigger::Count { next_level: Some(level) })
+            if *level <= tiers.second_level.max(Level::Warm) =>
+        {
             format!("R18: its count ran out in cold code (warmCount={})", tiers.warm_count)
         }
         Cause::Trigger(Trigger::Count { .. }) => {
