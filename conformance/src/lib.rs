@@ -2,5 +2,8 @@
 #![forbid(unsafe_code)]
 
 pub mod encoders;
+pub mod generated;
+mod jars;
+pub mod litmus;
 pub mod programs;
 pub mod rewrites;

@@ -173,7 +173,7 @@ fn source_of(sources: &Path, program: &Program) -> PathBuf {
 }
 
 /// Has `fill` make `folder` unless it exists. The folder appears complete or not at all.
-fn cached<T>(folder: PathBuf, fill: impl FnOnce(&Path) -> Result<T>) -> Result<PathBuf> {
+pub(crate) fn cached<T>(folder: PathBuf, fill: impl FnOnce(&Path) -> Result<T>) -> Result<PathBuf> {
     if !folder.exists() {
         let scratch = tempfile::tempdir_in(folder.with_file_name(""))?;
         fill(scratch.path())?;

@@ -4,14 +4,15 @@ mod build;
 mod outcome;
 mod program;
 
-pub use outcome::{Invocation, Outcome};
+pub(crate) use build::cached;
+pub use outcome::{Invocation, Outcome, Vm};
 
 use anyhow::{Context, Result, ensure};
 use build::{Builder, Jdk};
 use program::Program;
 use std::fs;
 use std::num::NonZeroUsize;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -36,9 +37,8 @@ const REPEATED_TIERS: [&str; 2] = ["default", "eager"];
 
 pub struct Options {
     pub folder: PathBuf,
-    /// The VM's program, and any arguments that come first.
-    pub vm: Vec<String>,
-    /// Likewise the C compiler for the VM's processor, if that is not this machine's.
+    pub vm: Vm,
+    /// The command of the C compiler for the VM's processor, if that is not this machine's.
     pub cross_compiler: Option<Vec<String>>,
     /// The JDK of both VMs, if not that of the `java` on `PATH`. A VM for another processor finds its own.
     pub jdk: Option<PathBuf>,
@@ -54,9 +54,6 @@ pub struct Options {
 
 /// Prints a line for each run and a total. Returns whether every run matched HotSpot.
 pub fn run(options: &Options) -> Result<bool> {
-    let (vm, vm_flags) = options.vm.split_first().context("--vm is empty")?;
-    let vm = path::absolute(vm)?;
-    ensure!(vm.is_file(), "no VM at {}: run `cargo build --release`, or pass --vm", vm.display());
     let folder = options.folder.canonicalize().with_context(|| options.folder.display().to_string())?;
     let all = program::discover(&folder)?;
     ensure!(!all.is_empty(), "no Java program under {}", folder.display());
@@ -65,28 +62,41 @@ pub fn run(options: &Options) -> Result<bool> {
     programs.retain(|program| program.runs_on(jdk.release));
     ensure!(!programs.is_empty(), "none of these programs runs on JDK {}", jdk.release);
     let is_named = options.jdk.is_some() && options.cross_compiler.is_none();
-    let vm_flags = &[is_named.then(|| format!("--jdk={}", jdk.home.display())).as_slice(), vm_flags].concat();
+    let vm = if is_named { options.vm.on_jdk(&jdk.home) } else { options.vm.clone() };
     let tiers = select(&TIERS, |tier| tier.0, &options.tiers, "tier")?;
     let builder = Builder::new(&folder, &all, &options.cache, jdk)?;
 
-    let (next, passed) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    let work = || {
-        while let Some(program) = programs.get(next.fetch_add(1, Relaxed)) {
-            match check(program, &builder, (&vm, vm_flags), &tiers, options) {
-                Ok(count) => _ = passed.fetch_add(count, Relaxed),
-                Err(error) => println!("FAILED {}: {error:#}", program.name),
-            }
-        }
-    };
-    std::thread::scope(|scope| (0..options.jobs.get()).for_each(|_| _ = scope.spawn(work)));
-
-    let passed = passed.into_inner();
+    let passed = in_parallel(options.jobs, &programs, |program| {
+        let passed = check(program, &builder, &vm, &tiers, options);
+        passed.inspect_err(|error| println!("FAILED {}: {error:#}", program.name)).unwrap_or(0)
+    });
     let failed = programs.len() * tiers.len() - passed;
     println!("{passed} passed, {failed} failed");
     Ok(failed == 0)
 }
 
-fn select<'a, T>(all: &'a [T], name: fn(&T) -> &str, wanted: &[String], what: &str) -> Result<Vec<&'a T>> {
+/// Starts the work on the items in their order, and sums its results.
+pub(crate) fn in_parallel<T: Sync>(
+    jobs: NonZeroUsize,
+    items: &[T],
+    work: impl Fn(&T) -> usize + Sync,
+) -> usize {
+    let (next, sum) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let job = || {
+        while let Some(item) = items.get(next.fetch_add(1, Relaxed)) {
+            sum.fetch_add(work(item), Relaxed);
+        }
+    };
+    std::thread::scope(|scope| (0..jobs.get()).for_each(|_| _ = scope.spawn(job)));
+    sum.into_inner()
+}
+
+pub(crate) fn select<'a, T>(
+    all: &'a [T],
+    name: fn(&T) -> &str,
+    wanted: &[String],
+    what: &str,
+) -> Result<Vec<&'a T>> {
     let names: Vec<_> = all.iter().map(name).collect();
     for wanted in wanted {
         ensure!(names.contains(&wanted.as_str()), "no {what} '{wanted}'; there are: {}", names.join(", "));
@@ -98,7 +108,7 @@ fn select<'a, T>(all: &'a [T], name: fn(&T) -> &str, wanted: &[String], what: &s
 fn check(
     program: &Program,
     builder: &Builder,
-    (vm, vm_flags): (&Path, &[String]),
+    vm: &Vm,
     tiers: &[&(&str, &[&str])],
     options: &Options,
 ) -> Result<usize> {
@@ -106,10 +116,8 @@ fn check(
     let hotspot = Invocation::new(&builder.jdk.home.join("bin/java"), arguments.iter().map(String::as_str));
     let expected = reference(&hotspot, &builder.result_file(program), timeout)?;
     let arguments = builder.arguments(program, options.cross_compiler.as_deref())?;
-    let invocation = |flags: &[&str]| {
-        let [first, last] = [vm_flags, &arguments].map(|words| words.iter().map(String::as_str));
-        Invocation::new(vm, first.chain(flags.iter().copied()).chain(last))
-    };
+    let invocation =
+        |flags: &[&str]| vm.invocation(flags.iter().copied().chain(arguments.iter().map(String::as_str)));
     let mut passed = 0;
     for (tier, flags) in tiers {
         let variants = program.variants.iter().filter(|_| *tier == "scorching").map(String::as_str);
@@ -136,7 +144,7 @@ fn check(
 }
 
 /// HotSpot's outcome, from `file` if it is there.
-fn reference(hotspot: &Invocation, file: &Path, timeout: Duration) -> Result<Outcome> {
+pub(crate) fn reference(hotspot: &Invocation, file: &Path, timeout: Duration) -> Result<Outcome> {
     if let Some(outcome) = fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
         return Ok(outcome);
     }

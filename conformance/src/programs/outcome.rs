@@ -1,11 +1,11 @@
 //! Runs one process in a clean environment, and describes how two runs differ.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use wait_timeout::ChildExt;
@@ -16,6 +16,11 @@ const REPORTED_LINES: usize = 12;
 /// The most lines that are compared after the first difference, since a diff takes quadratic time.
 const DIFF_WINDOW: usize = 1000;
 
+/// The VM under test: its program, and any arguments that come first.
+#[derive(Clone)]
+pub struct Vm(Invocation);
+
+#[derive(Clone)]
 pub struct Invocation {
     program: PathBuf,
     arguments: Vec<String>,
@@ -33,6 +38,29 @@ pub struct Outcome {
     pub end: End,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl Vm {
+    pub fn new(command: &[String]) -> Result<Self> {
+        let (program, flags) = command.split_first().context("--vm is empty")?;
+        let program = path::absolute(program)?;
+        ensure!(
+            program.is_file(),
+            "no VM at {}: run `cargo build --release`, or pass --vm",
+            program.display()
+        );
+        Ok(Self(Invocation { program, arguments: flags.to_vec() }))
+    }
+
+    pub fn on_jdk(&self, home: &Path) -> Self {
+        let mut vm = self.clone();
+        vm.0.arguments.insert(0, format!("--jdk={}", home.display()));
+        vm
+    }
+
+    pub fn invocation<'a>(&'a self, arguments: impl IntoIterator<Item = &'a str>) -> Invocation {
+        Invocation::new(&self.0.program, self.0.arguments.iter().map(String::as_str).chain(arguments))
+    }
 }
 
 impl Invocation {
