@@ -21,6 +21,7 @@ pub mod bytecode;
 pub mod hot_fields;
 pub mod inlining;
 pub mod memory;
+pub mod processor;
 pub mod profiles;
 pub mod reach;
 pub mod recompilation;

@@ -17,6 +17,7 @@ pub const CASES: &[(&str, &[(&str, &str)])] = &[
     ("overflow", &[("", "R46")]),
     ("occupancy", &[("", "R47")]),
     ("sweep", &[("", "R47")]),
+    ("instructions", &[("Sse", "R48"), ("Avx2", "R48"), ("Avx512With256Bits", "R48"), ("Avx512", "R48")]),
     (
         "newBody",
         &[
@@ -134,7 +135,7 @@ pub(crate) fn describe(decision: &str, input: &Value, outcome: &Value) -> String
         "remoteInfo" => outcome["Err"].as_str().unwrap_or("Ok"),
         "pendingPushes" if outcome["table"][0].is_null() => "NoEntry",
         "pendingPushes" => "Entries",
-        "atomic" => variant(outcome),
+        "atomic" | "instructions" => variant(outcome),
         _ => variant(&outcome["reason"]),
     };
     let mut cases = CASES.iter().filter(|known| known.0 == decision).flat_map(|known| known.1);

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::recompilation::{body, inheritance, memory, profiling, remote, sample, trigger};
 use crate::settings::Settings;
-use crate::{atomics, hot_fields, inlining, strategy};
+use crate::{atomics, hot_fields, inlining, processor, strategy};
 
 #[derive(Deserialize)]
 struct Header {
@@ -64,6 +64,7 @@ fn check(settings: &Settings, line: &str) -> Result<String, String> {
         "overflow" => apply(&input, memory::allowance),
         "occupancy" => apply(&input, memory::is_sweep_due),
         "sweep" => apply(&input, memory::evicted),
+        "instructions" => apply(&input, processor::instructions),
         "newBody" => apply(&input, |compile| body::new_body(settings, compile)),
         "instrument" => apply(&input, |compile| profiling::instrumentation(settings, compile)),
         "switchToProfiling" => apply(&input, |wish| profiling::switch(settings, wish)),

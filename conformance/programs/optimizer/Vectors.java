@@ -1,3 +1,6 @@
+// variant: -XX:UseAVX=0
+// variant: -XX:UseAVX=2
+// variant: -XX:MaxVectorSize=32
 import java.util.Arrays;
 import java.util.Random;
 
@@ -7,7 +10,7 @@ public class Vectors {
         long run(int from, int to, int k);
     }
 
-    static final int SIZE = 300;
+    static final int SIZE = 700;
     static final Random random = new Random(5);
     static final int[] ints = random.ints(SIZE).toArray(), moreInts = random.ints(SIZE).toArray();
     static final long[] longs = random.longs(SIZE).toArray(), moreLongs = random.longs(SIZE).toArray();
@@ -16,6 +19,12 @@ public class Vectors {
     static final short[] shorts = new short[SIZE];
     static final char[] chars = new char[SIZE];
     static final byte[] bytes = new byte[SIZE], moreBytes = new byte[SIZE];
+    static final double[] EDGES = {
+        Double.NaN, -0.0, 0.0, 0.5, -1.5, 2.5, 0x1p31, -0x1p31, 0x1p31 - 0.5, -0x1p31 - 1, 0x1p63, -0x1p63, 1e300, -1e300,
+        Double.POSITIVE_INFINITY, Double.MIN_VALUE
+    };
+    static final double[] reals = new double[SIZE];
+    static final float[] singles = new float[SIZE];
 
     static long intMap(int[] a, int[] b, int from, int to, int k) {
         for (int i = from; i < to; i++) a[i] = (a[i] << 3 ^ b[i] >>> 5 | a[i] >> 7 & k) - b[i] * k + Math.min(a[i], k);
@@ -85,6 +94,66 @@ public class Vectors {
         return Arrays.hashCode(new long[] {sum, all, any, least, most, parity, wide});
     }
 
+    static long longOperations(long[] a, long[] b, int from, int to, int k) {
+        for (int i = from; i < to; i++) a[i] = a[i] * b[i] + (b[i] >> k) ^ Math.min(a[i], b[i + 1]) - Long.rotateLeft(b[i], 9);
+        long least = k, most = k, product = k, low = k;
+        for (int i = from; i < to; i++) least = Math.min(least, a[i]);
+        for (int i = from; i < to; i++) most = Math.max(most, a[i] >> 3);
+        for (int i = from; i < to; i++) product += (long) ints[i] * moreInts[i];
+        for (int i = from; i < to; i++) low -= (ints[i] * k >>> 3) + (moreInts[i] << k >> 2);
+        return Arrays.hashCode(a) + Arrays.hashCode(new long[] {least, most, product, low});
+    }
+
+    static long choices(int from, int to, int k) {
+        int above = 0, sum = k, unsigned = 0, ordered = 0, distance = 0, most = k;
+        for (int i = from; i < to; i++) if (ints[i] > moreInts[i]) above++;
+        for (int i = from; i < to; i++) if (moreLongs[i] <= 0) sum += ints[i];
+        for (int i = from; i < to; i++) unsigned += Integer.compareUnsigned(ints[i], k) < 0 ? 1 : 0;
+        for (int i = from; i < to; i++) ordered += reals[i] < reals[i + 1] ? 1 : 0;
+        for (int i = from; i < to; i++) ordered += !(singles[i] >= singles[i + 1]) ? 1 : 0;
+        for (int i = from; i < to; i++) distance = distance + Math.abs(bytes[i] - moreBytes[i]) + k;
+        for (int i = from; i < to; i++) most = Math.max(most, (int) moreLongs[i]);
+        return Arrays.hashCode(new int[] {above, sum, unsigned, ordered, distance, most});
+    }
+
+    static long narrowing(int from, int to, int k) {
+        byte[] b = new byte[SIZE];
+        short[] s = new short[SIZE];
+        int[] n = new int[SIZE];
+        for (int i = from; i < to; i++) b[i] = (byte) (bytes[i] * k);
+        for (int i = from; i < to; i++) b[i] ^= (byte) (ints[i] >> 13);
+        for (int i = from; i < to; i++) b[i] += (byte) (moreLongs[i] >>> 29);
+        for (int i = from; i < to; i++) s[i] = (short) ((byte) ints[i] + ((short) moreInts[i] >> 2));
+        for (int i = from; i < to; i++) s[i] -= (short) (moreLongs[i] >> 17);
+        for (int i = from; i < to; i++) n[i] = (int) (moreLongs[i] ^ moreLongs[i] >>> 32);
+        return Arrays.hashCode(b) + 31L * Arrays.hashCode(s) + 961L * Arrays.hashCode(n);
+    }
+
+    static long conversions(int from, int to) {
+        int[] n = new int[SIZE];
+        long[] l = new long[SIZE];
+        float[] f = new float[SIZE];
+        double[] d = new double[SIZE];
+        for (int i = from; i < to; i++) n[i] = (int) singles[i];
+        for (int i = from; i < to; i++) n[i] ^= (int) reals[i];
+        for (int i = from; i < to; i++) l[i] = (long) reals[i];
+        for (int i = from; i < to; i++) f[i] = -Math.abs(singles[i]) + ints[i];
+        for (int i = from; i < to; i++) d[i] = (double) moreLongs[i] - ints[i] * 0.5;
+        long hash = Arrays.hashCode(new int[] {Arrays.hashCode(n), Arrays.hashCode(l), Arrays.hashCode(f), Arrays.hashCode(d)});
+        for (int i = from; i < to; i++) f[i] = (float) (Math.sqrt(singles[i]) + reals[i]);
+        for (int i = from; i < to; i++) d[i] = Math.floor(reals[i]) - Math.ceil(-reals[i + 1]) * Math.rint(reals[i + 2]);
+        return hash * 961 + Arrays.hashCode(f) * 31L + Arrays.hashCode(d);
+    }
+
+    /** A store that is behind a load never matters, and one that is ahead only within a vector. */
+    static long distances(int[] a, int from, int to) {
+        for (int i = from; i < to; i++) a[i] = a[i + 1] + 3;
+        for (int i = from; i < to; i++) a[i + 8] = a[i] ^ moreInts[i];
+        for (int i = from; i < to; i++) a[i + 15] -= a[i];
+        for (int i = from; i < to; i++) a[i + 16] += a[i];
+        return Arrays.hashCode(a);
+    }
+
     static long edges(int length) {
         long hash = 0;
         for (int i = Integer.MIN_VALUE; i < Integer.MIN_VALUE + length; i++) hash = hash * 31 + i;
@@ -95,8 +164,8 @@ public class Vectors {
 
     static void check(String name, Kernel kernel) {
         long hash = 0;
-        for (int round = 0; round < 3000; round++) {
-            int from = random.nextInt(20), length = round % 3 == 0 ? round % 70 : 150 + round % 90;
+        for (int round = 0; round < 1500; round++) {
+            int from = random.nextInt(20), length = round % 3 == 0 ? round % 70 : round % 16 == 1 ? 550 + round % 90 : 100 + round % 90;
             hash = hash * 31 + kernel.run(from, from + length, random.nextInt());
         }
         try {
@@ -113,6 +182,8 @@ public class Vectors {
         for (int i = 0; i < SIZE; i++) {
             floats[i] = random.nextFloat();
             moreFloats[i] = random.nextFloat();
+            reals[i] = random.nextInt(4) == 0 ? EDGES[random.nextInt(EDGES.length)] : moreInts[i] / 1e3;
+            singles[i] = (float) reals[i];
             shorts[i] = (short) ints[i];
             chars[i] = (char) moreInts[i];
         }
@@ -128,6 +199,11 @@ public class Vectors {
         check("bytes", (from, to, k) -> byteMap(bytes, k < 0 ? bytes : moreBytes, from, to, k));
         check("fill", Vectors::fill);
         check("reduce", Vectors::reduce);
+        check("long operations", (from, to, k) -> longOperations(longs, moreLongs, from, to, k));
+        check("choices", Vectors::choices);
+        check("narrowing", Vectors::narrowing);
+        check("conversions", (from, to, k) -> conversions(from, to));
+        check("distances", (from, to, k) -> distances(ints, from, to));
         check("edges", (from, to, k) -> edges(to - from));
     }
 }

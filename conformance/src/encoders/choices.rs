@@ -2,7 +2,7 @@
 
 use quickcheck::{Arbitrary, Gen};
 
-const COUNT: usize = 16;
+const COUNT: usize = 20;
 
 /// Smaller numbers mean simpler operands, so shrinking them shrinks the instruction.
 #[derive(Clone, Debug)]

@@ -110,6 +110,7 @@ mod tests {
             (include_str!("../../../fast/masm/src/ppc64/instructions.rs"), include_str!("ppc64.rs")),
             (include_str!("../../../fast/masm/src/x64/integer.rs"), include_str!("x64.rs")),
             (include_str!("../../../fast/masm/src/x64/float.rs"), include_str!("x64.rs")),
+            (include_str!("../../../fast/masm/src/x64/vector.rs"), include_str!("x64.rs")),
         ];
         let words = |text: &'static str| {
             text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())

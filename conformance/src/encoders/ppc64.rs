@@ -120,18 +120,21 @@ const FORMS: &[Form<Assembler>] = forms! {
     "{},{}({})" (a = f, b = si, c = r): lfs lfd stfs stfd;
     "{},{},{}" (a = f, b = r, c = r): lfsx lfdx stfsx stfdx;
     "{},{}" (a = f, b = f): fmr fneg fabs frsp fsqrt fsqrts frim frip fcfid fcfids fctiwz fctidz;
-    "{},{}" (a = x, b = x): xscvdpspn xscvspdpn xsrdpic;
+    "{},{}" (a = x, b = x): xscvdpspn xscvspdpn xsrdpic xvsqrtsp xvsqrtdp xvrdpim xvrdpip xvrdpic xvcvsxwsp xvcvsxddp
+        xvcvspsxws xvcvdpsxds;
     "{},{},{}" (a = f, b = f, c = f): fadd fadds fsub fsubs fdiv fdivs fmul fmuls;
     "{},{},{},{}" (a = f, b = f, c = f, d = f): fmadd fmadds;
     "{},{},{}" (a = cr, b = f, c = f): fcmpu;
     "{},{}" (a = x, b = r): mtvsrd mtvsrwa;
     "{},{}" (a = r, b = x): mfvsrd mfvsrwz;
-    "{},{},{}" (a = x, b = x, c = x): xxlxor xvaddsp xvsubsp xvmulsp xvdivsp xvadddp xvsubdp xvmuldp xvdivdp;
+    "{},{},{}" (a = x, b = x, c = x): xxlxor xvaddsp xvsubsp xvmulsp xvdivsp xvadddp xvsubdp xvmuldp xvdivdp
+        xvcmpeqsp xvcmpgtsp xvcmpgesp xvcmpeqdp xvcmpgtdp xvcmpgedp;
     "{},{},{},{}" (a = x, b = x, c = x, d = u2): xxpermdi;
     "{},{},{}" (a = x, b = r, c = r): lxvd2x stxvd2x lxvx stxvx lxsdx lxsiwzx;
     "{},{}({})" (a = x, b = dq, c = r): lxv stxv;
     "{},{},{}" (a = v, b = v, c = v): vaddubm vadduhm vadduwm vaddudm vsububm vsubuhm vsubuwm vsubudm vand vor vxor
-        vmuluwm vminsw vmaxsw vslw vsrw vsraw vsld vsrd vmrghb vmrghh vmrghw vmrglh vmrglw;
+        vmuluwm vminsw vmaxsw vslw vsrw vsraw vsld vsrd vmrghb vmrghh vmrghw vmrglh vmrglw
+        vmulld vminsd vmaxsd vsrad vrlw vrld vcmpequw vcmpequd vcmpgtsw vcmpgtsd;
     "{},{}" (a = v, b = v): vupkhsb vupkhsh vupkhsw vupklsh vupklsw;
     "{},{},{}" (a = v, b = v, c = u4): vspltb;
     "{},{},{}" (a = v, b = v, c = u3): vsplth;

@@ -2,9 +2,11 @@
 
 use std::fmt::Debug;
 
-use abi::{Target, X64Features};
+use abi::{Target, X64Level};
 use masm::Width::{W32, W64};
-use masm::x64::{Alu, Assembler, BitCount, Cc, Encoding, RAX, RSP, Rm, Shift, Sse, Unary};
+use masm::x64::{
+    Alu, Assembler, BitCount, Cc, Length, Mask, Masking, Operands, Packed, RAX, RSP, Rm, Shift, Sse, Unary,
+};
 use masm::{Destination, FReg, MacroAssembler, Mem, Operand, Reg, Size, Width};
 
 use super::{Choices, Form, Isa, Tools};
@@ -16,7 +18,7 @@ pub const ISA: Isa<Assembler> = Isa {
         prelude: ".intel_syntax noprefix",
         synonyms: Some(&["-mi386:x86-64", "-Mintel"]),
     },
-    target: |choices| Target::X64(X64Features { v3: choices.flag() }),
+    target: |choices| Target::X64(choices.one_of(&X64Level::ALL)),
     forms: FORMS,
 };
 
@@ -75,8 +77,11 @@ impl Choices {
         let (base, index, shift) = (self.below(18), self.below(24), self.below(4));
         let base = (base < 16).then_some(Reg(base));
         let index = (index < 16 && index != RSP.0).then_some((Reg(index), shift));
-        let displacement =
-            if self.flag() { self.number() } else { self.one_of(&[0, 8, 127, 128, -128, -129]) };
+        let displacement = if self.flag() {
+            self.number()
+        } else {
+            self.one_of(&[0, 8, 127, 128, -128, -129, 127 * 64, 128 * 64, -128 * 16])
+        };
         let base_text = base.map(|base| name(base, W64) + "+").unwrap_or_default();
         let index_text = index.map(|(index, shift)| match base {
             None if shift == 0 => format!("{}+", name(index, W64)),
@@ -125,7 +130,7 @@ fn widened<T>((value, text): (impl Into<T>, String)) -> (T, String) {
 
 /// The AVX or the SSE spelling. Only the former names `second`.
 fn scalar(masm: &Assembler, mnemonic: &str, first: &str, second: Option<&str>, rest: &str) -> String {
-    match (masm.features.v3, second) {
+    match (masm.level.has_v3(), second) {
         (true, Some(second)) => format!("v{mnemonic} {first},{second},{rest}"),
         (true, None) => format!("v{mnemonic} {first},{rest}"),
         (false, _) => format!("{mnemonic} {first},{rest}"),
@@ -200,27 +205,102 @@ fn branches(masm: &mut Assembler, choices: &mut Choices) -> String {
     text
 }
 
-/// The general formats, with opcodes from each map, as vector code uses them.
-fn packed(masm: &mut Assembler, choices: &mut Choices) -> String {
-    let (mnemonic, opcode) = choices.one_of(&[("paddd", 0x0ffe), ("pmulld", 0x0f3840), ("pxor", 0x0fef)]);
-    let (encoding, [dst, lhs, rhs]) =
-        (Encoding::new(opcode).prefix(0x66), [(); 3].map(|()| choices.below(16)));
-    let (class, is_wide) = choices.one_of(&[("xmm", false), ("ymm", true)]);
-    let (rhs, text) =
-        if choices.flag() { widened(choices.address()) } else { (Rm::Reg(rhs), format!("{class}{rhs}")) };
-    if is_wide {
-        masm.vex(encoding.ymm(), dst, lhs, &rhs);
-        return format!("v{mnemonic} ymm{dst},ymm{lhs},{text}");
+/// Where the mnemonic under VEX is not that under EVEX.
+fn vex_mnemonic(mnemonic: &str) -> &str {
+    match mnemonic {
+        "vpandd" | "vpandq" | "vpord" | "vporq" | "vpxord" | "vpxorq" => &mnemonic[..mnemonic.len() - 1],
+        "vmovdqu32" | "vmovdqu64" => "vmovdqu",
+        "vrndscalepd" => "vroundpd",
+        "vextracti32x4" => "vextracti128",
+        _ => mnemonic,
     }
-    masm.sse_op(encoding, dst, lhs, &rhs);
-    scalar(masm, mnemonic, &format!("xmm{dst}"), Some(&format!("xmm{lhs}")), &text)
+}
+
+/// Any row of the table of vector instructions, under either prefix.
+fn packed(masm: &mut Assembler, choices: &mut Choices) -> String {
+    let (row, op) = choices.one_of(Packed::ALL);
+    let is_evex = op.vex.is_none() || masm.level.has_v4();
+    masm.level = if is_evex { X64Level::V4 } else { X64Level::V3 };
+    let mnemonic = row.trim_end_matches("_TO").to_lowercase();
+    let length = match op.operands {
+        Operands::Extract(length) => length,
+        Operands::FromGeneral | Operands::ToGeneral => Length::Xmm,
+        _ => choices.one_of(&[Length::Xmm, Length::Ymm, Length::Zmm][..2 + usize::from(is_evex)]),
+    };
+    let [mut reg, mut second, number] = [(); 3].map(|()| choices.below(if is_evex { 32 } else { 16 }));
+    let vector =
+        |number, shift| format!("{}mm{number}", ['x', 'y', 'z'][(length as usize).saturating_sub(shift)]);
+    let mut place = |shift: u8| {
+        if choices.flag() {
+            return (Rm::Reg(number), vector(number, shift.into()));
+        }
+        let sizes = ["word", "dword", "qword", "xmmword", "ymmword", "zmmword"];
+        let (mem, text) = choices.address();
+        (mem.into(), format!("{} ptr {text}", sizes[usize::from(3 + length as u8 - shift)]))
+    };
+    let (rm, other) = match op.operands {
+        Operands::Load(shift) | Operands::Store(shift) => place(shift),
+        Operands::Extract(_) => place(1),
+        Operands::Three | Operands::Compare | Operands::Halve => place(0),
+        Operands::Broadcast => (Rm::Reg(number), format!("xmm{number}")),
+        Operands::FromMask => (Rm::Reg(number % 8), format!("k{}", number % 8)),
+        Operands::FromGeneral | Operands::ToGeneral => {
+            widened(choices.register(if mnemonic == "vmovq" { W64 } else { W32 }))
+        }
+    };
+    let gives_mask = is_evex && op.operands == Operands::Compare;
+    let is_stored = matches!(op.operands, Operands::Store(_) | Operands::Extract(_) | Operands::ToGeneral);
+    let mask = Mask(1 + choices.below(7));
+    let (masking, suffix) = match (op.operands, choices.below(3)) {
+        _ if !is_evex => (Masking::None, String::new()),
+        (Operands::FromMask | Operands::FromGeneral | Operands::ToGeneral, _) | (_, 0) => {
+            (Masking::None, String::new())
+        }
+        (_, 1) if !(gives_mask || is_stored && matches!(rm, Rm::Mem(_))) => {
+            (Masking::Zero(mask), format!("{{k{}}}{{z}}", mask.0))
+        }
+        _ => (Masking::Keep(mask), format!("{{k{}}}", mask.0)),
+    };
+    reg %= if gives_mask { 8 } else { 32 };
+    let own =
+        if gives_mask { format!("k{reg}") } else { vector(reg, (op.operands == Operands::Halve).into()) };
+    let (first, mut rest) = if is_stored { (other, own) } else { (own, other) };
+    match op.operands {
+        Operands::Three | Operands::Compare => rest = format!("{},{rest}", vector(second, 0)),
+        _ => second = 0,
+    }
+    let immediate = op.immediate.map(|_| choices.below(16));
+    masm.packed(immediate.map_or(op, |value| op.with(value)), length, masking, reg, second, &rm);
+    rest.extend(immediate.map(|value| format!(",{value}")));
+    if is_evex {
+        format!("{{evex}} {mnemonic} {first}{suffix},{rest}")
+    } else {
+        format!("{} {first},{rest}", vex_mnemonic(&mnemonic))
+    }
 }
 
 const FORMS: &[Form<Assembler>] = &[
     extension,
     test_mask,
     branches,
+    // It has as many instructions as all the other forms.
     packed,
+    packed,
+    packed,
+    packed,
+    packed,
+    packed,
+    packed,
+    packed,
+    |masm, choices| {
+        let (mask, (src, text)) = (choices.below(8), choices.register(W64));
+        masm.kmovq(Mask(mask), src);
+        format!("kmovq k{mask},{text}")
+    },
+    |masm, _| {
+        masm.vzeroupper();
+        "vzeroupper".into()
+    },
     |masm, choices| {
         let (op, width) = (choices.one_of(&ALU), choices.width());
         let (dst, src, text) = choices.pair(width);
@@ -412,7 +492,7 @@ const FORMS: &[Form<Assembler>] = &[
         let (op, width) =
             (choices.one_of(&[Sse::Add, Sse::Mul, Sse::Sub, Sse::Min, Sse::Div, Sse::Max]), choices.width());
         let ((dst, first), (rhs, third)) = (choices.vector(), choices.vector_place(width));
-        let (lhs, second) = if masm.features.v3 { choices.vector() } else { (dst, first.clone()) };
+        let (lhs, second) = if masm.level.has_v3() { choices.vector() } else { (dst, first.clone()) };
         masm.sse(op, width, dst, lhs, rhs);
         scalar(masm, &format!("{}s{}", lower(op), precision(width)), &first, Some(&second), &third)
     },

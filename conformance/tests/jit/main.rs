@@ -18,7 +18,7 @@ const JIT_PROFILING: &str = "disableJProfilingInProfilingCompilations";
 static CLASSES: LazyLock<String> = LazyLock::new(|| {
     let classes = format!("{}/jit", env!("CARGO_TARGET_TMPDIR"));
     let sources =
-        ["Cached", "Climb", "Sites", "Slots", "Unload"].map(|name| format!("{SOURCES}/{name}.java"));
+        ["Cached", "Climb", "Sites", "Slots", "Sums", "Unload"].map(|name| format!("{SOURCES}/{name}.java"));
     succeed("javac", &format!("-d {classes} {}", sources.join(" ")));
     classes
 });
@@ -306,4 +306,28 @@ fn unusable_files_and_passes_are_refused() {
         assert_eq!(outcome.exit_code(), Some(1), "{outcome:?}");
         assert_reports(&format!("{}{}", outcome.stdout, outcome.stderr), &[cause]);
     }
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn the_vector_flags_choose_the_instructions() {
+    use abi::X64Level::*;
+    let abi::Target::X64(best) = abi::Target::host() else { panic!("these flags are for x86-64") };
+    let cases = [
+        ("-XX:UseAVX=1", V2, "Int = Load I32"),
+        ("-XX:UseAVX=2", V3, "VectorLoop 32"),
+        ("-XX:MaxVectorSize=32", V4Narrow, "VectorLoop 32"),
+        ("-XX:UseAVX=3", V4, "VectorLoop 64"),
+    ];
+    for (flag, asked, _) in cases {
+        let (_, level, node) = cases[asked.min(best) as usize];
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let jit = format!("-Xjit:{REPEATABLE},trace={{Sums.sum*}},vlog={}", log.path().display());
+        let trace = report(&format!("{flag} {jit} -Xshareclasses:none"), "Sums");
+        assert!(trace.contains(node) && trace.contains("VectorLoop") == level.has_v3(), "{flag}: {trace}");
+        decisions::replay_file(log.path()).unwrap_or_else(|difference| panic!("{flag}: {difference}"));
+        assert_reports(&fs::read_to_string(log.path()).unwrap(), &[&format!(r#""X64":"{level:?}""#)]);
+    }
+    let trace = report(&format!("-XX:-UseSuperWord -Xjit:{REPEATABLE},trace={{Sums.sum*}}"), "Sums");
+    assert!(trace.contains("optimized") && !trace.contains("VectorLoop"), "{trace}");
 }

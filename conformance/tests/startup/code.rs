@@ -65,6 +65,17 @@ fn a_second_run_needs_neither_compiler() {
 
 #[test]
 #[ignore = "needs a built VM"]
+fn code_is_kept_apart_by_the_instructions_that_it_may_use() {
+    let bench = primed();
+    let is_older = matches!(abi::Target::host(), abi::Target::X64(level) if level.has_v3());
+    let [said, unsaid] = if is_older { [COMPILED, REUSED] } else { [REUSED, COMPILED] };
+    expect(&bench, "-XX:UseAVX=0 -cp ~ Main", &[said], &[unsaid]);
+    expect(&bench, "-XX:UseAVX=0 -cp ~ Main", &[REUSED], &[COMPILED]);
+    expect(&bench, "-cp ~ Main", &[REUSED], &[COMPILED]);
+}
+
+#[test]
+#[ignore = "needs a built VM"]
 fn a_changed_callee_or_constant_of_the_same_size_and_date_rejects_the_code() {
     let bench = primed();
     bench.patch("Callee.class", &[0x10, 15, 0x7e], &[0x10, 7, 0x7e]);

@@ -24,7 +24,7 @@ pub mod thread;
 
 pub use classfile::{BasicType, Kind};
 pub use symbol::{ClassId, MethodId, ObjectId, Relocation, RelocationKind, Symbol};
-pub use target::{Isa, Target, X64Features};
+pub use target::{Isa, Target, X64Level};
 
 /// Declares the byte offsets of a `repr(C)` record's fields, for generated code.
 macro_rules! offsets {

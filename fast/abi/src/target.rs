@@ -39,16 +39,41 @@ impl Isa {
     pub const HOST: Self = if cfg!(target_arch = "x86_64") { Self::X64 } else { Self::Ppc64le };
 }
 
-/// Extensions beyond the x86-64-v2 base (SSE 4.2 and `popcnt`).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct X64Features {
-    /// x86-64-v3: AVX2, FMA, BMI1, BMI2, `lzcnt` and `movbe`.
-    pub v3: bool,
+/// The instructions that x86-64 code may use. Each level has those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum X64Level {
+    /// SSE 4.2 and `popcnt`.
+    V2,
+    /// AVX2, FMA, BMI1, BMI2, `lzcnt` and `movbe`.
+    V3,
+    /// AVX-512 F, BW, CD, DQ and VL, on vectors of up to 256 bits.
+    V4Narrow,
+    /// The same, on 512 bits.
+    V4,
+}
+
+impl X64Level {
+    pub const ALL: [Self; 4] = [Self::V2, Self::V3, Self::V4Narrow, Self::V4];
+
+    #[inline]
+    pub fn has_v3(self) -> bool {
+        self >= Self::V3
+    }
+
+    #[inline]
+    pub fn has_v4(self) -> bool {
+        self >= Self::V4Narrow
+    }
+
+    /// As `-XX:UseAVX` counts.
+    pub fn avx(self) -> u8 {
+        [0, 2, 3, 3][self as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Target {
-    X64(X64Features),
+    X64(X64Level),
     /// POWER8 or later; `generation` is 8, 9 or 10.
     Ppc64le {
         generation: u8,
@@ -63,13 +88,32 @@ impl Target {
         }
     }
 
+    /// Those of an instruction set, from the oldest.
+    pub fn all(isa: Isa) -> Vec<Self> {
+        match isa {
+            Isa::X64 => X64Level::ALL.map(Self::X64).into(),
+            Isa::Ppc64le => (8..=10).map(|generation| Self::Ppc64le { generation }).collect(),
+        }
+    }
+
+    /// This one and the older ones, whose code it runs too.
+    pub fn and_older(self) -> Vec<Self> {
+        Self::all(self.isa()).into_iter().take_while(|&older| older != self).chain([self]).collect()
+    }
+
     /// The processor that this process runs on.
     #[cfg(target_arch = "x86_64")]
     pub fn host() -> Self {
         use std::arch::is_x86_feature_detected as has;
         let v3 =
             has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("movbe");
-        Self::X64(X64Features { v3 })
+        let v4 =
+            has!("avx512f") && has!("avx512bw") && has!("avx512cd") && has!("avx512dq") && has!("avx512vl");
+        Self::X64(match (v3, v4) {
+            (true, true) => X64Level::V4,
+            (true, false) => X64Level::V3,
+            (false, _) => X64Level::V2,
+        })
     }
 
     /// The processor that this process runs on.

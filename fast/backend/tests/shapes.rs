@@ -2,17 +2,13 @@
 
 use abi::body::{Location, OnException, OptimizedBody, Speculation};
 use abi::runtime::LeafCall;
-use abi::{Kind, Symbol, Target, X64Features};
+use abi::{Kind, Symbol, Target, X64Level};
 use scorch_backend::Options;
 
 fn compile_graph(graph: &ir::Graph) -> OptimizedBody {
     ir::verify(graph).unwrap();
-    scorch_backend::compile(
-        Target::X64(X64Features { v3: true }),
-        graph,
-        Options { check: true, registers: None },
-    )
-    .unwrap()
+    scorch_backend::compile(Target::X64(X64Level::V3), graph, Options { check: true, registers: None })
+        .unwrap()
 }
 
 fn compile(text: &str) -> OptimizedBody {

@@ -4,17 +4,14 @@ use abi::body::MachineCode;
 use abi::call::Shape;
 use abi::method::{HandleLayout, HandlePrimitive};
 use abi::runtime::RuntimeCall;
-use abi::{BasicType, Kind, RelocationKind, Symbol, Target, X64Features};
+use abi::{BasicType, Kind, RelocationKind, Symbol, Target, X64Level};
 use scorch_baseline::{
     ForeignCall, ForeignRuntime, Routine, ShapeStub, Shortcut, foreign_entry, jump_to, shape_stub,
     shared_code,
 };
 
-const TARGETS: [Target; 3] = [
-    Target::X64(X64Features { v3: false }),
-    Target::X64(X64Features { v3: true }),
-    Target::Ppc64le { generation: 8 },
-];
+const TARGETS: [Target; 3] =
+    [Target::X64(X64Level::V2), Target::X64(X64Level::V3), Target::Ppc64le { generation: 8 }];
 
 #[test]
 fn a_return_address_tells_the_kind_of_frame() {

@@ -31,5 +31,5 @@ pub use memory::{Access, Alias, Fence, Order, Storage};
 pub use op::{Atomic, Binary, Effects, Op, Unary};
 pub use state::{Site, State, Unwind, VirtualObject};
 pub use text::{ParseError, parse};
-pub use vector::{Lanewise, MOST_VECTORS, Step, Stream, VECTOR_BYTES, VectorLoop};
+pub use vector::{Lanewise, MOST_VECTORS, Mapping, Step, Stream, VectorLoop, VectorUnit};
 pub use verify::{VerifyError, verify};

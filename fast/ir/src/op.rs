@@ -114,7 +114,7 @@ pub enum Op {
     Atomic(Atomic, Access),
     Fence(Fence),
     /// (start, end, what the steps name) -> the reduction, or any int. Runs the steps for the counters from
-    /// start up to end, which is a whole number of vectors further. Only for targets that have vectors.
+    /// start up to end. Without masks, that is a whole number of vectors further. The target must have the steps.
     VectorLoop(VectorId),
     /// (address) -> the address itself as a long, for a `Leaf` that follows with no safepoint in between,
     /// or for a phi of a loop that has none but guards.

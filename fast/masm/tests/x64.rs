@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use abi::{Symbol, Target, X64Features};
+use abi::{Symbol, Target, X64Level};
 use scorch_masm::Width::{W32, W64};
 use scorch_masm::x64::*;
 use scorch_masm::{MacroAssembler, Mem, Reg};
@@ -22,7 +22,7 @@ struct Listing {
 
 impl Listing {
     fn new() -> Self {
-        Self { masm: Assembler::new(Target::X64(X64Features::default())), expected: Vec::new() }
+        Self { masm: Assembler::new(Target::X64(X64Level::V2)), expected: Vec::new() }
     }
 
     fn expect(&mut self, text: impl Into<String>) -> &mut Assembler {

@@ -103,8 +103,12 @@ pub fn generate_code(
     request: &Request,
 ) -> Result<Compiled, Error> {
     let registers = policy.settings.stress_choice(("registers", graph.nodes.len()), &[0, 0, 8, 64]);
-    let body = backend::compile(target, &graph, backend::Options { check: request.check, registers })
-        .map_err(Error::Backend)?;
+    let body = backend::compile(
+        stressed(target, policy),
+        &graph,
+        backend::Options { check: request.check, registers },
+    )
+    .map_err(Error::Backend)?;
     Ok(Compiled { body, profile, inlined, field_uses })
 }
 
@@ -129,6 +133,11 @@ pub fn account_for(
     Ok((build(target, oracle, policy, request, Some(&mut account))?, account))
 }
 
+/// Stress makes code for an older processor too, so that one machine runs what all of them would.
+fn stressed(target: Target, policy: &Policy) -> Target {
+    policy.settings.stress_choice("processor", &target.and_older()).unwrap_or(target)
+}
+
 fn build(
     target: Target,
     oracle: &mut dyn Oracle,
@@ -136,6 +145,7 @@ fn build(
     request: &Request,
     account: Option<&mut Account>,
 ) -> Result<Compiled<Graph>, Error> {
+    let target = stressed(target, policy);
     let subject = parse::Name(&oracle.method(MethodId::ROOT)).to_string();
     let options = passes::Options {
         level: request.level,
@@ -143,7 +153,7 @@ fn build(
         may_speculate: request.may_speculate,
         check: request.check,
         plant_fault: policy.settings.tiers.plant_fault,
-        has_vectors: target != Target::X64(abi::X64Features { v3: false }),
+        vectors: ir::VectorUnit::of(target),
         prefers_pointers: target.isa() == abi::Isa::Ppc64le,
     };
     let is_traced = policy.settings.diagnostics.trace.iter().any(|pattern| pattern.matches(&subject));

@@ -9,6 +9,7 @@ pub mod atomics;
 pub mod hot_fields;
 pub mod inlining;
 mod level;
+pub mod processor;
 pub mod recompilation;
 mod record;
 pub mod settings;

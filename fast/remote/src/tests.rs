@@ -12,7 +12,7 @@ use std::time::Duration;
 use abi::call::Shape;
 use abi::link::Dispatch;
 use abi::question::{Answer, MethodFacts, Oracle, Question, Relay, Session};
-use abi::{ClassId, Kind, MethodId, Target, X64Features};
+use abi::{ClassId, Kind, MethodId, Target, X64Level};
 use cache::{Digest, Key};
 use classfile::{ClassImage, ParseOptions};
 use parking_lot::Mutex;
@@ -32,7 +32,7 @@ use crate::{Keys, PublicKey, tls};
 
 /// No test waits for this, however loaded the machine.
 const AMPLE: Duration = Duration::from_secs(120);
-const X64: Target = Target::X64(X64Features { v3: true });
+const X64: Target = Target::X64(X64Level::V3);
 
 /// `class A { static int f(int x) { return x * x + 5; } }`
 static IMAGE: LazyLock<ClassImage> = LazyLock::new(|| {

@@ -58,9 +58,11 @@ impl Vm {
         if options.jit.diagnostics.perf_map {
             os::code::suit_profiler();
         }
+        let jit = Jit::new(&options)?;
+        runtime::kernels::use_instructions_of(jit.target);
         let created = Self {
-            stubs: Stubs::new(heap.card_table()).ok_or("Could not reserve memory for code")?,
-            jit: Jit::new(&options)?,
+            stubs: Stubs::new(jit.target, heap.card_table()).ok_or("Could not reserve memory for code")?,
+            jit,
             log: Log::new(&options.log)?,
             options,
             cache,

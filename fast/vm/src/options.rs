@@ -20,6 +20,10 @@ pub struct Options {
     pub jit: policy::Settings,
     /// `-XX:ReservedCodeCacheSize`, in bytes.
     pub code_memory: Option<usize>,
+    /// `-XX:UseAVX`
+    pub use_avx: Option<i64>,
+    /// `-XX:MaxVectorSize`
+    pub max_vector_size: Option<i64>,
     /// `-Xcheck:jit`
     pub check_jit: bool,
     /// `-Xcheck:jit=targets`

@@ -7,13 +7,13 @@ mod orders;
 mod results;
 mod shapes;
 
-use abi::{Target, X64Features};
+use abi::{Target, X64Level};
 use decisions::{Round, Tally};
 use form::Form;
 
 const TARGETS: [Target; 4] = [
-    Target::X64(X64Features { v3: false }),
-    Target::X64(X64Features { v3: true }),
+    Target::X64(X64Level::V2),
+    Target::X64(X64Level::V3),
     Target::Ppc64le { generation: 8 },
     Target::Ppc64le { generation: 10 },
 ];

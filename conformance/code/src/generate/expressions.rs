@@ -95,7 +95,7 @@ impl Generator<'_> {
         }
     }
 
-    fn comparison(&mut self, kind: Kind, a: Expression, b: Expression) -> Expression {
+    pub(super) fn comparison(&mut self, kind: Kind, a: Expression, b: Expression) -> Expression {
         Expression::Compare(kind, self.pick(&[Unordered::Less, Unordered::Greater]), [a, b].into())
     }
 

@@ -99,7 +99,7 @@ impl Generator<'_> {
         let types = [first, if self.one_in(4) { self.pick(&numbers) } else { first }];
         let (arrays, length) =
             (types.map(|ty| (self.add_local(Type::Array(ty)), ty)), self.add_local(Type::Value(Kind::Int)));
-        let least = int(self.pick(&[18, 3, 36, 66]));
+        let least = int(self.pick(&[18, 3, 36, 66, 36, 135]));
         let mut block =
             vec![assign(length, binary(Kind::Int, Add, binary(Kind::Int, And, local(1), int(7)), least))];
         for (array, ty) in arrays {
@@ -134,7 +134,17 @@ impl Generator<'_> {
         }
         let kind = if self.one_in(4) { Kind::Long } else { kind };
         let (sum, term) = (self.variable(|ty| ty == Type::Value(kind)), self.lane_value(lanes, kind, 1));
-        assign(sum, self.lane_operation(kind, local(sum), term))
+        if !self.one_in(3) {
+            return assign(sum, self.lane_operation(kind, local(sum), term));
+        }
+        // Only what needs no load can become a select.
+        let ((place, tested), term) = (self.lane(lanes), self.constant(kind));
+        let (other, condition) = (self.lane_value(lanes, tested, 0), self.pick(&[Lt, Eq, Ne, Ge, Gt, Le]));
+        let test = match tested {
+            Kind::Int => compare(tested, condition, Read(place), other),
+            _ => compare(Kind::Int, condition, self.comparison(tested, Read(place), other), int(0)),
+        };
+        Statement::If(test, vec![assign(sum, self.lane_operation(kind, local(sum), term))], vec![])
     }
 
     fn lane(&mut self, lanes: &Lanes) -> (Place, Kind) {
@@ -147,7 +157,7 @@ impl Generator<'_> {
     }
 
     fn lane_value(&mut self, lanes: &Lanes, kind: Kind, depth: u32) -> Expression {
-        match self.below(if depth == 0 { 6 } else { 16 }) {
+        match self.below(if depth == 0 { 6 } else { 20 }) {
             0..=3 => {
                 let (place, stored) = self.lane(lanes);
                 convert(stored, kind, Read(place))
@@ -156,13 +166,32 @@ impl Generator<'_> {
             5 => local(self.variable(|ty| ty == Type::Value(kind))),
             6 => Expression::Negate(kind, self.lane_value(lanes, kind, depth - 1).into()),
             7 if kind == Kind::Double => {
-                let function = self.pick(&[Function::Sqrt, Function::Abs]);
+                let function = self.pick(&[
+                    Function::Sqrt,
+                    Function::Abs,
+                    Function::Floor,
+                    Function::Ceil,
+                    Function::Rint,
+                ]);
                 Expression::Library(function, kind, vec![self.lane_value(lanes, kind, depth - 1)])
             }
             7 | 8 if !kind.is_floating() => {
                 let distance = if self.one_in(4) { local(1) } else { self.constant(Kind::Int) };
                 binary(kind, self.pick(&[Shl, Shr, Ushr]), self.lane_value(lanes, kind, depth - 1), distance)
             }
+            9 if !kind.is_floating() => {
+                let operands = vec![self.lane_value(lanes, kind, depth - 1), self.constant(Kind::Int)];
+                Expression::Library(Function::RotateLeft, kind, operands)
+            }
+            10 if kind == Kind::Int => {
+                let narrow = self.pick(&[BasicType::Byte, BasicType::Char, BasicType::Short]);
+                Expression::Convert(kind, narrow, self.lane_value(lanes, kind, depth - 1).into())
+            }
+            10 | 11 => {
+                let from = self.pick(&[Kind::Int, Kind::Long, Kind::Float, Kind::Double]);
+                convert(from, kind, self.lane_value(lanes, from, depth - 1))
+            }
+            12 => Expression::Library(Function::Abs, kind, vec![self.lane_value(lanes, kind, depth - 1)]),
             _ => {
                 let [a, b] = [(); 2].map(|()| self.lane_value(lanes, kind, depth - 1));
                 self.lane_operation(kind, a, b)

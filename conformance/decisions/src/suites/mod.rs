@@ -16,6 +16,7 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "samples", run: recompilation::samples },
     Suite { name: "profiling", run: recompilation::profiling },
     Suite { name: "memory", run: recompilation::memory },
+    Suite { name: "processors", run: recompilation::processors },
     Suite { name: "remote-info", run: recompilation::remote_info },
     Suite { name: "inline-targets", run: inlining::targets },
     Suite { name: "inline-sizes", run: inlining::sizes },

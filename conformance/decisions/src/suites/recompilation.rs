@@ -79,6 +79,15 @@ pub fn memory(round: Round) -> Result<Tally, String> {
     })
 }
 
+pub fn processors(round: Round) -> Result<Tally, String> {
+    let flag = |values: &'static [i64]| proptest::option::of(select(values));
+    let cases =
+        (select(&[0, 2, 3, 3]), any::<bool>(), flag(&[-1, 0, 1, 2, 3, 4]), flag(&[0, 32, 63, 64, 128]));
+    round.replaying(&[], cases, |policy, (avx, throttles, use_avx, max_vector_size)| {
+        policy.decide("case", &policy::processor::Processor { avx, throttles, use_avx, max_vector_size });
+    })
+}
+
 pub fn profiling(round: Round) -> Result<Tally, String> {
     const OPTIONS: &[&str] = &[
         "disableJProfilingInProfilingCompilations",

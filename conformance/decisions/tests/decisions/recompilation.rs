@@ -236,3 +236,8 @@ fn generated_messages_agree() {
 fn r46_r47_generated_shortages_of_memory_agree() {
     assert_reaches("memory", 2000, &["overflow", "occupancy", "sweep"]);
 }
+
+#[test]
+fn r48_generated_processors_agree() {
+    assert_reaches("processors", 2000, &["instructions"]);
+}

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each page's letter, and its last rule.
-const RULES: [(char, u32); 6] = [('R', 47), ('P', 29), ('I', 48), ('H', 23), ('A', 27), ('S', 22)];
+const RULES: [(char, u32); 6] = [('R', 48), ('P', 29), ('I', 48), ('H', 23), ('A', 27), ('S', 22)];
 
 /// The rules about JDKs that Scorch does not run.
 const MODEL_ONLY: [&str; 2] = ["A8", "A9"];

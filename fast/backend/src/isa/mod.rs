@@ -1,6 +1,6 @@
 //! What a processor adds to its macro-assembler to become a target.
 
-mod avx2;
+mod avx;
 mod ppc64;
 mod x64;
 

@@ -1,6 +1,6 @@
 //! Instruction selection for x86-64.
 
-use abi::{Target, X64Features};
+use abi::{Target, X64Level};
 use ir::{Atomic, Binary, Op, Unary};
 use masm::Width::{W32, W64};
 use masm::x64::{self, Alu, Assembler, BitCount, Cc, R11, RAX, RCX, RDX, Shift, Sse, XMM15};
@@ -20,11 +20,11 @@ impl Isa for Assembler {
 
     fn improve(l: &mut Selection, node: ir::Value) -> Option<Value> {
         if let Op::VectorLoop(body) = l.graph[node].op {
-            return Some(super::avx2::lower(l, node, l.graph.vector_loops[body].clone()));
+            return Some(super::avx::lower(l, node, l.graph.vector_loops[body].clone()));
         }
         let (Op::Binary(binary), &[a, b]) = (l.graph[node].op, l.graph.inputs(node)) else { return None };
         let ty = Type::from(l.graph.kind(node));
-        let has_bmi = l.target == Target::X64(X64Features { v3: true });
+        let has_bmi = l.target != Target::X64(X64Level::V2);
         let either_way = [(a, b), (b, a)].into_iter();
         match binary {
             _ if l.graph.kind(node).is_floating() => None,
@@ -93,7 +93,7 @@ impl Isa for Assembler {
 
     fn rotate_left(&mut self, width: Width, dst: Reg, src: Reg, count: Operand) {
         match count {
-            Operand::Imm(count) if self.features.v3 => self.rorx(width, dst, src, count.wrapping_neg()),
+            Operand::Imm(count) if self.level.has_v3() => self.rorx(width, dst, src, count.wrapping_neg()),
             Operand::Imm(count) => {
                 self.copy(width, dst, src);
                 self.shift_imm(Shift::Rol, width, dst, count);
@@ -189,8 +189,8 @@ fn set_flags(masm: &mut Assembler, test: Test) -> Option<Cc> {
 fn bit_operation(masm: &mut Assembler, op: Unary, width: Width, dst: Reg, src: Reg) {
     match op {
         Unary::BitCount => masm.bit_count(BitCount::Popcnt, width, dst, src),
-        Unary::LeadingZeros if masm.features.v3 => masm.bit_count(BitCount::Lzcnt, width, dst, src),
-        Unary::TrailingZeros if masm.features.v3 => masm.bit_count(BitCount::Tzcnt, width, dst, src),
+        Unary::LeadingZeros if masm.level.has_v3() => masm.bit_count(BitCount::Lzcnt, width, dst, src),
+        Unary::TrailingZeros if masm.level.has_v3() => masm.bit_count(BitCount::Tzcnt, width, dst, src),
         Unary::LeadingZeros => {
             masm.mov(W32, R11, 2 * width.bits() - 1);
             masm.bit_count(BitCount::Bsr, width, dst, src);

@@ -6,11 +6,11 @@ use std::collections::BTreeSet;
 use abi::Kind::{self, *};
 use abi::object::{CARD_SHIFT, REFERENCE_SHIFT, array_size};
 use ir::{
-    Access, Atomic, Binary, BlockId, Condition, Constant, Graph, Lanewise, Op, Step, Storage, Stream, Table,
-    Unary, Value, VectorLoop,
+    Access, Atomic, Binary, BlockId, Condition, Constant, Graph, Op, Step, Storage, Stream, Table, Unary,
+    Value, VectorLoop,
 };
 
-use crate::{OBJECT_SIZE, OBJECTS, Outcome, canonical, observable};
+use crate::{OBJECT_SIZE, OBJECTS, Outcome, canonical, observable, vectors};
 
 struct Evaluator<'a> {
     graph: &'a Graph,
@@ -58,7 +58,7 @@ fn from_real(kind: Kind, real: f64) -> u64 {
     if kind == Float { (real as f32).to_bits().into() } else { real.to_bits() }
 }
 
-fn holds(condition: Condition, kind: Kind, a: u64, b: u64) -> bool {
+pub fn holds(condition: Condition, kind: Kind, a: u64, b: u64) -> bool {
     let ordering: Option<Ordering> = match kind {
         Float | Double => real(kind, a).partial_cmp(&real(kind, b)),
         _ if condition.is_unsigned() => Some(a.cmp(&b)),
@@ -67,7 +67,7 @@ fn holds(condition: Condition, kind: Kind, a: u64, b: u64) -> bool {
     condition.accepts(ordering)
 }
 
-fn unary(op: Unary, from: Kind, to: Kind, a: u64) -> u64 {
+pub fn unary(op: Unary, from: Kind, to: Kind, a: u64) -> u64 {
     let (x, unused) = (real(from, a), if from == Int { 32 } else { 0 });
     match (op, to) {
         (Unary::Convert, Int) if from.is_floating() => x as i32 as u64,
@@ -93,7 +93,7 @@ fn unary(op: Unary, from: Kind, to: Kind, a: u64) -> u64 {
     }
 }
 
-fn binary(op: Binary, kind: Kind, a: u64, b: u64) -> u64 {
+pub fn binary(op: Binary, kind: Kind, a: u64, b: u64) -> u64 {
     if kind.is_floating() {
         let (a, b) = (real(kind, a), real(kind, b));
         let results =
@@ -117,32 +117,6 @@ fn binary(op: Binary, kind: Kind, a: u64, b: u64) -> u64 {
         Binary::RotateLeft if kind == Int => (a as u32).rotate_left(count).into(),
         Binary::RotateLeft => a.rotate_left(count),
     }
-}
-
-fn lanewise(op: Lanewise, body: &VectorLoop, a: u64, b: u64) -> u64 {
-    use Lanewise::*;
-    let (integer, floating, mask) =
-        if body.lane_shift == 3 { (Long, Double, u64::MAX) } else { (Int, Float, 0xffff_ffff) };
-    let (a, b) = (a & mask, b & mask);
-    let scalar = match op {
-        Min | Max => return if holds(Condition::Lt, integer, a, b) == (op == Min) { a } else { b },
-        Add | FloatAdd => Binary::Add,
-        Sub | FloatSub => Binary::Sub,
-        Mul | FloatMul => Binary::Mul,
-        FloatDiv => Binary::Div,
-        And => Binary::And,
-        Or => Binary::Or,
-        Xor => Binary::Xor,
-        Shl => Binary::Shl,
-        Shr => Binary::Shr,
-        Ushr => Binary::Ushr,
-    };
-    binary(
-        scalar,
-        if matches!(op, FloatAdd | FloatSub | FloatMul | FloatDiv) { floating } else { integer },
-        a,
-        b,
-    )
 }
 
 impl Evaluator<'_> {
@@ -206,8 +180,8 @@ impl Evaluator<'_> {
     fn vector_loop(&mut self, body: &VectorLoop, inputs: &[u64]) -> u64 {
         let mut lanes = vec![0; body.steps.len()];
         let mut reduced = body.steps.iter().find_map(|&step| match step {
-            Step::Reduce(_, _, start) if let Step::Splat(input) = body.steps[usize::from(start)] => {
-                Some(inputs[usize::from(input)])
+            Step::Reduce(_, _, start) if let Step::Constant(bits) = body.steps[usize::from(start)] => {
+                Some(bits as u64)
             }
             _ => None,
         });
@@ -222,14 +196,19 @@ impl Evaluator<'_> {
                 let lane = |step: u8| lanes[usize::from(step)];
                 match step {
                     Step::Splat(input) => lanes[position] = inputs[usize::from(input)],
+                    Step::Constant(bits) => lanes[position] = bits as u64,
+                    Step::Map(op, a) => lanes[position] = vectors::map(op, body.lane_shift, lane(a)),
                     Step::Load(stream) => {
                         let bits = self.load(stream.storage, address(stream));
                         lanes[position] = signed(stream.storage.kind(), bits) as u64;
                     }
                     Step::Store(stream, value) => self.store(stream.storage, address(stream), lane(value)),
-                    Step::Combine(op, a, b) => lanes[position] = lanewise(op, body, lane(a), lane(b)),
+                    Step::Combine(op, a, b) => {
+                        lanes[position] = vectors::combine(op, body.lane_shift, lane(a), lane(b))
+                    }
                     Step::Reduce(op, value, _) => {
-                        reduced = reduced.map(|so_far| lanewise(op, body, so_far, lane(value)))
+                        reduced =
+                            reduced.map(|so_far| vectors::combine(op, body.lane_shift, so_far, lane(value)))
                     }
                 }
             }
@@ -273,7 +252,11 @@ impl Evaluator<'_> {
                     self.store(Storage::I32, array + 8, inputs[1]);
                     array
                 }
-                Op::VectorLoop(body) => self.vector_loop(&graph.vector_loops[body], &inputs),
+                Op::VectorLoop(body) => {
+                    let extended =
+                        graph.inputs(node).iter().map(|&it| signed(graph.kind(it), self.get(it)) as u64);
+                    self.vector_loop(&graph.vector_loops[body], &extended.collect::<Vec<_>>())
+                }
                 Op::Leaf(_) => (real(Double, inputs[0]) % real(Double, inputs[1])).to_bits(),
                 Op::Call(_) | Op::Poll(_) => {
                     self.show_state(node);

@@ -64,8 +64,8 @@ pub fn inputs(seed: u64, heap_address: u64) -> (Vec<u8>, Vec<u64>) {
 
 pub struct Generator {
     random: TestRng,
-    /// Whether the target has fused multiplication and vectors.
-    is_recent: bool,
+    /// A target with vectors has fused multiplication too.
+    vectors: Option<ir::VectorUnit>,
     text: String,
     /// Those that dominate the current place. No reference among them is null.
     pub values: Vec<(String, Kind)>,
@@ -75,12 +75,12 @@ pub struct Generator {
     pub frequency: f32,
 }
 
-pub fn program(seed: u64, is_recent: bool) -> String {
+pub fn program(seed: u64, target: abi::Target) -> String {
     let kinds = PARAMETERS.map(|kind| format!("{kind:?}")).join(" ");
     let text = format!("call ({kinds}) Long\nb0 1:\n");
     let mut this = Generator {
         random: seeded(seed),
-        is_recent,
+        vectors: ir::VectorUnit::of(target),
         text,
         values: Vec::new(),
         names: 0,
@@ -261,7 +261,7 @@ impl Generator {
                 self.operand(kind)
             ),
             (6, _) => format!("Reinterpret ({})", self.operand(if kind == Float { Int } else { Long })),
-            (7, _) if self.is_recent => {
+            (7, _) if self.vectors.is_some() => {
                 format!(
                     "FusedMultiplyAdd ({} {} {})",
                     self.operand(kind),
@@ -323,7 +323,11 @@ impl Generator {
                 }
                 17 => self.repeated_tests(),
                 18 if self.below(2) == 0 => self.stepping_loop(),
-                19 if self.is_recent && self.below(2) == 0 => self.vector_loop(),
+                19 if let Some(unit) = self.vectors
+                    && self.below(2) == 0 =>
+                {
+                    self.vector_loop(unit)
+                }
                 14 => self.nullable(&site),
                 15 => {
                     let (object, outer, inner) = (self.variable(Reference), self.site(), self.site());

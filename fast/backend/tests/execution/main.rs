@@ -4,13 +4,16 @@ mod evaluate;
 mod generate;
 mod idioms;
 mod machine;
+mod vectors;
 
-use abi::{Kind, Target, X64Features};
+use std::io::Write;
+
+use abi::{Kind, Target};
 use scorch_backend::Options;
 
 /// Every object has this size: references at 16 to 28, one that may be null at 32, doubles at 40 and 48,
 /// floats at 56 and 60, and from there on integers.
-const OBJECT_SIZE: usize = 256;
+const OBJECT_SIZE: usize = 2048;
 const OBJECTS: usize = 4;
 /// The objects, then the allocation buffer.
 const HEAP_SIZE: usize = 1 << 16;
@@ -41,25 +44,24 @@ fn observable(heap: &[u8]) -> Vec<u8> {
     heap.chunks(OBJECT_SIZE).take(OBJECTS).flat_map(|it| it[..40].iter().chain(&it[64..])).copied().collect()
 }
 
+/// Code for a newer processor than this one is compiled and checked, but cannot run.
 #[test]
 fn compiled_code_does_what_its_graph_says() {
-    let host = Target::host();
+    let (targets, runnable) = (Target::all(abi::Isa::HOST), Target::host().and_older());
     let mut machine = machine::Machine::new();
-    let (mut returns, mut exits, mut faults) = (0, 0, 0);
-    for seed in 0..1500 {
-        let target = match host {
-            Target::X64(_) if seed % 4 == 0 => Target::X64(X64Features::default()),
-            Target::X64(_) => host,
-            Target::Ppc64le { generation } => {
-                Target::Ppc64le { generation: generation.min(8 + (seed % 4) as u8) }
-            }
-        };
+    let (mut runs, mut returns, mut exits, mut faults) = (0, 0, 0, 0);
+    for seed in 0..1800 {
+        let target = targets[(seed / 3) as usize % targets.len()];
         let registers = (seed % 3 == 0).then_some(0);
-        let text = generate::program(seed, target != Target::X64(X64Features::default()));
+        let text = generate::program(seed, target);
         let graph = ir::parse(&text).unwrap_or_else(|error| panic!("{error}"));
         ir::verify(&graph).unwrap_or_else(|error| panic!("{error} in\n{text}"));
         let body = scorch_backend::compile(target, &graph, Options { check: true, registers });
         let body = body.unwrap_or_else(|error| panic!("seed {seed}: {error} in\n{text}"));
+        if !runnable.contains(&target) {
+            continue;
+        }
+        runs += 1;
         let (heap, arguments) = generate::inputs(seed, machine.heap_address());
         let expected = evaluate::run(&graph, machine.heap_address(), heap.clone(), &arguments);
         let (actual, has_faulted) = machine.run(&body, &heap, &arguments);
@@ -67,5 +69,8 @@ fn compiled_code_does_what_its_graph_says() {
         *if actual.result.is_some() { &mut returns } else { &mut exits } += 1;
         faults += u32::from(has_faulted);
     }
-    assert!(returns > 500 && exits > 100 && faults > 20, "{returns} returns, {exits} exits, {faults} faults");
+    let tally = format!("{runs} runs on {runnable:?}: {returns} returns, {exits} exits, {faults} faults");
+    assert!(returns > runs / 3 && exits > runs / 15 && faults > runs / 75, "{tally}");
+    // The harness would hide a `println`.
+    writeln!(std::io::stderr(), "{tally}").unwrap();
 }

@@ -232,7 +232,11 @@ impl Parser {
                 Op::Switch(self.graph.switches.push(cases))
             }
             "VectorLoop" => {
-                let body = VectorLoop { lane_shift: self.number()?, steps: self.repeated(Self::step) };
+                let body = VectorLoop {
+                    bytes: self.number()?,
+                    lane_shift: self.number()?,
+                    steps: self.repeated(Self::step),
+                };
                 Op::VectorLoop(self.graph.vector_loops.push(body))
             }
             "Catch" => Op::Catch,
@@ -250,9 +254,11 @@ impl Parser {
         self.word("{")?;
         let step = match self.words.pop()?.as_str() {
             "Splat" => Step::Splat(self.number()?),
+            "Constant" => Step::Constant(self.number()?),
             "Load" => Step::Load(self.stream()?),
             "Store" => self.number().and_then(|value| Some(Step::Store(self.stream()?, value)))?,
             "Reduce" => Step::Reduce(self.variant()?, self.number()?, self.number()?),
+            name if let Some(op) = variant(name) => Step::Map(op, self.number()?),
             name => Step::Combine(variant(name)?, self.number()?, self.number()?),
         };
         self.word("}").map(|()| step)

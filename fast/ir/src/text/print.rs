@@ -83,14 +83,16 @@ impl Printer<'_, '_> {
             Op::NewArray { element_shift } => write!(out, "NewArray{}", optional(element_shift)),
             Op::VectorLoop(id) => {
                 let body = &self.graph.vector_loops[id];
-                write!(out, "VectorLoop {}", body.lane_shift)?;
+                write!(out, "VectorLoop {} {}", body.bytes, body.lane_shift)?;
                 let stream = |it: Stream| {
                     format!("{:?} {:+} {}{}", it.storage, it.offset, it.array, optional(it.skew))
                 };
                 body.steps.iter().try_for_each(|&step| match step {
                     Step::Splat(input) => write!(out, " {{Splat {input}}}"),
+                    Step::Constant(bits) => write!(out, " {{Constant {bits}}}"),
                     Step::Load(from) => write!(out, " {{Load {}}}", stream(from)),
                     Step::Store(to, value) => write!(out, " {{Store {value} {}}}", stream(to)),
+                    Step::Map(op, a) => write!(out, " {{{op:?} {a}}}"),
                     Step::Combine(op, a, b) => write!(out, " {{{op:?} {a} {b}}}"),
                     Step::Reduce(op, a, b) => write!(out, " {{Reduce {op:?} {a} {b}}}"),
                 })

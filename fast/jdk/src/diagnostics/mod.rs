@@ -45,6 +45,10 @@ pub fn start() {
         given.for_each(|flag| say(&format!("VM option '{}'\n", String::from_utf8_lossy(flag))));
     }
     flags().settle(flag::MaxHeapSize, vm().heap.usage().maximum);
+    if let abi::Target::X64(level) = vm().stubs.target {
+        flags().settle(flag::UseAVX, level.avx().into());
+        flags().settle(flag::MaxVectorSize, [16, 32, 32, 64][level as usize]);
+    }
     if flags().get(flag::PrintCommandLineFlags) {
         say(&flags().line());
     }

@@ -1,6 +1,6 @@
 //! The names of targets and processors.
 
-use abi::{Isa, Target, X64Features};
+use abi::{Isa, Target, X64Level};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -15,6 +15,12 @@ pub enum Cpu {
     /// Adds AVX2, FMA, BMI1, BMI2, lzcnt and movbe
     #[value(name = "x86-64-v3")]
     X64V3,
+    /// Adds AVX-512, on vectors of 256 bits
+    #[value(name = "x86-64-v4-256")]
+    X64V4Narrow,
+    /// The same, on 512 bits
+    #[value(name = "x86-64-v4")]
+    X64V4,
     Power8,
     Power9,
     Power10,
@@ -23,8 +29,10 @@ pub enum Cpu {
 impl Cpu {
     fn target(self) -> Target {
         match self {
-            Self::X64V2 => Target::X64(X64Features { v3: false }),
-            Self::X64V3 => Target::X64(X64Features { v3: true }),
+            Self::X64V2 => Target::X64(X64Level::V2),
+            Self::X64V3 => Target::X64(X64Level::V3),
+            Self::X64V4Narrow => Target::X64(X64Level::V4Narrow),
+            Self::X64V4 => Target::X64(X64Level::V4),
             Self::Power8 => Target::Ppc64le { generation: 8 },
             Self::Power9 => Target::Ppc64le { generation: 9 },
             Self::Power10 => Target::Ppc64le { generation: 10 },

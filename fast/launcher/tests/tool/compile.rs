@@ -61,6 +61,8 @@ fn every_level_compiles_for_every_processor() {
 fn the_processor_and_the_settings_change_the_code() {
     let sum = |options| listing(options, "com.example.Queue.sum([I)I");
     assert!(sum("--cpu x86-64-v3").contains("ymm") && !sum("--cpu x86-64-v2").contains("ymm"));
+    let (narrow, wide) = (sum("--cpu x86-64-v4-256"), sum("--cpu x86-64-v4"));
+    assert!(narrow.contains("{k1}") && !narrow.contains("zmm") && wide.contains("zmm"), "{narrow}{wide}");
     assert_has(&sum("--loop 10 --profiling --show code"), &["entered at the loop @10", "; Profile"]);
     let text = listing("-Xjit:disableInlining --show ir", "com.example.Queue.offer");
     assert!(!text.contains("inlines boolean com.example") && !text.contains("Machine code"), "{text}");

@@ -222,6 +222,9 @@ formats! {
     }
     (xt: impl Vsr => XT, xb: impl Vsr => XB) {
         xscvdpspn = op(60, 267 << 1), xscvspdpn = op(60, 331 << 1), xsrdpic = op(60, 107 << 1),
+        xvsqrtsp = op(60, 139 << 1), xvsqrtdp = op(60, 203 << 1),
+        xvrdpim = op(60, 249 << 1), xvrdpip = op(60, 233 << 1), xvrdpic = op(60, 235 << 1),
+        xvcvsxwsp = op(60, 184 << 1), xvcvsxddp = op(60, 504 << 1), xvcvspsxws = op(60, 152 << 1), xvcvdpsxds = op(60, 472 << 1),
     }
     (frt: FReg => 21, fra: FReg => 16, frb: FReg => 11) {
         fadd = op(63, 21), fadds = op(59, 21), fsub = op(63, 20), fsubs = op(59, 20), fdiv = op(63, 18), fdivs = op(59, 18),
@@ -230,6 +233,8 @@ formats! {
         xxlxor = op(60, 154 << 2),
         xvaddsp = op(60, 64 << 2), xvsubsp = op(60, 72 << 2), xvmulsp = op(60, 80 << 2), xvdivsp = op(60, 88 << 2),
         xvadddp = op(60, 96 << 2), xvsubdp = op(60, 104 << 2), xvmuldp = op(60, 112 << 2), xvdivdp = op(60, 120 << 2),
+        xvcmpeqsp = op(60, 67 << 2), xvcmpgtsp = op(60, 75 << 2), xvcmpgesp = op(60, 83 << 2),
+        xvcmpeqdp = op(60, 99 << 2), xvcmpgtdp = op(60, 107 << 2), xvcmpgedp = op(60, 115 << 2),
     }
     (xt: impl Vsr => XT, xa: impl Vsr => XA, xb: impl Vsr => XB, halves: u8 => 8) {
         xxpermdi = op(60, 10 << 2),
@@ -242,6 +247,9 @@ formats! {
         vsububm = op(4, 0) | 1024, vsubuhm = op(4, 0) | 1088, vsubuwm = op(4, 0) | 1152, vsubudm = op(4, 0) | 1216,
         vand = op(4, 0) | 1028, vor = op(4, 0) | 1156, vxor = op(4, 0) | 1220,
         vmuluwm = op(4, 0) | 137, vminsw = op(4, 0) | 898, vmaxsw = op(4, 0) | 386,
+        vmulld = op(4, 0) | 457, vminsd = op(4, 0) | 962, vmaxsd = op(4, 0) | 450,
+        vsrad = op(4, 0) | 964, vrlw = op(4, 0) | 132, vrld = op(4, 0) | 196,
+        vcmpequw = op(4, 0) | 134, vcmpequd = op(4, 0) | 199, vcmpgtsw = op(4, 0) | 902, vcmpgtsd = op(4, 0) | 967,
         vslw = op(4, 0) | 388, vsrw = op(4, 0) | 644, vsraw = op(4, 0) | 900, vsld = op(4, 0) | 1476, vsrd = op(4, 0) | 1732,
         vmrghb = op(4, 0) | 12, vmrghh = op(4, 0) | 76, vmrghw = op(4, 0) | 140, vmrglh = op(4, 0) | 332,
         vmrglw = op(4, 0) | 396,

@@ -1,8 +1,8 @@
-//! The instruction format: prefixes, ModRM, SIB, VEX and branches.
+//! The instruction format: prefixes, ModRM, SIB, VEX, EVEX and branches.
 
 use abi::RelocationKind;
 
-use super::{Assembler, RBP, RSP};
+use super::{Assembler, Length, Mask, Masking, RBP, RSP};
 use crate::operand::conversions;
 use crate::{Anchor, Branch, Cond, FReg, FloatOperand, Mem, Reg, Width};
 
@@ -24,7 +24,7 @@ conversions! {
 }
 
 impl Rm {
-    /// The X and B bits of a REX prefix.
+    /// The X and B bits of a REX prefix. EVEX has the fifth bit of a register in X.
     #[inline]
     fn extension(&self) -> u8 {
         match *self {
@@ -97,6 +97,26 @@ impl Encoding {
     pub const fn immediate(self, immediate_bytes: u8) -> Self {
         Self { immediate_bytes, ..self }
     }
+
+    /// The prefix, as two bits of VEX and EVEX.
+    #[inline]
+    const fn prefix_bits(self) -> u8 {
+        match self.prefix {
+            0 => 0,
+            0x66 => 1,
+            0xf3 => 2,
+            _ => 3,
+        }
+    }
+}
+
+/// What EVEX adds to an [`Encoding`].
+#[derive(Clone, Copy)]
+pub(super) struct Evex {
+    pub length: Length,
+    pub masking: Masking,
+    /// The base-two logarithm of a memory operand's size, which is the unit of a short displacement.
+    pub memory_shift: u8,
 }
 
 /// An instruction up to any 32-bit displacement, gathered in a register so that it is appended at once.
@@ -144,26 +164,38 @@ impl Assembler {
             2 => head.bytes(&[0x0f, 0x38]),
             _ => head.bytes(&[0x0f, 0x3a]),
         }
-        self.operands(head, encoding, reg, rm);
+        self.operands(head, encoding, reg, rm, 0);
     }
 
     /// Any instruction with a VEX prefix. `second` is the extra register's number, or 0 if there is none.
     pub fn vex(&mut self, encoding: Encoding, reg: u8, second: u8, rm: &Rm) {
         let mut head = Head::default();
-        let prefix = match encoding.prefix {
-            0 => 0,
-            0x66 => 1,
-            0xf3 => 2,
-            _ => 3,
-        };
-        let tail = (!second & 0xf) << 3 | u8::from(encoding.is_256) << 2 | prefix;
+        let tail = (!second & 0xf) << 3 | u8::from(encoding.is_256) << 2 | encoding.prefix_bits();
         let extension = !(reg >> 3 << 2 | rm.extension()) << 5;
         if encoding.map == 1 && !encoding.is_wide && rm.extension() == 0 {
             head.bytes(&[0xc5, extension & 0x80 | tail]);
         } else {
             head.bytes(&[0xc4, extension | encoding.map, u8::from(encoding.is_wide) << 7 | tail]);
         }
-        self.operands(head, encoding, reg, rm);
+        self.operands(head, encoding, reg, rm, 0);
+    }
+
+    /// The same with an EVEX prefix, which numbers 32 vector registers.
+    pub(super) fn evex(&mut self, encoding: Encoding, evex: Evex, reg: u8, second: u8, rm: &Rm) {
+        let masking = match evex.masking {
+            Masking::None => 0,
+            Masking::Keep(Mask(mask)) => mask,
+            Masking::Zero(Mask(mask)) => 0x80 | mask,
+        };
+        let extension = (reg >> 3 & 1) << 3 | rm.extension() << 1 | reg >> 4;
+        let mut head = Head::default();
+        head.bytes(&[
+            0x62,
+            !extension << 4 | encoding.map,
+            u8::from(encoding.is_wide) << 7 | (!second & 0xf) << 3 | 4 | encoding.prefix_bits(),
+            masking | (evex.length as u8) << 5 | (!second >> 4 & 1) << 3,
+        ]);
+        self.operands(head, encoding, reg, rm, evex.memory_shift);
     }
 
     /// An instruction with the register in its opcode.
@@ -178,9 +210,9 @@ impl Assembler {
         }
     }
 
-    /// Everything from the opcode to the displacement.
+    /// Everything from the opcode to the displacement. A short one is shifted left by `unit_shift`.
     #[inline(always)]
-    fn operands(&mut self, mut head: Head, encoding: Encoding, reg: u8, rm: &Rm) {
+    fn operands(&mut self, mut head: Head, encoding: Encoding, reg: u8, rm: &Rm, unit_shift: u8) {
         const WITH_SIB: u8 = RSP.0;
         const NO_BASE: u8 = RBP.0;
         let modrm = |mode: u8, rm: u8| [encoding.opcode, mode << 6 | (reg & 7) << 3 | rm & 7];
@@ -210,7 +242,9 @@ impl Assembler {
             head.emit(self);
             return self.displacement(anchor, displacement);
         };
-        let mode = match (anchor, displacement) {
+        let units = displacement >> unit_shift;
+        let mode = match (anchor, units) {
+            _ if units << unit_shift != displacement => 2,
             (None, 0) if base & 7 != NO_BASE => 0,
             (None, -128..=127) => 1,
             _ => 2,
@@ -222,7 +256,7 @@ impl Assembler {
             head.bytes(&modrm(mode, base));
         }
         if mode == 1 {
-            head.byte(displacement as u8);
+            head.byte(units as u8);
         }
         head.emit(self);
         if mode == 2 {

@@ -26,7 +26,7 @@ const fn scalar(opcode: u32, width: Width) -> Encoding {
 impl Assembler {
     /// The VEX or the legacy form. In the latter, `second` must be `reg` or unused.
     pub fn sse_op(&mut self, encoding: Encoding, reg: u8, second: u8, rm: &Rm) {
-        if self.features.v3 { self.vex(encoding, reg, second, rm) } else { self.op(encoding, reg, rm) }
+        if self.level.has_v3() { self.vex(encoding, reg, second, rm) } else { self.op(encoding, reg, rm) }
     }
 
     pub fn movaps(&mut self, dst: FReg, src: FReg) {
@@ -57,7 +57,7 @@ impl Assembler {
         let is_bitwise = matches!(op, Sse::And | Sse::AndNot | Sse::Or | Sse::Xor);
         let encoding = if is_bitwise { Encoding::new(opcode) } else { scalar(opcode, width) };
         let mut rhs = rhs.into();
-        if !self.features.v3 && dst != lhs {
+        if !self.level.has_v3() && dst != lhs {
             if rhs == dst.into() {
                 self.movaps(XMM15, dst);
                 rhs = XMM15.into();

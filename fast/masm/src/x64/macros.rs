@@ -57,8 +57,8 @@ impl Assembler {
                 self.copy(width, dst, lhs);
                 self.shift_imm(op, width, dst, count);
             }
-            Operand::Reg(count) if self.features.v3 => self.shiftx(op, width, dst, lhs, count),
-            _ if self.features.v3 => {
+            Operand::Reg(count) if self.level.has_v3() => self.shiftx(op, width, dst, lhs, count),
+            _ if self.level.has_v3() => {
                 self.mov(W32, R11, count);
                 self.shiftx(op, width, dst, lhs, R11);
             }
@@ -160,8 +160,8 @@ impl MacroAssembler for Assembler {
     ];
 
     fn new(target: Target) -> Self {
-        let Target::X64(features) = target else { panic!("{target:?} is not x86-64") };
-        Self { buffer: Buffer::default(), features }
+        let Target::X64(level) = target else { panic!("{target:?} is not x86-64") };
+        Self { buffer: Buffer::default(), level }
     }
 
     #[inline]

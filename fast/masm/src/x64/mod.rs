@@ -4,12 +4,14 @@ mod encode;
 mod float;
 mod integer;
 mod macros;
+mod vector;
 
 pub use encode::{Cc, Encoding, Jump, Rm};
 pub use float::Sse;
 pub use integer::{Alu, BitCount, Shift, Unary};
+pub use vector::{Length, Mask, Masking, Operands, Packed};
 
-use abi::X64Features;
+use abi::X64Level;
 
 use crate::{Buffer, FReg, Reg};
 
@@ -34,5 +36,5 @@ pub const XMM15: FReg = FReg(15);
 #[derive(Debug)]
 pub struct Assembler {
     buffer: Buffer<Jump>,
-    pub features: X64Features,
+    pub level: X64Level,
 }

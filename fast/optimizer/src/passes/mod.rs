@@ -42,8 +42,8 @@ pub struct Options {
     pub level: Level,
     pub mode: ProfilingMode,
     pub may_speculate: bool,
-    /// The back end can lower `Op::VectorLoop`.
-    pub has_vectors: bool,
+    /// What the back end can do in an `Op::VectorLoop`.
+    pub vectors: Option<ir::VectorUnit>,
     /// Addresses have no scaled index, so a loop is better with stepping pointers and a count.
     pub prefers_pointers: bool,
     /// After each pass, verify the graph and what the pass declares.

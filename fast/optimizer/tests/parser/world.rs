@@ -48,7 +48,7 @@ impl World {
     /// The verified graph. The back ends must accept it too.
     pub fn compile(&mut self) -> Compiled<Graph> {
         let (policy, request) = (std::mem::take(&mut self.policy), self.request);
-        for target in [Target::X64(Default::default()), Target::Ppc64le { generation: 8 }] {
+        for target in [Target::X64(abi::X64Level::V2), Target::Ppc64le { generation: 8 }] {
             scorch_optimizer::compile(target, self, &policy, &request).unwrap();
         }
         let compiled = scorch_optimizer::build_graph(Target::host(), self, &policy, &request).unwrap();

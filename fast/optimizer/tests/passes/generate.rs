@@ -33,8 +33,9 @@ impl Random {
     }
 }
 
-/// Three ints, a long, two objects and two arrays.
-const VARIABLES: [Kind; 8] = [Int, Int, Int, Long, Reference, Reference, Reference, Reference];
+/// Three ints, a long, two objects, two arrays and two boxes.
+const VARIABLES: [Kind; 10] =
+    [Int, Int, Int, Long, Reference, Reference, Reference, Reference, Reference, Reference];
 
 pub fn arguments(random: &mut Random) -> Vec<i64> {
     let mut arguments: Vec<i64> = (0..4).map(|_| random.int().into()).collect();
@@ -43,17 +44,18 @@ pub fn arguments(random: &mut Random) -> Vec<i64> {
         [[1, 2, 2, 1, 2, 0], [2, 1, 2, 2, 1, 2], [3, 4, 4, 4, 5, 0], [4, 4, 3, 4, 3, 5]]
             .map(|all| random.pick(&all)),
     );
+    arguments.extend([(); 2].map(|()| random.pick(&[6, 6, 7, 7, 7, 7, 7, 0])));
     arguments
 }
 
 type Variables = Vec<Value>;
 
-struct Generator {
-    random: Random,
-    graph: Graph,
+pub struct Generator {
+    pub random: Random,
+    pub graph: Graph,
     block: BlockId,
     /// Those of [`VARIABLES`], then the counters of the open loops.
-    variables: Variables,
+    pub variables: Variables,
     /// The ways out of the innermost loop.
     breaks: Option<Vec<(BlockId, Variables)>>,
 }
@@ -87,15 +89,15 @@ impl Generator {
         node
     }
 
-    fn value(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
+    pub fn value(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
         self.node(op, Some(kind), inputs)
     }
 
-    fn effect(&mut self, op: Op, inputs: &[Value]) {
+    pub fn effect(&mut self, op: Op, inputs: &[Value]) {
         self.node(op, None, inputs);
     }
 
-    fn constant(&mut self, kind: Kind, value: i32) -> Value {
+    pub fn constant(&mut self, kind: Kind, value: i32) -> Value {
         let constant = match kind {
             Int => Constant::Int(value),
             Long => Constant::Long(value.into()),
@@ -104,15 +106,15 @@ impl Generator {
         self.value(Op::Const(constant), kind, &[])
     }
 
-    fn class(&mut self, class: ClassId) -> Value {
+    pub fn class(&mut self, class: ClassId) -> Value {
         self.value(Op::Symbol(Symbol::Class(class)), Int, &[])
     }
 
-    fn guard(&mut self, condition: Condition, a: Value, b: Value) {
+    pub fn guard(&mut self, condition: Condition, a: Value, b: Value) {
         self.effect(Op::Guard(condition, Speculation::Unreached), &[a, b]);
     }
 
-    fn checked(&mut self, value: Value) -> Value {
+    pub fn checked(&mut self, value: Value) -> Value {
         let zero = self.constant(self.graph.kind(value), 0);
         self.guard(Condition::Ne, value, zero);
         value
@@ -125,7 +127,7 @@ impl Generator {
         }
     }
 
-    fn array_and_length(&mut self) -> (Value, Value) {
+    pub fn array_and_length(&mut self) -> (Value, Value) {
         let array = self.variables[6 + self.random.below(2)];
         self.checked(array);
         (array, self.value(Op::Load(Access::at(Storage::I32, 8, Alias::Length)), Int, &[array]))
@@ -157,7 +159,8 @@ impl Generator {
     fn index(&mut self) -> Value {
         let small = self.random.pick(&[0, 1, 1, 2, -1]);
         let small = self.constant(Int, small);
-        let counter = if self.variables.len() > 8 { self.random.pick(&self.variables[8..]) } else { small };
+        let counters = &self.variables[VARIABLES.len()..];
+        let counter = if counters.is_empty() { small } else { self.random.pick(counters) };
         let other = if self.random.below(2) == 0 { small } else { self.variables[self.random.below(3)] };
         match self.random.below(8) {
             0 => other,
@@ -169,9 +172,9 @@ impl Generator {
         }
     }
 
-    fn expression(&mut self, kind: Kind, depth: u32) -> Value {
+    pub fn expression(&mut self, kind: Kind, depth: u32) -> Value {
         let next = depth.saturating_sub(1);
-        match (self.random.below(if depth == 0 { 3 } else { 14 }), kind) {
+        match (self.random.below(if depth == 0 { 3 } else { 15 }), kind) {
             (0, _) => {
                 let value = self.random.int();
                 self.constant(kind, value)
@@ -192,6 +195,7 @@ impl Generator {
                 let (condition, a, b) = self.condition(next);
                 self.value(Op::Compare(condition), Int, &[a, b])
             }
+            (8, Int) => self.unbox(),
             (6 | 7, Int) => {
                 let (access, address) = self.int_place();
                 self.value(Op::Load(access), Int, &address)
@@ -211,7 +215,12 @@ impl Generator {
 
     fn condition(&mut self, depth: u32) -> (Condition, Value, Value) {
         let equality = self.random.pick(&[Condition::Eq, Condition::Ne]);
-        match self.random.below(10) {
+        match self.random.below(11) {
+            10 => (
+                equality,
+                self.any_box(),
+                if self.random.below(2) == 0 { self.any_box() } else { self.constant(Reference, 0) },
+            ),
             0 => (equality, self.object(), self.object()),
             1 => (equality, self.object(), self.constant(Reference, 0)),
             2 => {
@@ -239,7 +248,7 @@ impl Generator {
         block
     }
 
-    fn fork(&mut self, op: Op, inputs: &[Value]) -> [BlockId; 2] {
+    pub fn fork(&mut self, op: Op, inputs: &[Value]) -> [BlockId; 2] {
         self.effect(op, inputs);
         [self.successor(0.5), self.successor(0.5)]
     }
@@ -262,7 +271,7 @@ impl Generator {
         phi
     }
 
-    fn either(&mut self, arms: [BlockId; 2], mut fill: impl FnMut(&mut Self)) {
+    pub fn either(&mut self, arms: [BlockId; 2], mut fill: impl FnMut(&mut Self)) {
         let before = self.variables.clone();
         let ways = arms.map(|arm| {
             (self.block, self.variables) = (arm, before.clone());
@@ -294,7 +303,24 @@ impl Generator {
         let low = if self.random.below(3) == 0 { self.expression(Int, 0) } else { self.constant(Int, 0) };
         let high =
             if self.random.below(3) == 0 { self.array_and_length().1 } else { self.expression(Int, 0) };
-        let (start, limit) = if stride > 0 { (low, high) } else { (high, low) };
+        let (bounds, tests_first) =
+            (if stride > 0 { [low, high] } else { [high, low] }, self.random.below(4) != 0);
+        self.loop_with((condition, stride), bounds, tests_first, |this| {
+            this.statements(depth);
+            if this.random.below(4) == 0 {
+                let step = this.constant(Int, stride);
+                this.variables[2] = this.value(Op::Binary(Add), Int, &[this.variables[2], step]);
+            }
+        });
+    }
+
+    pub fn loop_with(
+        &mut self,
+        (condition, stride): (Condition, i32),
+        [start, limit]: [Value; 2],
+        tests_first: bool,
+        body: impl FnOnce(&mut Self),
+    ) {
         self.variables.push(start);
         self.effect(Op::Jump, &[]);
         let header = self.successor(16.0);
@@ -303,16 +329,12 @@ impl Generator {
         let (count, outer_breaks) = (phis.len() - 1, self.breaks.replace(Vec::new()));
         self.variables = phis.clone();
         self.effect(Op::Poll(RuntimeCall::LoopPoll), &[]);
-        let tests_first = self.random.below(4) != 0;
         if tests_first {
             self.leave_unless((condition, phis[count], limit));
         }
-        self.statements(depth);
+        body(self);
         let step = self.constant(Int, stride);
         self.variables[count] = self.value(Op::Binary(Add), Int, &[self.variables[count], step]);
-        if self.random.below(4) == 0 {
-            self.variables[2] = self.value(Op::Binary(Add), Int, &[self.variables[2], step]);
-        }
         if !tests_first {
             self.leave_unless((condition, self.variables[count], limit));
         }
@@ -339,8 +361,10 @@ impl Generator {
     fn statement(&mut self, depth: u32) {
         let link = Access::at(Storage::Reference, 16, Alias::Field(BASE));
         let object_variable = 4 + self.random.below(2);
-        match self.random.below(if depth == 0 { 12 } else { 22 }) {
-            0..=2 => self.assign(3),
+        match self.random.below(if depth == 0 { 12 } else { 27 }) {
+            0 | 22 | 23 => self.box_statement(),
+            24.. => self.kernel(),
+            1 | 2 => self.assign(3),
             3..=5 => {
                 let value = self.expression(Int, 2);
                 let (access, address) = self.int_place();

@@ -9,7 +9,7 @@ use ir::{
     Alias, Binary, BlockId, Condition, Constant, Graph, Kind, Op, SiteId, Storage, Table, Unary, Value,
 };
 
-use crate::world::{BASE, DERIVED, INTS, World};
+use crate::world::{BASE, BOX, DERIVED, INTS, SHARED_BOX, World};
 
 #[derive(Clone, Default)]
 struct Object {
@@ -33,18 +33,22 @@ pub struct Trace {
     pub ran_too_long: bool,
 }
 
-struct Machine<'a> {
+pub struct Machine<'a> {
     graph: &'a Graph,
     values: Table<Value, i64>,
     /// 0 is null, and 1 the constant object.
     heap: Vec<Object>,
 }
 
-/// References among the arguments can be 0 (null), 1 or 2 (objects), and 3 to 5 (arrays).
+/// References among the arguments can be 0 (null), 1 or 2 (objects), 3 to 5 (arrays), and 6 or 7 (boxes).
 pub fn run(graph: &Graph, arguments: &[i64]) -> Trace {
     let object = |class: ClassId, length| Object { class: class.0.into(), length, ..Object::default() };
-    let heap = [(BASE, 0), (BASE, 0), (DERIVED, 0), (INTS, 12), (INTS, 40), (INTS, 3)];
-    let heap = heap.map(|(class, length)| object(class, length)).into();
+    let heap = [(BASE, 0), (BASE, 0), (DERIVED, 0), (INTS, 12), (INTS, 40), (INTS, 3), (BOX, 0), (BOX, 0)];
+    let mut heap = Vec::from(heap.map(|(class, length)| object(class, length)));
+    let element =
+        |index: i64| (16 + 4 * index, ((index as i32).wrapping_mul(0x3779_b9b1) >> (index % 4 * 10)).into());
+    heap[4].fields = (0..40).map(element).map(|(offset, value)| (offset, (value, false))).collect();
+    heap[7].fields.insert(8, (9, false));
     let mut machine = Machine { graph, values: Table::filled(graph.nodes.len(), i64::MIN + 7), heap };
     let (mut trace, mut block) = (Trace::default(), BlockId::ENTRY);
     for _ in 0..3000 {
@@ -58,6 +62,8 @@ pub fn run(graph: &Graph, arguments: &[i64]) -> Trace {
     Trace { ran_too_long: true, ..trace }
 }
 
+const SHARED_BOX_ADDRESS: i64 = 6;
+
 /// An interior address is this times one more than its object's number, plus an offset of either sign.
 const INTERIOR: i64 = 1 << 40;
 
@@ -70,7 +76,7 @@ fn holds(condition: Condition, a: i64, b: i64) -> bool {
     condition.accepts(Some(if condition.is_unsigned() { (a as u64).cmp(&(b as u64)) } else { a.cmp(&b) }))
 }
 
-fn compute(binary: Binary, kind: Kind, a: i64, b: i64) -> i64 {
+pub fn compute(binary: Binary, kind: Kind, a: i64, b: i64) -> i64 {
     let is_long = kind == Kind::Long;
     let count = b as u32 & if is_long { 63 } else { 31 };
     match binary {
@@ -96,6 +102,7 @@ impl Machine<'_> {
     fn get(&self, value: Value) -> i64 {
         match self.graph[value].op {
             Op::Const(Constant::Null) => 0,
+            Op::Const(Constant::Object(SHARED_BOX)) => SHARED_BOX_ADDRESS,
             Op::Const(Constant::Object(_)) => 1,
             Op::Const(_) => self.graph.integer(value).unwrap(),
             Op::Symbol(Symbol::Class(class)) => class.0.into(),
@@ -108,7 +115,7 @@ impl Machine<'_> {
         &mut self.heap[address as usize]
     }
 
-    fn cell(&mut self, access: ir::Access, inputs: &[i64]) -> &mut (i64, bool) {
+    pub fn cell(&mut self, access: ir::Access, inputs: &[i64]) -> &mut (i64, bool) {
         let is_interior = inputs[0] >= INTERIOR / 2;
         let (address, inside) = if is_interior { split(inputs[0]) } else { (inputs[0], 0) };
         let scaled = access.scale.map_or(0, |scale| {
@@ -156,6 +163,8 @@ impl Machine<'_> {
                     self.heap.push(Object { class: inputs[0], length, ..Object::default() });
                     self.heap.len() as i64 - 1
                 }
+                Op::Boxed => inputs[2],
+                Op::VectorLoop(body) => self.vector_loop(&self.graph.vector_loops[body], &inputs),
                 Op::Lock | Op::Unlock => {
                     self.object(inputs[0]).locks += if node.op == Op::Lock { 1 } else { -1 };
                     0
@@ -194,7 +203,9 @@ impl Machine<'_> {
     fn snapshot(&mut self, id: SiteId) -> Snapshot {
         let (graph, site, first) = (self.graph, &self.graph.sites[id], self.heap.len());
         for (index, object) in site.objects.iter().enumerate() {
-            self.values[object.identity] = (first + index) as i64;
+            let is_shared = object.is_box && object.fields.iter().all(|field| self.get(field.2) == 0);
+            self.values[object.identity] =
+                if is_shared { SHARED_BOX_ADDRESS } else { (first + index) as i64 };
         }
         let typed = |value: Value| (self.get(value), graph.kind(value) == Kind::Reference);
         let made = site.objects.iter().map(|object| Object {

@@ -1,14 +1,18 @@
 //! The passes: on small graphs with known results, and on random ones against an interpreter.
 
+mod boxes;
 mod generate;
 mod interpret;
+mod kernels;
+mod vectors;
 mod world;
 
 use std::fs;
 use std::path::Path;
 
+use abi::{Isa, Target, X64Level};
 use generate::Random;
-use ir::Graph;
+use ir::{Graph, VectorUnit};
 use policy::strategy::{self, Entry, Gate, Pass as _};
 use policy::{Level, Policy};
 use scorch_optimizer::fold::Folder;
@@ -16,9 +20,12 @@ use scorch_optimizer::passes::{self, Checked, Options, Pass};
 use world::World;
 
 fn optimize(graph: Graph, options: Options) -> Graph {
+    optimize_by(&Policy::default(), graph, options)
+}
+
+fn optimize_by(policy: &Policy, graph: Graph, options: Options) -> Graph {
     let options = Options { may_speculate: true, check: true, ..options };
-    let policy = Policy::default();
-    passes::optimize(Folder::new(graph, &mut World), &policy, "", options, &mut Gate::new(&policy.settings))
+    passes::optimize(Folder::new(graph, &mut World), policy, "", options, &mut Gate::new(&policy.settings))
         .unwrap_or_else(|broken| panic!("{broken}"))
 }
 
@@ -33,7 +40,7 @@ fn run_passes(text: &'static str, list: impl IntoIterator<Item = Pass>) -> Resul
     let options = Options {
         may_speculate: true,
         check: true,
-        has_vectors: true,
+        vectors: VectorUnit::of(Target::X64(X64Level::V3)),
         prefers_pointers: true,
         ..Options::default()
     };
@@ -115,19 +122,43 @@ fn division_by_a_constant_is_exact_without_dividing() {
     }
 }
 
+/// Every level with every processor.
+fn options(seed: u64) -> Options {
+    let targets = [Isa::X64, Isa::Ppc64le].map(Target::all).concat();
+    let target = targets[seed as usize % targets.len()];
+    Options {
+        level: if seed.is_multiple_of(3) { Level::Warm } else { Level::Hot },
+        vectors: VectorUnit::of(target),
+        prefers_pointers: target.isa() == Isa::Ppc64le,
+        ..Options::default()
+    }
+}
+
+/// Otherwise the next test would say nothing about it.
+#[test]
+fn random_programs_give_every_pass_work() {
+    for name in passes::PASSES.iter().map(|pass| pass.info().name) {
+        let mut without = Policy::default();
+        without.settings.passes.disabled_passes.push(name.into());
+        let matters = |&seed: &u64| {
+            let text = |policy| optimize_by(policy, generate::program(seed), options(seed)).to_string();
+            text(&without) != text(&Policy::default())
+        };
+        assert_eq!((0..1000).filter(matters).take(5).count(), 5, "programs that {name} changes");
+    }
+}
+
 /// `SCORCH_PROGRAMS` sets how many programs to try.
 #[test]
 fn random_programs_behave_the_same_when_optimized() {
     let count = std::env::var("SCORCH_PROGRAMS").map_or(1000, |count| count.parse().unwrap());
-    let (mut finished, mut lost_bets) = (0, 0);
+    let (mut finished, mut lost_bets, mut vector_loops, mut boxes) = (0, 0, 0, 0);
     for seed in 0..count {
         let original = generate::program(seed);
         assert_eq!(ir::verify(&original), Ok(()));
-        let level = if seed % 3 == 0 { Level::Warm } else { Level::Hot };
-        let optimized = optimize(
-            original.clone(),
-            Options { level, prefers_pointers: seed % 2 == 0, ..Options::default() },
-        );
+        let optimized = optimize(original.clone(), options(seed));
+        vector_loops += optimized.vector_loops.len() as u64;
+        boxes += u64::from(optimized.to_string().contains(" box "));
         let mut random = Random(!seed);
         for _ in 0..8 {
             let arguments = generate::arguments(&mut random);
@@ -151,4 +182,8 @@ fn random_programs_behave_the_same_when_optimized() {
         }
     }
     assert!(finished > 4 * count && lost_bets > 0, "{finished} runs finished, and {lost_bets} lost a bet");
+    assert!(
+        vector_loops.min(boxes) > count / 20,
+        "{vector_loops} vector loops, and {boxes} programs with virtual boxes"
+    );
 }

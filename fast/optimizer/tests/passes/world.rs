@@ -1,7 +1,7 @@
 //! A small VM for the passes to ask about.
 //!
 //! `c0` is `Object`, `c1` a class with two int fields and a reference field, `c2` its final subclass, `c3` is
-//! `int[]` and `c4` an interface. The object `o0` is a `c1`.
+//! `int[]` and `c4` an interface. `c6` is a box of an int. The object `o0` is a `c1`, and `o1` the shared box of 0.
 
 use std::sync::Arc;
 
@@ -13,6 +13,8 @@ use abi::{BasicType, ClassId, MethodId, ObjectId};
 pub const BASE: ClassId = ClassId(1);
 pub const DERIVED: ClassId = ClassId(2);
 pub const INTS: ClassId = ClassId(3);
+pub const BOX: ClassId = ClassId(6);
+pub const SHARED_BOX: ObjectId = ObjectId(1);
 
 pub struct World;
 
@@ -24,7 +26,7 @@ macro_rules! unknown {
 
 impl Oracle for World {
     fn class(&mut self, class: ClassId) -> Arc<ClassFacts> {
-        let name = ["java/lang/Object", "Base", "Derived", "[I", "Face", "int"][class.0 as usize];
+        let name = ["java/lang/Object", "Base", "Derived", "[I", "Face", "int", "Box"][class.0 as usize];
         Arc::new(ClassFacts {
             name: name.as_bytes().into(),
             layout: if class == INTS { Layout::PrimitiveArray } else { Layout::Instance },
@@ -33,7 +35,7 @@ impl Oracle for World {
             component: (class == INTS).then_some((BasicType::Int, ClassId(5))),
             instance_size: 24,
             display_offset: if name == "Face" { 0 } else { 36 },
-            is_exact: class == DERIVED || class == INTS,
+            is_exact: class == DERIVED || class == INTS || class == BOX,
             is_primitive: name == "int",
             has_finalizer: false,
             is_boot: true,
@@ -44,8 +46,21 @@ impl Oracle for World {
         sub == sup || sup == ClassId(0) || (sub, sup) == (DERIVED, BASE)
     }
 
-    fn object_class(&mut self, _: ObjectId) -> ClassId {
-        BASE
+    fn object_class(&mut self, object: ObjectId) -> ClassId {
+        if object == SHARED_BOX { BOX } else { BASE }
+    }
+
+    fn field_at(&mut self, holder: ClassId, offset: i32, is_static: bool) -> Option<FieldFacts> {
+        (holder == BOX).then_some(FieldFacts {
+            holder,
+            offset,
+            ty: BasicType::Int,
+            is_static,
+            is_volatile: false,
+            is_final: true,
+            is_constant: false,
+            is_stable: false,
+        })
     }
 
     fn mirror(&mut self, class: ClassId) -> ObjectId {
@@ -72,7 +87,6 @@ impl Oracle for World {
         resolve_constant(ClassId, u16) -> Option<Constant>;
         select(ClassId, MethodId) -> Option<MethodId>;
         field_named(ClassId, Box<[u8]>) -> Option<FieldFacts>;
-        field_at(ClassId, i32, bool) -> Option<FieldFacts>;
         array_length(ObjectId) -> Option<i32>;
         field_value(ObjectId, FieldFacts) -> Option<Constant>;
         stable_element(ObjectId, i32) -> Option<Constant>;

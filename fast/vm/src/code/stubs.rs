@@ -65,8 +65,7 @@ pub struct Stubs {
 }
 
 impl Stubs {
-    pub(crate) fn new(card_table: u32) -> Option<Self> {
-        let target = Target::host();
+    pub(crate) fn new(target: Target, card_table: u32) -> Option<Self> {
         let jumps = Jumps::new(target)?;
         let baseline::SharedCode { mut code, layout } = baseline::shared_code(target);
         let mut unfilled = Vec::new();

@@ -24,6 +24,7 @@ mod remote;
 mod report;
 mod settings;
 mod state;
+mod target;
 mod topic;
 mod transfer;
 mod triggers;
@@ -58,6 +59,8 @@ use crate::code::Body;
 use crate::{Options, Scope, vm};
 
 pub struct Jit {
+    /// What all code is made for.
+    pub(crate) target: abi::Target,
     policy: settings::CurrentPolicy,
     log: Option<LogFile>,
     /// Writes to `log`.
@@ -99,18 +102,22 @@ impl Jit {
             profiles if profiles.disable_profiler_thread => Reclaiming::ByLastOwner,
             _ => Reclaiming::BySweep,
         };
+        let report = report::Report::new(&settings.diagnostics)?;
+        let policy = match &log {
+            Some(log) => Policy::logging(settings, Box::new(log.clone())),
+            None => Policy::new(settings),
+        };
+        let target = target::choose(options);
+        let journal = log.clone().map(|log| Box::new(Journal::new(Box::new(log), &options.program, target)));
+        target::record_choice(&policy, options);
         Ok(Self {
-            report: report::Report::new(&settings.diagnostics)?,
-            policy: match &log {
-                Some(log) => Policy::logging(settings, Box::new(log.clone())).into(),
-                None => Policy::new(settings).into(),
-            },
-            journal: log
-                .clone()
-                .map(|log| Box::new(Journal::new(Box::new(log), &options.program, abi::Target::host()))),
+            target,
+            report,
+            policy: policy.into(),
+            journal,
             log,
             bisection: bisection::Bisection::default(),
-            heritage: cached::Heritage::new(options),
+            heritage: cached::Heritage::new(options, target),
             remote: OnceLock::new(),
             queue: Queue::default(),
             has_compiler: OnceLock::new(),

@@ -1,7 +1,7 @@
 //! `-Xcheck:jit=targets`: each compilation is also made for the other instruction set, and thrown away.
 
 use abi::question::Session;
-use abi::{Isa, Target, X64Features};
+use abi::{Isa, Target};
 
 use super::oracle::VmOracle;
 use crate::{MethodRef, vm};
@@ -9,10 +9,8 @@ use crate::{MethodRef, vm};
 /// The method's size picks the generation, so that all occur and a failure can be repeated.
 fn target(method: MethodRef) -> Option<Target> {
     let size = method.code().filter(|_| vm().options.check_other_target)?.bytes().len();
-    Some(match vm().stubs.target.isa() {
-        Isa::X64 => Target::Ppc64le { generation: [8, 9, 10][size % 3] },
-        Isa::Ppc64le => Target::X64(X64Features { v3: size % 2 == 0 }),
-    })
+    let others = Target::all(if Isa::HOST == Isa::X64 { Isa::Ppc64le } else { Isa::X64 });
+    Some(others[size % others.len()])
 }
 
 pub(super) fn compile_cold(method: MethodRef) {

@@ -3,20 +3,41 @@
 //! Other threads may write the arrays meanwhile. No bound or address here depends on their contents, so
 //! that can only change which of the values is seen.
 
-/// Runs `body`, which must be inlined, as code for the best instructions that this processor has.
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use abi::{Target, X64Level};
+
+static LEVEL: AtomicU8 = AtomicU8::new(X64Level::V2 as u8);
+
+/// Has the kernels follow the choice that was made for generated code.
+///
+/// # Panics
+/// If this processor lacks the instructions.
+pub(crate) fn use_instructions_of(target: Target) {
+    assert!(Target::host().and_older().contains(&target));
+    if let Target::X64(level) = target {
+        LEVEL.store(level as u8, Relaxed);
+    }
+}
+
+/// Whether kernels may use the instructions of this level. If so, the processor has them.
+#[inline(always)]
+pub fn may_use(level: X64Level) -> bool {
+    LEVEL.load(Relaxed) >= level as u8
+}
+
+/// Runs `body`, which must be inlined, as code for AVX2 if that may be used.
 #[inline(always)]
 pub fn vectorized<T>(body: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    {
+    if may_use(X64Level::V3) {
         #[target_feature(enable = "avx2,bmi1,bmi2")]
         fn wide<T>(body: impl FnOnce() -> T) -> T {
             body()
         }
-        use std::arch::is_x86_feature_detected as has;
-        if has!("avx2") && has!("bmi1") && has!("bmi2") {
-            // SAFETY: the processor has those instructions.
-            return unsafe { wide(body) };
-        }
+        // SAFETY: the processor has those instructions.
+        return unsafe { wide(body) };
     }
     body()
 }
@@ -259,6 +280,7 @@ mod tests {
 
     #[test]
     fn a_difference_is_found_at_every_position_of_every_length() {
+        use_instructions_of(Target::host());
         for length in 0..150 {
             let same = vec![7u8; length];
             assert_eq!((mismatch(&same, &same), ascii_prefix(&same)), (length, length));

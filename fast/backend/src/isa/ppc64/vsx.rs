@@ -3,7 +3,7 @@
 //! A vector of the IR takes two registers' worth, one after the other. POWER8 loads and stores a register with
 //! its doublewords exchanged, which no lanewise operation notices.
 
-use ir::{Lanewise, Step, Storage, Stream, VECTOR_BYTES, VectorLoop};
+use ir::{Lanewise, Mapping, Step, Storage, Stream, VectorLoop};
 use masm::Width::{W32, W64};
 use masm::ppc64::{ADDRESS, Assembler, Cr, SPARE, VALUE, Vr, ZERO};
 use masm::{AnyReg, BinaryOp, Cond, MacroAssembler, Mem, Reg, Size};
@@ -78,7 +78,7 @@ impl Writer<'_> {
 
     fn make_splats(&mut self) {
         self.masm.vxor(ZEROS, ZEROS, ZEROS);
-        for (&step, &vector) in self.body.steps.iter().zip(&self.vectors) {
+        for (&step, vector) in self.body.steps.iter().zip(self.vectors.clone()) {
             match step {
                 Step::Splat(input) => match self.inputs[usize::from(input)] {
                     (AnyReg::Floating(double), ir::Kind::Double) => {
@@ -88,19 +88,29 @@ impl Writer<'_> {
                         self.masm.xscvdpspn(vector, float);
                         self.masm.vspltw(vector, vector, 0);
                     }
-                    (AnyReg::General(integer), _) => {
-                        self.masm.mtvsrd(vector, integer);
-                        match self.body.lane_shift {
-                            0 => self.masm.vspltb(vector, vector, 7),
-                            1 => self.masm.vsplth(vector, vector, 3),
-                            2 => self.masm.vspltw(vector, vector, 1),
-                            _ => self.masm.xxpermdi(vector, vector, vector, 0),
-                        }
-                    }
+                    (AnyReg::General(integer), kind) => self.splat(vector, integer, kind),
                 },
+                Step::Constant(bits) => {
+                    self.masm.constant(SPARE, bits);
+                    self.splat(vector, SPARE, ir::Kind::Long);
+                }
                 Step::Reduce(_, _, start) => self.masm.vor(vector, self.vectors[usize::from(start)], ZEROS),
                 _ => {}
             }
+        }
+    }
+
+    fn splat(&mut self, vector: Vr, integer: Reg, kind: ir::Kind) {
+        if kind == ir::Kind::Int {
+            self.masm.mtvsrwa(vector, integer)
+        } else {
+            self.masm.mtvsrd(vector, integer)
+        }
+        match self.body.lane_shift {
+            0 => self.masm.vspltb(vector, vector, 7),
+            1 => self.masm.vsplth(vector, vector, 3),
+            2 => self.masm.vspltw(vector, vector, 1),
+            _ => self.masm.xxpermdi(vector, vector, vector, 0),
         }
     }
 
@@ -120,7 +130,7 @@ impl Writer<'_> {
             let first = Mem::at(self.general(stream.array), stream.offset);
             self.masm.load_address(pointer, first.indexed(pointer, stream.storage.size_shift().into()));
         }
-        let copies = (VECTOR_BYTES / REGISTER_BYTES) as i32;
+        let copies = (self.body.bytes / REGISTER_BYTES) as i32;
         for stream in self.body.steps.iter().filter_map(|step| step.stream()) {
             (0..copies).for_each(|copy| self.keep_offset(stream, copy));
         }
@@ -168,9 +178,10 @@ impl Writer<'_> {
         for (position, &step) in self.body.steps.iter().enumerate() {
             let own = self.vectors[position];
             match step {
-                Step::Splat(_) => {}
+                Step::Splat(_) | Step::Constant(_) => {}
                 Step::Load(stream) => self.load(own, stream, copy),
                 Step::Store(stream, value) => self.store(self.vector(value), stream, copy),
+                Step::Map(op, value) => self.map(op, own, self.vector(value)),
                 Step::Combine(op, a, b) => self.combine(op, own, self.vector(a), self.vector(b)),
                 Step::Reduce(op, value, _) => self.combine(op, own, own, self.vector(value)),
             }
@@ -247,18 +258,40 @@ impl Writer<'_> {
             Lanewise::Or => A::vor,
             Lanewise::Xor => A::vxor,
             Lanewise::Mul if lane == 1 => |masm, dst, a, b| masm.vmladduhm(dst, a, b, ZEROS),
-            Lanewise::Mul => A::vmuluwm,
-            Lanewise::Min => A::vminsw,
-            Lanewise::Max => A::vmaxsw,
-            Lanewise::Shr => A::vsraw,
+            Lanewise::Mul => by_width(A::vmuluwm, A::vmulld),
+            Lanewise::Min => by_width(A::vminsw, A::vminsd),
+            Lanewise::Max => by_width(A::vmaxsw, A::vmaxsd),
+            Lanewise::Shr => by_width(A::vsraw, A::vsrad),
             Lanewise::Shl => by_width(A::vslw, A::vsld),
             Lanewise::Ushr => by_width(A::vsrw, A::vsrd),
+            Lanewise::RotateLeft => by_width(A::vrlw, A::vrld),
+            Lanewise::Equal => by_width(A::vcmpequw, A::vcmpequd),
+            Lanewise::Less => by_width(A::vcmpgtsw, A::vcmpgtsd),
             Lanewise::FloatAdd => by_width(A::xvaddsp, A::xvadddp),
             Lanewise::FloatSub => by_width(A::xvsubsp, A::xvsubdp),
             Lanewise::FloatMul => by_width(A::xvmulsp, A::xvmuldp),
             Lanewise::FloatDiv => by_width(A::xvdivsp, A::xvdivdp),
+            Lanewise::FloatEqual => by_width(A::xvcmpeqsp, A::xvcmpeqdp),
+            Lanewise::FloatLess => by_width(A::xvcmpgtsp, A::xvcmpgtdp),
+            Lanewise::FloatLessOrEqual => by_width(A::xvcmpgesp, A::xvcmpgedp),
         };
-        instruction(self.masm, dst, a, b);
+        let is_exchanged = matches!(op, Lanewise::Less | Lanewise::FloatLess | Lanewise::FloatLessOrEqual);
+        if is_exchanged { instruction(self.masm, dst, b, a) } else { instruction(self.masm, dst, a, b) }
+    }
+
+    fn map(&mut self, op: Mapping, dst: Vr, src: Vr) {
+        match (op, self.body.lane_shift) {
+            (Mapping::Sqrt, 2) => self.masm.xvsqrtsp(dst, src),
+            (Mapping::Sqrt, _) => self.masm.xvsqrtdp(dst, src),
+            (Mapping::Floor, _) => self.masm.xvrdpim(dst, src),
+            (Mapping::Ceil, _) => self.masm.xvrdpip(dst, src),
+            (Mapping::Rint, _) => self.masm.xvrdpic(dst, src),
+            (Mapping::ToFloating, 2) => self.masm.xvcvsxwsp(dst, src),
+            (Mapping::ToFloating, _) => self.masm.xvcvsxddp(dst, src),
+            (Mapping::ToInteger, 2) => self.masm.xvcvspsxws(dst, src),
+            (Mapping::ToInteger, _) => self.masm.xvcvdpsxds(dst, src),
+            (Mapping::FloatToDouble | Mapping::DoubleToFloat, _) => unreachable!("POWER has no {op:?}"),
+        }
     }
 
     /// Combines the reduction with rotations of itself, until each lane has the result.

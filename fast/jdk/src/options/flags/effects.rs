@@ -31,6 +31,7 @@ impl Options {
         agents.expect_dynamic = flags.given(flag::EnableDynamicAgentLoading) == Some(true);
         vm.stack_size = flags.get(flag::ThreadStackSize).saturating_mul(1024);
         vm.code_memory = flags.given(flag::ReservedCodeCacheSize).filter(|&size| size != 0);
+        (vm.use_avx, vm.max_vector_size) = (flags.given(flag::UseAVX), flags.given(flag::MaxVectorSize));
         vm.keep_stack_traces = !flags.get(flag::OmitStackTraceInFastThrow);
         vm.interpret_only |= !flags.get(flag::UseCompiler) || flags.get(flag::TieredStopAtLevel) == 0;
         vm.heap.threads = positive(flags.get(flag::ParallelGCThreads))
@@ -84,6 +85,7 @@ impl Options {
         let flags = &self.flags;
         let switches = [
             (!flags.get(flag::BackgroundCompilation), "disableAsyncCompilation"),
+            (!flags.get(flag::UseSuperWord), "disableVectorization"),
             (flags.get(flag::PrintCompilation), "verbose"),
             (flags.get(flag::DumpPerfMapAtExit), "perfMap"),
         ];

@@ -35,7 +35,7 @@ const SWITCHES: &str = "AggressiveHeap AllowRedefinitionToAddDeleteMethods Allow
     UseGCOverheadLimit UseGCStartupHints UseHeavyMonitors UseHugeTLBFS UseInterpreter UseJITServer \
     UseJVMCICompiler UseJVMCINativeLibrary UseLargePages UseLoopPredicate UseMaximumCompactionOnSystemGC \
     UseNotificationThread UseNUMA UseNUMAInterleaving UseOnStackReplacement UseParallelGC UseSerialGC UseSHA \
-    UseSharedSpaces UseShenandoahGC UseSHM UseSignalChaining UseStringDeduplication UseSuperWord \
+    UseSharedSpaces UseShenandoahGC UseSHM UseSignalChaining UseStringDeduplication \
     UseThreadPriorities UseTLAB UseTransparentHugePages UseVectorCmov UseXMMForArrayCopy UseZGC \
     VerifyAfterGC VerifyBeforeGC ZProactive ZUncommit \
     AOTClassLinking AutoCreateSharedArchive RecordDynamicDumpInfo UseCompactObjectHeaders ZGenerational";
@@ -53,7 +53,7 @@ const NUMBERS: &str = "AdaptiveSizePolicyWeight AllocatePrefetchDistance Allocat
     LargePageSizeInBytes LoopStripMiningIter LoopUnrollLimit MarkStackSize MarkStackSizeMax \
     MarkSweepAlwaysCompactCount MarkSweepDeadRatio MaxGCMinorPauseMillis MaxGCPauseMillis MaxHeapFreeRatio \
     MaxInlineLevel MaxInlineSize MaxMetaspaceExpansion MaxMetaspaceFreeRatio MaxMetaspaceSize MaxNodeLimit \
-    MaxRecursiveInlineLevel MaxTenuringThreshold MaxTrivialSize MaxVectorSize MetaspaceSize \
+    MaxRecursiveInlineLevel MaxTenuringThreshold MaxTrivialSize MetaspaceSize \
     MinHeapDeltaBytes MinHeapFreeRatio MinHeapSize MinInliningThreshold MinMetaspaceExpansion \
     MinMetaspaceFreeRatio MinRAMFraction MinSurvivorRatio MinTLABSize NewRatio NmethodSweepActivity \
     NodeLimitFudgeFactor NonNMethodCodeHeapSize NonProfiledCodeHeapSize OldPLABSize OldSize \
@@ -63,7 +63,7 @@ const NUMBERS: &str = "AdaptiveSizePolicyWeight AllocatePrefetchDistance Allocat
     StackRedPages StackReservedPages StackShadowPages StackYellowPages StringDeduplicationAgeThreshold \
     StringTableSize SurvivorRatio TargetSurvivorRatio ThreadPriorityPolicy Tier2CompileThreshold \
     Tier3CompileThreshold Tier3InvocationThreshold Tier4CompileThreshold Tier4InvocationThreshold TLABSize \
-    TrimNativeHeapInterval TypeProfileLevel TypeProfileWidth UseAVX UseSSE VMThreadStackSize YoungPLABSize \
+    TrimNativeHeapInterval TypeProfileLevel TypeProfileWidth UseSSE VMThreadStackSize YoungPLABSize \
     ZUncommitDelay LockingMode";
 
 const TEXTS: &str = "AllocateHeapAt ArchiveClassesAtExit CompilationMode CompileCommandFile CompileOnly \

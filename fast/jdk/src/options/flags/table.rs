@@ -67,6 +67,12 @@ flags! {
     Product BackgroundCompilation: Switch = "true";
     /// exclude,METHOD and compileonly,METHOD; others change nothing
     Product CompileCommand: List = "";
+    /// on x86-64, 2 leaves AVX-512 unused, and 1 or 0 AVX2 too
+    Product UseAVX: Count = "3";
+    /// with AVX-512, vectors have 64 bytes if this allows it, and else 32
+    Product MaxVectorSize: Count = "64";
+    /// loops may be vectorized
+    Product UseSuperWord: Switch = "true";
     /// the largest Integer that boxing shares
     Product AutoBoxCacheMax: Size = "127";
     /// hot code throws shared exceptions without a trace

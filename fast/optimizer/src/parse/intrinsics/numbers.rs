@@ -2,7 +2,7 @@
 
 use abi::body::Speculation;
 use abi::runtime::LeafCall;
-use abi::{Kind, Target};
+use abi::{Kind, Target, X64Level};
 use ir::{Binary, Condition, Constant, Op, Unary, Value};
 
 use super::{Call, Parser, Step};
@@ -31,7 +31,7 @@ impl Parser<'_, '_, '_> {
         if let Some(result) = self.transcendental(call) {
             return Some(Ok(result));
         }
-        let has_fused = !matches!(self.context.target, Target::X64(features) if !features.v3);
+        let has_fused = self.context.target != Target::X64(X64Level::V2);
         Some(Ok(match (call.name, call.arguments) {
             ("min" | "max", &[a, b]) if !kind.is_floating() => {
                 let condition = if call.name == "min" { Condition::Lt } else { Condition::Gt };

@@ -42,11 +42,11 @@ pub(super) struct Heritage {
 }
 
 impl Heritage {
-    pub fn new(options: &Options) -> Self {
+    pub fn new(options: &Options, target: Target) -> Self {
         let settings =
             Settings { server: Default::default(), diagnostics: Default::default(), ..options.jit.clone() };
         Self {
-            environment: Digest::of(&(Target::host(), settings, options.check_jit)).short(),
+            environment: Digest::of(&(target, settings, options.check_jit)).short(),
             program: Digest::of(&options.program).short() | 1,
             kin: kin::Kin::default(),
             varying: Mutex::default(),
