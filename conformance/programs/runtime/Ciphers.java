@@ -1,3 +1,5 @@
+// variant: -XX:UseAVX=0
+// variant: -XX:UseAVX=2
 import static support.Check.*;
 
 import java.security.MessageDigest;
@@ -42,9 +44,9 @@ public class Ciphers {
             byte[] start = Arrays.copyOfRange(DATA, i, i + cipher.getBlockSize());
             // The counter carries into its high half, or wraps.
             if (i % 4 == 1) Arrays.fill(start, i % 8 == 1 ? 0 : start.length / 2, start.length, (byte) -1);
-            start[start.length - 1] -= 3;
+            start[start.length - 1] -= 3 + i / 16 * 9;
             var parameters = mode.equals("ECB") ? null : mode.equals("GCM") ? new GCMParameterSpec(128, start, 0, 12 + i % 2) : new IvParameterSpec(start);
-            int size = (i == 41 && isAes && !mode.equals("CFB") ? 66_000 : 16 * (i / 2)) + (isStream ? i * 5 % 16 : 0);
+            int size = (i == 41 && isAes && !mode.equals("CFB") ? 66_000 : 16 * (i < 20 ? i / 2 : 2 * i - 30)) + (isStream ? i * 5 % 16 : 0);
             int from = 20, to = new int[] {20, 3, 19, 21, 37}[i % 5], first = RANDOM.nextInt(Math.min(size, 40) + 1);
 
             byte[] text = Arrays.copyOf(DATA, size + 80), secret = i % 2 == 0 ? text : new byte[size + 80];

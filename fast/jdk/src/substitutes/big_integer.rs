@@ -1,5 +1,5 @@
 //! `BigInteger`'s inner loops. Its numbers are ints, the most significant first. Products are made of copies in 64-bit
-//! limbs, the least significant first, a column at a time.
+//! limbs, the least significant first, a row at a time.
 
 use abi::BasicType;
 use smallvec::SmallVec;
@@ -10,6 +10,7 @@ use super::{Signature, Span, substitutes};
 
 type Ints<'s> = Span<'s, u32>;
 type Limbs = SmallVec<[u64; 64]>;
+type Product = SmallVec<[u64; 128]>;
 
 /// More multiplications of limbs than this are done where the collector need not wait for them.
 const LONG_WORK: usize = 1 << 16;
@@ -52,10 +53,14 @@ fn number(ints: Ints<'_>, length: usize) -> Option<Ints<'_>> {
 
 #[inline(always)]
 fn load(limbs: &mut Limbs, number: Ints<'_>) {
+    limbs.resize(number.len().div_ceil(2), 0);
+    let limbs = limbs.as_mut_slice();
     number.read(|ints| {
         let (odd, pairs) = ints.as_rchunks();
-        limbs.extend(pairs.iter().rev().map(|&[high, low]| u64::from(high) << 32 | u64::from(low)));
-        odd.iter().for_each(|&highest| limbs.push(highest.into()));
+        for (limb, &[high, low]) in limbs.iter_mut().zip(pairs.iter().rev()) {
+            *limb = u64::from(high) << 32 | u64::from(low);
+        }
+        odd.iter().for_each(|&highest| limbs[pairs.len()] = highest.into());
     })
 }
 
@@ -73,65 +78,58 @@ fn store<'s>(number: Ints<'s>, limbs: &[u64]) -> Local<'s> {
     number.array()
 }
 
-/// A sum of products, in three limbs.
-#[derive(Clone, Copy, Default)]
-struct Sum([u64; 3]);
-
-impl Sum {
-    #[inline(always)]
-    fn add(&mut self, other: [u64; 3]) {
-        let (low, carries) = self.0[0].overflowing_add(other[0]);
-        let (middle, carries) = self.0[1].carrying_add(other[1], carries);
-        self.0 = [low, middle, self.0[2] + other[2] + u64::from(carries)];
-    }
-
-    #[inline(always)]
-    fn add_product(&mut self, a: u64, b: u64) {
-        let (low, high) = a.carrying_mul(b, 0);
-        self.add([low, high, 0]);
-    }
-
-    /// Adds `a[i] * b[column - i]` for each `i` that both have.
-    #[inline(always)]
-    fn add_column(&mut self, a: &[u64], b: &[u64], column: usize) {
-        let (start, end) = ((column + 1).saturating_sub(b.len()), a.len().min(column + 1));
-        if start < end {
-            let (a, b) = (&a[start..end], &b[column + 1 - end..][..end - start]);
-            let ((a_fours, a_rest), (b_rest, b_fours)) = (a.as_chunks::<4>(), b.as_rchunks::<4>());
-            for (a, b) in a_fours.iter().zip(b_fours.iter().rev()) {
-                (0..4).for_each(|index| self.add_product(a[index], b[3 - index]));
-            }
-            a_rest.iter().zip(b_rest.iter().rev()).for_each(|(&a, &b)| self.add_product(a, b));
+/// Adds `a * factor` to the first limbs of `sum`, and gives the carry. Four limbs at a time go through two unbroken
+/// chains of additions, so that the carry can stay in the processor's flag.
+#[inline(always)]
+fn add_row(sum: &mut [u64], a: &[u64], factor: u64) -> u64 {
+    let ((sums, last_sums), (fours, last)) = (sum[..a.len()].as_chunks_mut::<4>(), a.as_chunks::<4>());
+    let mut carry = 0;
+    for (sum, a) in sums.iter_mut().zip(fours) {
+        let (mut low, mut high, mut carries) = ([0; 4], [carry; 5], false);
+        for index in 0..4 {
+            (low[index], high[index + 1]) = a[index].carrying_mul(factor, 0);
         }
-    }
-
-    /// The same, or without `b` for the square of `a`, in which most products occur twice.
-    #[inline(always)]
-    fn add_column_or_square(&mut self, a: &[u64], b: Option<&[u64]>, column: usize) {
-        if let Some(b) = b {
-            return self.add_column(a, b, column);
+        for index in 0..4 {
+            (low[index], carries) = low[index].carrying_add(sum[index], carries);
         }
-        let mut half = Self::default();
-        half.add_column(&a[..column.div_ceil(2)], a, column);
-        self.add(half.0);
-        self.add(half.0);
-        if column.is_multiple_of(2) {
-            self.add_product(a[column / 2], a[column / 2]);
+        (carry, carries) = (high[4].carrying_add(0, carries).0, false);
+        for index in 0..4 {
+            (sum[index], carries) = low[index].carrying_add(high[index], carries);
         }
+        carry = carry.carrying_add(0, carries).0;
     }
+    for (sum, &a) in last_sums.iter_mut().zip(last) {
+        (*sum, carry) = a.carrying_mul_add(factor, *sum, carry);
+    }
+    carry
+}
 
-    /// Takes the lowest limb away.
-    #[inline(always)]
-    fn shift(&mut self) -> u64 {
-        let lowest = self.0[0];
-        self.0 = [self.0[1], self.0[2], 0];
-        lowest
+/// Sets the zeros of `product` to `a * b`, or without `b` to the square of `a`, in which most products occur twice.
+#[inline(always)]
+fn multiply_limbs(product: &mut [u64], a: &[u64], b: Option<&[u64]>) {
+    if let Some(b) = b {
+        let (long, short) = if a.len() < b.len() { (b, a) } else { (a, b) };
+        for (row, &factor) in short.iter().enumerate() {
+            product[row + long.len()] = add_row(&mut product[row..], long, factor);
+        }
+        return;
+    }
+    for (row, &factor) in a.iter().enumerate() {
+        product[row + a.len()] = add_row(&mut product[2 * row + 1..], &a[row + 1..], factor);
+    }
+    let (mut top_bit, mut carries) = (0, false);
+    for (pair, &limb) in product.as_chunks_mut::<2>().0.iter_mut().zip(a) {
+        let (doubled, (low, high)) =
+            ([pair[0] << 1 | top_bit, pair[1] << 1 | pair[0] >> 63], limb.carrying_mul(limb, 0));
+        top_bit = pair[1] >> 63;
+        (pair[0], carries) = doubled[0].carrying_add(low, carries);
+        (pair[1], carries) = doubled[1].carrying_add(high, carries);
     }
 }
 
 /// Without `y` it squares.
 fn multiply<'s>(cx: &Scope, x: Ints<'_>, y: Option<Ints<'_>>, target: Ints<'s>) -> Option<Local<'s>> {
-    let (mut a, mut b, mut product) = (Limbs::new(), Limbs::new(), SmallVec::<[u64; 128]>::new());
+    let (mut a, mut b, mut product) = (Limbs::new(), Limbs::new(), Product::new());
     load(&mut a, x);
     y.inspect(|&y| load(&mut b, y));
     let (a, b) = (a.as_slice(), y.map(|_| b.as_slice()));
@@ -141,13 +139,7 @@ fn multiply<'s>(cx: &Scope, x: Ints<'_>, y: Option<Ints<'_>>, target: Ints<'s>) 
     let mut work = || {
         vectorized(
             #[inline(always)]
-            || {
-                let mut sum = Sum::default();
-                for (column, limb) in limbs.iter_mut().enumerate() {
-                    sum.add_column_or_square(a, b, column);
-                    *limb = sum.shift();
-                }
-            },
+            || multiply_limbs(limbs, a, b),
         )
     };
     if a.len() * other_length > LONG_WORK {
@@ -167,37 +159,31 @@ fn montgomery<'s>(
     target: Ints<'s>,
 ) -> Option<Local<'s>> {
     let length = Some(target.len()).filter(|length| length.is_multiple_of(2))?;
-    let (mut first, mut second, mut divisor, mut limbs) =
-        (Limbs::new(), Limbs::new(), Limbs::new(), Limbs::new());
+    let (mut first, mut second, mut divisor, mut product) =
+        (Limbs::new(), Limbs::new(), Limbs::new(), Product::new());
     load(&mut first, a.part(0, length)?);
     load(&mut divisor, modulus.part(0, length)?);
     if let Some(b) = b {
         load(&mut second, b.part(0, length)?);
     }
-    limbs.resize(first.len(), 0);
-    let (a, b, modulus, limbs) =
-        (first.as_slice(), b.map(|_| second.as_slice()), divisor.as_slice(), limbs.as_mut_slice());
-    // The limbs first get the multiple of the modulus that clears the low half. As each is done with, it gets a limb of
-    // the high half.
+    product.resize(length, 0);
+    let (a, b, modulus, product) =
+        (first.as_slice(), b.map(|_| second.as_slice()), divisor.as_slice(), product.as_mut_slice());
     let overflows = vectorized(
         #[inline(always)]
         || {
-            let mut sum = Sum::default();
-            for column in 0..a.len() {
-                sum.add_column_or_square(a, b, column);
-                sum.add_column(&limbs[..column], modulus, column);
-                limbs[column] = sum.0[0].wrapping_mul(inverse);
-                sum.add_product(limbs[column], modulus[0]);
-                sum.shift();
+            multiply_limbs(product, a, b);
+            // Each row adds the multiple of the modulus that clears one limb of the low half.
+            let mut carries = false;
+            for row in 0..a.len() {
+                let factor = product[row].wrapping_mul(inverse);
+                let carry = add_row(&mut product[row..], modulus, factor);
+                (product[row + a.len()], carries) = product[row + a.len()].carrying_add(carry, carries);
             }
-            for column in a.len()..2 * a.len() {
-                sum.add_column_or_square(a, b, column);
-                sum.add_column(limbs, modulus, column);
-                limbs[column - a.len()] = sum.shift();
-            }
-            sum.0[0] != 0
+            carries
         },
     );
+    let limbs = &mut product[a.len()..];
     if overflows || limbs.iter().rev().ge(modulus.iter().rev()) {
         let mut borrows = false;
         limbs

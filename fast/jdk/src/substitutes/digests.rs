@@ -95,15 +95,21 @@ fn ghash(cx: &Scope, bytes: Span<'_, u8>, state: Span<'_, u64>, key: Span<'_, u6
     Some(())
 }
 
-/// The library keeps the complement of the sum.
+/// The library keeps the state, which is the complement of the sum.
+fn crc32c(state: u32, bytes: &[u8]) -> u32 {
+    let mut digest = crc_fast::Digest::new_with_init_state(crc_fast::CrcAlgorithm::Crc32Iscsi, state.into());
+    digest.update(bytes);
+    digest.get_state() as u32
+}
+
 pub fn find_crc32c(signature: Signature<'_>) -> Option<Substitute> {
     substitutes! { signature;
         b"updateBytes", b"(I[BII)I" => |cx, state: i32, bytes: Span<'_, u8>, start: usize, end: usize| {
-            Some(!bytes.between(start, end)?.sum(cx, !state as u32, crc32c::crc32c_append) as i32)
+            Some(bytes.between(start, end)?.sum(cx, state as u32, crc32c) as i32)
         };
         b"updateDirectByteBuffer", b"(IJII)I" => |cx, state: i32, address: i64, start: usize, end: usize| {
-            let sum = sum_memory(cx, !state as u32, address + start as i64, end.checked_sub(start)?, crc32c::crc32c_append);
-            sum.map(|sum| !sum as i32).map_err(|thrown| cx.catch(thrown)).ok()
+            let sum = sum_memory(cx, state as u32, address + start as i64, end.checked_sub(start)?, crc32c);
+            sum.map(|sum| sum as i32).map_err(|thrown| cx.catch(thrown)).ok()
         };
     }
 }

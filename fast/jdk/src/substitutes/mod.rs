@@ -2,7 +2,6 @@
 //!
 //! Each declines the arguments for which the bytecode would throw, so exceptions stay the library's own.
 
-#[cfg(target_arch = "x86_64")]
 mod aes;
 mod base64;
 mod big_integer;
@@ -34,7 +33,6 @@ pub fn find(method: &Method) -> Option<Substitute> {
         | b"sun/security/provider/SHA"
         | b"sun/security/provider/SHA2"
         | b"sun/security/provider/SHA5" => digests::find,
-        #[cfg(target_arch = "x86_64")]
         b"com/sun/crypto/provider/AESCrypt"
         | b"com/sun/crypto/provider/ElectronicCodeBook"
         | b"com/sun/crypto/provider/CipherBlockChaining"

@@ -22,7 +22,7 @@ pub fn find_latin1(signature: Signature<'_>) -> Option<Substitute> {
             Some(index(from, text.between(from, end)?.read(|text| kernels::find_byte(text, wanted as u8))))
         };
         b"indexOf", b"([BI[BII)I" => |_, text: Bytes<'_>, end: usize, wanted: Bytes<'_>, length: usize, from: usize| {
-            search(text.between(from, end)?, from, wanted.part(0, length)?, kernels::find_bytes)
+            search(text.between(from, end)?, from, wanted.part(0, length)?, kernels::find_text)
         };
         b"inflate", b"([BI[CII)V" | b"([BI[BII)V" => |_, source: Bytes<'_>, from: usize, target: Chars<'_>, to: usize, count: usize| {
             target.part(to, count)?.write_from(source.part(from, count)?, kernels::inflate)
@@ -41,10 +41,10 @@ pub fn find_utf16(signature: Signature<'_>) -> Option<Substitute> {
             Some(index(from, text.between(from, end)?.read(|text| kernels::find_char(text, wanted))))
         };
         b"indexOfUnsafe", b"([BI[BII)I" => |_, text: Chars<'_>, end: usize, wanted: Chars<'_>, length: usize, from: usize| {
-            search(text.between(from, end)?, from, wanted.part(0, length)?, kernels::find_in_chars)
+            search(text.between(from, end)?, from, wanted.part(0, length)?, kernels::find_text)
         };
         b"indexOfLatin1Unsafe", b"([BI[BII)I" => |_, text: Chars<'_>, end: usize, wanted: Bytes<'_>, length: usize, from: usize| {
-            search(text.between(from, end)?, from, wanted.part(0, length)?, kernels::find_in_chars)
+            search(text.between(from, end)?, from, wanted.part(0, length)?, kernels::find_text)
         };
         b"compress", b"([CI[BII)I" | b"([BI[BII)I" => |_, source: Chars<'_>, from: usize, target: Bytes<'_>, to: usize, count: usize| {
             compress(source.part(from, count)?, target.part(to, count)?, 0xff)

@@ -347,6 +347,22 @@ impl Generator {
         self.merge(breaks, count);
     }
 
+    /// Tries a few times to change a place atomically.
+    fn retry(&mut self) {
+        let (zero, tries) = (self.constant(Int, 0), self.constant(Int, 3));
+        self.loop_with((Condition::Lt, 1), [zero, tries], true, |this| {
+            let (access, address) = this.int_place();
+            let (seen, error) = (this.value(Op::Load(access), Int, &address), this.expression(Int, 0));
+            let values = [this.value(Op::Binary(Or), Int, &[seen, error]), this.expression(Int, 1)];
+            let stored = this.value(
+                Op::Atomic(ir::Atomic::CompareAndSet, access),
+                Int,
+                &[&address[..], &values].concat(),
+            );
+            this.leave_unless((Condition::Eq, stored, zero));
+        });
+    }
+
     fn statements(&mut self, depth: u32) {
         for _ in 0..=self.random.below(2 + depth as usize) {
             self.statement(depth);
@@ -361,9 +377,10 @@ impl Generator {
     fn statement(&mut self, depth: u32) {
         let link = Access::at(Storage::Reference, 16, Alias::Field(BASE));
         let object_variable = 4 + self.random.below(2);
-        match self.random.below(if depth == 0 { 12 } else { 27 }) {
+        match self.random.below(if depth == 0 { 12 } else { 28 }) {
             0 | 22 | 23 => self.box_statement(),
-            24.. => self.kernel(),
+            24..=26 => self.kernel(),
+            27 => self.retry(),
             1 | 2 => self.assign(3),
             3..=5 => {
                 let value = self.expression(Int, 2);

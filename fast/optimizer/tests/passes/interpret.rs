@@ -163,6 +163,15 @@ impl Machine<'_> {
                     self.heap.push(Object { class: inputs[0], length, ..Object::default() });
                     self.heap.len() as i64 - 1
                 }
+                Op::Atomic(ir::Atomic::CompareAndSet, access) => {
+                    let cell = &mut self.cell(access, &inputs).0;
+                    let stores = *cell == inputs[inputs.len() - 2];
+                    if stores {
+                        *cell = inputs[inputs.len() - 1];
+                    }
+                    stores.into()
+                }
+                Op::Leaf(abi::runtime::LeafCall::BackOff) => 0,
                 Op::Boxed => inputs[2],
                 Op::VectorLoop(body) => self.vector_loop(&self.graph.vector_loops[body], &inputs),
                 Op::Lock | Op::Unlock => {

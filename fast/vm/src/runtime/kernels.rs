@@ -108,22 +108,11 @@ pub fn mixed_mismatch(latin1: &[u8], chars: &[u16]) -> usize {
     )
 }
 
-fn offset_in(bytes: &[u8], found: *mut libc::c_void) -> Option<usize> {
-    (!found.is_null()).then(|| found.addr() - bytes.as_ptr().addr())
-}
-
 #[inline]
 pub fn find_byte(bytes: &[u8], wanted: u8) -> Option<usize> {
     // SAFETY: it reads the slice.
-    offset_in(bytes, unsafe { libc::memchr(bytes.as_ptr().cast(), wanted.into(), bytes.len()) })
-}
-
-#[inline]
-pub fn find_bytes(bytes: &[u8], wanted: &[u8]) -> Option<usize> {
-    // SAFETY: it reads the slices.
-    offset_in(bytes, unsafe {
-        libc::memmem(bytes.as_ptr().cast(), bytes.len(), wanted.as_ptr().cast(), wanted.len())
-    })
+    let found = unsafe { libc::memchr(bytes.as_ptr().cast(), wanted.into(), bytes.len()) };
+    (!found.is_null()).then(|| found.addr() - bytes.as_ptr().addr())
 }
 
 pub fn find_char(chars: &[u16], wanted: i32) -> Option<usize> {
@@ -132,8 +121,8 @@ pub fn find_char(chars: &[u16], wanted: i32) -> Option<usize> {
 }
 
 /// Looks first for the places where both ends fit. Nothing is found if nothing is wanted.
-pub fn find_in_chars<T: Copy + Into<u16>>(chars: &[u16], wanted: &[T]) -> Option<usize> {
-    let (first, last): (u16, u16) = ((*wanted.first()?).into(), (*wanted.last()?).into());
+pub fn find_text<C: Copy + Eq, T: Copy + Into<C>>(chars: &[C], wanted: &[T]) -> Option<usize> {
+    let (first, last): (C, C) = ((*wanted.first()?).into(), (*wanted.last()?).into());
     let ends = chars.get(wanted.len() - 1..)?;
     vectorized(
         #[inline(always)]

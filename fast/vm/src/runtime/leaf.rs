@@ -37,10 +37,10 @@ pub(crate) fn leaf_function(call: LeafCall) -> usize {
         LeafCall::Mismatch => mismatch as _,
         LeafCall::MixedMismatch => mixed_mismatch as _,
         LeafCall::FindByte => find_byte as _,
-        LeafCall::FindBytes => find_bytes as _,
+        LeafCall::FindBytes => find_text::<u8, u8> as _,
         LeafCall::FindChar => find_char as _,
-        LeafCall::FindChars => find_in_chars::<u16> as _,
-        LeafCall::FindBytesInChars => find_in_chars::<u8> as _,
+        LeafCall::FindChars => find_text::<u16, u16> as _,
+        LeafCall::FindBytesInChars => find_text::<u16, u8> as _,
         LeafCall::AsciiPrefix => ascii_prefix as _,
         LeafCall::HashBytes => hash_bytes as _,
         LeafCall::HashElements => hash_elements as _,
@@ -111,27 +111,20 @@ unsafe extern "C" fn find_byte(bytes: *const u8, count: u32, byte: i32) -> i32 {
     index(kernels::find_byte(unsafe { from_raw_parts(bytes, count as usize) }, byte as u8))
 }
 
-unsafe extern "C" fn find_bytes(bytes: *const u8, count: u32, wanted: *const u8, length: u32) -> i32 {
-    // SAFETY: the caller's promise.
-    index(unsafe {
-        kernels::find_bytes(from_raw_parts(bytes, count as usize), from_raw_parts(wanted, length as usize))
-    })
-}
-
 unsafe extern "C" fn find_char(chars: *const u16, count: u32, wanted: i32) -> i32 {
     // SAFETY: the caller's promise.
     index(kernels::find_char(unsafe { from_raw_parts(chars, count as usize) }, wanted))
 }
 
-unsafe extern "C" fn find_in_chars<T: Copy + Into<u16>>(
-    chars: *const u16,
+unsafe extern "C" fn find_text<C: Copy + Eq, T: Copy + Into<C>>(
+    chars: *const C,
     count: u32,
     wanted: *const T,
     length: u32,
 ) -> i32 {
     // SAFETY: the caller's promise.
     index(unsafe {
-        kernels::find_in_chars(from_raw_parts(chars, count as usize), from_raw_parts(wanted, length as usize))
+        kernels::find_text(from_raw_parts(chars, count as usize), from_raw_parts(wanted, length as usize))
     })
 }
 

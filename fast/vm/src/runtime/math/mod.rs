@@ -1,10 +1,15 @@
 //! Floating remainders, and `Math`'s transcendental functions, for all tiers.
 
-#[cfg_attr(target_arch = "x86_64", path = "system.rs")]
-#[cfg_attr(not(target_arch = "x86_64"), path = "portable.rs")]
-mod library;
+mod portable;
+#[cfg(target_arch = "x86_64")]
+mod system;
 
-pub use library::{cos, exp, log, sin, tan};
+pub use library::{exp, log};
+#[cfg(not(target_arch = "x86_64"))]
+use portable as library;
+pub use portable::{cos, sin, tan};
+#[cfg(target_arch = "x86_64")]
+use system as library;
 
 pub extern "C" fn pow(base: f64, exponent: f64) -> f64 {
     if exponent == 2.0 {

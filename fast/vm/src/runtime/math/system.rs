@@ -32,9 +32,6 @@ macro_rules! from_library {
 }
 
 from_library! {
-    pub fn sin(angle) = c"sin";
-    pub fn cos(angle) = c"cos";
-    pub fn tan(angle) = c"tan";
     pub fn exp(exponent) = c"exp";
     pub fn log(value) = c"log";
     pub fn pow(base, exponent) = c"pow";

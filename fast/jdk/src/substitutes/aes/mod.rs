@@ -1,13 +1,15 @@
-//! AES and its modes, by x86-64's instructions. The library has expanded the key already, which no crate would take.
+//! AES and its modes, by the processor's instructions. The library has expanded the key already, which no crate would
+//! take.
 
-use std::arch::x86_64::{
-    __m128i, _mm_aesdec_si128, _mm_aesdeclast_si128, _mm_aesenc_si128, _mm_aesenclast_si128, _mm_set_epi64x,
-    _mm_setzero_si128, _mm_shuffle_epi8, _mm_xor_si128,
-};
+mod modes;
+#[cfg_attr(target_arch = "x86_64", path = "x64.rs")]
+#[cfg_attr(target_arch = "powerpc64", path = "ppc64.rs")]
+mod processor;
 
 use bytemuck::cast;
 use vm::{KnownField, Local, Reference, Scope, Substitute};
 
+use self::modes::{BLOCK, Chaining, Codebook, Counter, Mode, Text};
 use super::{Signature, Span, substitutes};
 
 const AES: &str = "com/sun/crypto/provider/AESCrypt";
@@ -22,15 +24,10 @@ static COUNTER: KnownField<Reference> = KnownField::new(COUNTER_MODE, "counter")
 static STREAM: KnownField<Reference> = KnownField::new(COUNTER_MODE, "encryptedCounter");
 static USED: KnownField<i32> = KnownField::new(COUNTER_MODE, "used");
 
-const BLOCK: usize = 16;
-/// So many independent blocks keep the processor's AES units busy.
-const LANES: usize = 8;
-
 type Bytes<'s> = Span<'s, u8>;
-type Block = __m128i;
 
 pub fn find(signature: Signature<'_>) -> Option<Substitute> {
-    if !is_x86_feature_detected!("aes") {
+    if !processor::has_instructions() {
         return None;
     }
     substitutes! { signature;
@@ -55,135 +52,6 @@ pub fn find(signature: Signature<'_>) -> Option<Substitute> {
         b"implCrypt", b"([BII[BI)I" => |cx, mode: Local<'_>, source: Bytes<'_>, from: usize, size: usize, target: Bytes<'_>, to: usize| {
             Job::of_mode(cx, mode, (source, from), (target, to), size)?.count(mode)
         };
-    }
-}
-
-/// The keys of the rounds, in the order of their use.
-struct Keys {
-    keys: [Block; 15],
-    rounds: usize,
-}
-
-impl Keys {
-    /// The library has them as big-endian ints, and for decrypting it has the last one first.
-    #[inline]
-    #[target_feature(enable = "aes,ssse3")]
-    fn new(ints: &[[u32; 4]], decrypts: bool) -> Self {
-        let swap = _mm_set_epi64x(0x0c0d_0e0f_0809_0a0b, 0x0405_0607_0001_0203);
-        let mut keys = [_mm_setzero_si128(); 15];
-        let (later, earlier) = ints.split_at(decrypts.into());
-        for (key, &ints) in keys.iter_mut().zip(earlier) {
-            *key = _mm_shuffle_epi8(cast(ints), swap);
-        }
-        if let &[last] = later {
-            keys[earlier.len()] = _mm_shuffle_epi8(cast(last), swap);
-        }
-        Self { keys, rounds: ints.len() - 1 }
-    }
-
-    #[inline]
-    #[target_feature(enable = "aes,ssse3")]
-    fn apply<const DECRYPTS: bool, const N: usize>(&self, mut blocks: [Block; N]) -> [Block; N] {
-        for block in &mut blocks {
-            *block = _mm_xor_si128(*block, self.keys[0]);
-        }
-        for &key in &self.keys[1..self.rounds] {
-            for block in &mut blocks {
-                *block = if DECRYPTS { _mm_aesdec_si128(*block, key) } else { _mm_aesenc_si128(*block, key) };
-            }
-        }
-        let key = self.keys[self.rounds];
-        for block in &mut blocks {
-            *block =
-                if DECRYPTS { _mm_aesdeclast_si128(*block, key) } else { _mm_aesenclast_si128(*block, key) };
-        }
-        blocks
-    }
-}
-
-trait Mode {
-    const DECRYPTS: bool;
-
-    /// # Safety
-    /// The processor must have the instructions.
-    unsafe fn next<const N: usize>(&mut self, keys: &Keys, blocks: [Block; N]) -> [Block; N];
-}
-
-struct Codebook<const DECRYPTS: bool>;
-
-impl<const DECRYPTS: bool> Mode for Codebook<DECRYPTS> {
-    const DECRYPTS: bool = DECRYPTS;
-
-    #[inline]
-    #[target_feature(enable = "aes,ssse3")]
-    unsafe fn next<const N: usize>(&mut self, keys: &Keys, blocks: [Block; N]) -> [Block; N] {
-        keys.apply::<DECRYPTS, N>(blocks)
-    }
-}
-
-/// With the last block of cipher text.
-struct Chaining<const DECRYPTS: bool>(Block);
-
-impl<const DECRYPTS: bool> Mode for Chaining<DECRYPTS> {
-    const DECRYPTS: bool = DECRYPTS;
-
-    #[inline]
-    #[target_feature(enable = "aes,ssse3")]
-    unsafe fn next<const N: usize>(&mut self, keys: &Keys, blocks: [Block; N]) -> [Block; N] {
-        let mut results = if DECRYPTS { keys.apply::<true, N>(blocks) } else { blocks };
-        for index in 0..N {
-            results[index] = _mm_xor_si128(results[index], self.0);
-            if !DECRYPTS {
-                [results[index]] = keys.apply::<false, 1>([results[index]]);
-            }
-            self.0 = if DECRYPTS { blocks[index] } else { results[index] };
-        }
-        results
-    }
-}
-
-struct Counter(u128);
-
-impl Mode for Counter {
-    const DECRYPTS: bool = false;
-
-    #[inline]
-    #[target_feature(enable = "aes,ssse3")]
-    unsafe fn next<const N: usize>(&mut self, keys: &Keys, blocks: [Block; N]) -> [Block; N] {
-        let mut stream = blocks;
-        for block in &mut stream {
-            *block = _mm_set_epi64x((self.0 as i64).swap_bytes(), ((self.0 >> 64) as i64).swap_bytes());
-            self.0 = self.0.wrapping_add(1);
-        }
-        stream = keys.apply::<false, N>(stream);
-        for index in 0..N {
-            stream[index] = _mm_xor_si128(stream[index], blocks[index]);
-        }
-        stream
-    }
-}
-
-/// # Safety
-/// Both addresses must have `count` blocks.
-#[target_feature(enable = "aes,ssse3")]
-unsafe fn transform<M: Mode>(
-    mode: &mut M,
-    keys: &[[u32; 4]],
-    from: *const Block,
-    to: *mut Block,
-    count: usize,
-) {
-    let (keys, whole) = (Keys::new(keys, M::DECRYPTS), count - count % LANES);
-    // SAFETY: the caller's promise.
-    unsafe {
-        for index in (0..whole).step_by(LANES) {
-            let blocks = from.add(index).cast::<[Block; LANES]>().read_unaligned();
-            to.add(index).cast::<[Block; LANES]>().write_unaligned(mode.next(&keys, blocks));
-        }
-        for index in whole..count {
-            let [block] = mode.next(&keys, [from.add(index).read_unaligned()]);
-            to.add(index).write_unaligned(block);
-        }
     }
 }
 
@@ -233,7 +101,7 @@ impl<'s> Job<'s> {
         // SAFETY: the caller's promise. `find` has seen the instructions, and nothing here reaches a safepoint.
         unsafe {
             let keys = std::slice::from_raw_parts(self.keys.as_ptr(), self.keys.len());
-            transform(mode, keys, from.cast(), to.cast(), count);
+            processor::transform(Text { from: from.cast(), to: to.cast(), blocks: count }, mode, keys);
         }
     }
 
