@@ -8,7 +8,7 @@ use std::{env, num::NonZeroUsize, ops::Range, path::PathBuf, process::ExitCode, 
 
 const USAGE: &str = "usage:
   conformance all|decisions|SUITE [--seed N] [--cases N]
-  conformance code [--vm COMMAND] [--seed N] [--cases N]
+  conformance code|intrinsics [--vm COMMAND] [--seed N] [--cases N]
   conformance rewrites
   conformance replay LOG
   conformance programs DIR [--vm COMMAND] [--cross-cc COMMAND] [--only NAME,...] [--tier NAME,...]
@@ -128,9 +128,20 @@ fn run_suites(name: &str, mut arguments: Arguments) -> Result<bool> {
         seed: arguments.opt_value_from_str("--seed")?.unwrap_or(1),
         cases: arguments.opt_value_from_str("--cases")?.unwrap_or(10_000),
     };
-    let vm: Option<String> = if name == "code" { arguments.opt_value_from_str("--vm")? } else { None };
+    let on_vm: Option<fn(&str, Round) -> _> = match name {
+        "code" => Some(code::run),
+        "intrinsics" => Some(code::intrinsics::run),
+        _ => None,
+    };
+    let vm: Option<String> = if on_vm.is_some() { arguments.opt_value_from_str("--vm")? } else { None };
     finish(arguments)?;
-    let all = || SUITES.iter().chain(backends::SUITES).chain([&encoders::SUITE, &code::SUITE]);
+    let all = || {
+        SUITES.iter().chain(backends::SUITES).chain([
+            &encoders::SUITE,
+            &code::SUITE,
+            &code::intrinsics::SUITE,
+        ])
+    };
     let chosen: Vec<_> = match name {
         "decisions" => SUITES.iter().collect(),
         _ => all().filter(|suite| ["all", suite.name].contains(&name)).collect(),
@@ -140,7 +151,8 @@ fn run_suites(name: &str, mut arguments: Arguments) -> Result<bool> {
         bail!("no suite is named {name}; the suites are {}\n{USAGE}", names.join(", "));
     }
     let title = |name| format!("{name}, seed {}, {} cases", round.seed, round.cases);
-    let run = |suite: &Suite| vm.as_ref().map_or_else(|| (suite.run)(round), |vm| code::run(vm, round));
+    let run =
+        |suite: &Suite| on_vm.zip(vm.as_ref()).map_or_else(|| (suite.run)(round), |(run, vm)| run(vm, round));
     Ok(chosen.iter().filter(|suite| !report(&title(suite.name), run(suite))).count() == 0)
 }
 

@@ -5,6 +5,7 @@
 mod cranelift;
 mod emit;
 mod generate;
+pub mod intrinsics;
 mod program;
 pub mod tiers;
 pub mod vm;

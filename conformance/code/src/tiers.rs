@@ -32,8 +32,7 @@ pub const TIERS: [Tier; 11] = [
 pub const INTERPRETER: Tier = tier("interpreter", "exclude={*}");
 
 /// Only the generated methods are compiled, each as soon as it asks, so that a case can be repeated.
-const COMMON: &str =
-    "limit={Case.*|Cell.*|Sub.*|Twin.*|Mark.*|Link.*},disableAsyncCompilation,samplingPeriod=0";
+const COMMON: &str = "limit={Case.*|Cell.*|Sub.*|Twin.*|Mark.*|Link.*|LibraryCalls.*},disableAsyncCompilation,samplingPeriod=0";
 
 /// The `-Xjit:` options of every tier, then these, then those in `$JIT_OPTIONS`.
 pub fn options_with(own: &str) -> String {

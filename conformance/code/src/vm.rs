@@ -38,19 +38,26 @@ fn chunk(bytes: &[u8]) -> Vec<u8> {
     [&(bytes.len() as u32).to_be_bytes(), bytes].concat()
 }
 
+const EXPORT: &str = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED";
+
+/// Gives a folder with the classes.
+pub fn compile_java(class: &str, text: &str) -> Result<TempDir, String> {
+    let compile = || {
+        let folder = TempDir::new()?;
+        let source = folder.path().join(format!("{class}.java"));
+        fs::write(&source, text)?;
+        let status = Command::new("javac").args([EXPORT, "-d"]).arg(folder.path()).arg(source).status();
+        status.map(|status| status.success().then_some(folder))
+    };
+    compile().map_err(|error| format!("cannot run javac: {error}"))?.ok_or_else(|| "javac failed".into())
+}
+
 /// A folder with the classes of `Driver.java`.
 pub struct Driver(TempDir);
 
 impl Driver {
     pub fn compile() -> Result<Self, String> {
-        let compile = || {
-            let folder = TempDir::new()?;
-            let source = folder.path().join("Driver.java");
-            fs::write(&source, include_str!("Driver.java"))?;
-            let status = Command::new("javac").arg("-d").arg(folder.path()).arg(source).status();
-            status.map(|status| status.success().then_some(Self(folder)))
-        };
-        compile().map_err(|error| format!("cannot run javac: {error}"))?.ok_or_else(|| "javac failed".into())
+        compile_java("Driver", include_str!("Driver.java")).map(Self)
     }
 
     /// The options of a VM that runs it.
@@ -60,7 +67,7 @@ impl Driver {
             "-Xshareclasses:none",
             "-Xmx64m",
             "-Xrs",
-            "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED",
+            EXPORT,
             "-Dsun.reflect.inflationThreshold=1000",
         ];
         let varying =
