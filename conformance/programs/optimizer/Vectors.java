@@ -10,7 +10,7 @@ public class Vectors {
         long run(int from, int to, int k);
     }
 
-    static final int SIZE = 700;
+    static final int SIZE = 2300;
     static final Random random = new Random(5);
     static final int[] ints = random.ints(SIZE).toArray(), moreInts = random.ints(SIZE).toArray();
     static final long[] longs = random.longs(SIZE).toArray(), moreLongs = random.longs(SIZE).toArray();
@@ -164,8 +164,8 @@ public class Vectors {
 
     static void check(String name, Kernel kernel) {
         long hash = 0;
-        for (int round = 0; round < 1500; round++) {
-            int from = random.nextInt(20), length = round % 3 == 0 ? round % 70 : round % 16 == 1 ? 550 + round % 90 : 100 + round % 90;
+        for (int round = 0; round < 800; round++) {
+            int from = random.nextInt(20), length = round % 3 == 0 ? round % 70 : round % 50 == 1 ? 2100 + round % 90 : 100 + round % 90;
             hash = hash * 31 + kernel.run(from, from + length, random.nextInt());
         }
         try {

@@ -6,8 +6,8 @@ use abi::method::{HandleLayout, HandlePrimitive};
 use abi::runtime::RuntimeCall;
 use abi::{BasicType, Kind, RelocationKind, Symbol, Target, X64Level};
 use scorch_baseline::{
-    ForeignCall, ForeignRuntime, Routine, ShapeStub, Shortcut, foreign_entry, jump_to, shape_stub,
-    shared_code,
+    ForeignCall, ForeignRuntime, Routine, ShapeStub, Shortcut, Transition, foreign_entry, jump_to,
+    shape_stub, shared_code,
 };
 
 const TARGETS: [Target; 3] =
@@ -70,8 +70,8 @@ fn the_stubs_of_the_longest_signature_name_only_shared_code() {
 fn direct_entries_name_no_code_but_their_own_and_the_general_way() {
     let kinds = [Kind::Reference, Kind::Float, Kind::Int].into_iter().cycle().take(253);
     let shape = Shape { parameters: kinds.collect(), result: Some(Kind::Int) };
-    let runtime =
-        ForeignRuntime { state: 140, safe: 1, environment: 200, pending_exception: 160, finish: 1 << 46 };
+    let transition = (Transition { in_downcall: 144, state: 140, detained: 19, finish: 1 << 46 }, 2);
+    let runtime = ForeignRuntime { transition, environment: 200, pending_exception: 160 };
     let general = Routine::CallNative(shape.result).symbol();
     for target in TARGETS {
         let parameters = shape.places(target.isa()).map(|(_, place)| place).collect();

@@ -14,6 +14,8 @@ use std::ffi::{OsString, c_int};
 #[unsafe(no_mangle)]
 extern "C" fn main() -> c_int {
     os::allocator::tune();
+    // The first barrier registers the process, which takes milliseconds once it has a second thread.
+    os::barrier::on_all_threads();
     run(std::env::args_os().collect()).unwrap_or_else(|message| {
         eprintln!("Error: {message}");
         1

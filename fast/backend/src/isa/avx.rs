@@ -1,7 +1,8 @@
 //! Vector loops on x86-64. A whole loop is one instruction to the allocator, so no vector outlives it.
 //!
 //! With AVX-512 the vectors are in the registers from 16 on, which the allocator does not know and which need no
-//! `vzeroupper`. Masks then take the elements before the first aligned vector, and those after the last whole one.
+//! `vzeroupper`. Only a long run takes vectors of 64 bytes, which must be aligned to pay. Masks take the elements
+//! before the first of those, and any after the last whole vector.
 
 use abi::Target;
 use ir::{Kind, Lanewise, Mapping, Step, Storage, Stream, VectorLoop};
@@ -13,10 +14,10 @@ use super::Isa;
 use crate::lower::Lowering;
 use crate::regalloc::{Type, Value};
 
-/// Vectors per round of the main loop.
-const UNROLLING: i32 = 4;
-/// With fewer vectors than this, aligning them costs more than it saves.
-const ALIGNED_FROM: i32 = 8;
+/// The bytes in a round of an unrolled loop.
+const ROUND_BYTES: i32 = 128;
+/// So many vectors of 64 bytes make up for the masked parts that aligning them leaves.
+const FEWEST_LONG_VECTORS: i32 = 32;
 const FIRST_UNKNOWN_REGISTER: u8 = 16;
 const ACTIVE_LANES: Mask = Mask(1);
 const COMPARISON: Mask = Mask(2);
@@ -55,6 +56,10 @@ pub fn lower(l: &mut Lowering<Assembler>, node: ir::Value, body: VectorLoop) -> 
         writer.finish(kind);
     });
     result.value
+}
+
+fn bytes_of(length: Length) -> i32 {
+    16 << length as u8
 }
 
 /// `Less` gives the instruction for the operands exchanged.
@@ -117,6 +122,7 @@ fn store(storage: Storage, lane_shift: u8, has_masks: bool) -> Packed {
 struct Writer<'a> {
     masm: &'a mut Assembler,
     body: &'a VectorLoop,
+    /// Of the vectors in the code that is being written.
     length: Length,
     inputs: Vec<(AnyReg, Kind)>,
     /// By step.
@@ -141,7 +147,7 @@ impl Writer<'_> {
     }
 
     fn lanes(&self) -> i32 {
-        self.body.lanes() as i32
+        bytes_of(self.length) >> self.body.lane_shift
     }
 
     /// An instruction with two registers, and no mask.
@@ -203,13 +209,16 @@ impl Writer<'_> {
     }
 
     fn run(&mut self) {
-        let (few, done) = (self.masm.label(), self.masm.label());
-        if self.mask_bits.is_some() {
-            self.leave_if_fewer(ALIGNED_FROM, few);
+        let (short, done) = (self.masm.label(), self.masm.label());
+        if self.length == Length::Zmm {
+            self.leave_if_fewer(FEWEST_LONG_VECTORS, short);
             self.align();
+            self.repeat(ROUND_BYTES / bytes_of(self.length));
+            self.halve_reduction(bytes_of(self.length));
+            self.length = Length::Ymm;
         }
-        self.repeat(UNROLLING);
-        self.masm.bind(few);
+        self.masm.bind(short);
+        self.repeat(ROUND_BYTES / bytes_of(self.length));
         self.repeat(1);
         if self.mask_bits.is_some() {
             self.masm.extend(Size::I32, SCRATCH, self.general(1));
@@ -330,22 +339,32 @@ impl Writer<'_> {
         self.pair(instruction, self.length, dst, src);
     }
 
-    /// Folds the lanes of the reduction in halves, until one is left.
-    fn finish(&mut self, kind: Kind) {
+    fn reduction(&self) -> Option<(Lanewise, u8)> {
+        let mut steps = self.body.steps.iter().zip(&self.vectors);
+        steps.find_map(
+            |(&step, &vector)| if let Step::Reduce(op, ..) = step { Some((op, vector)) } else { None },
+        )
+    }
+
+    /// Combines the upper half of the reduction's first bytes with the lower.
+    fn halve_reduction(&mut self, bytes: i32) {
+        let Some((op, vector)) = self.reduction() else { return };
         let other = if self.mask_bits.is_some() { 31 } else { XMM15.0 };
-        for (&step, vector) in self.body.steps.iter().zip(self.vectors.clone()) {
-            let Step::Reduce(op, ..) = step else { continue };
-            for half in (self.body.lane_shift.into()..self.body.bytes.ilog2()).rev() {
-                match 1 << half {
-                    32 => self.pair(Packed::VEXTRACTI64X4.with(1), Length::Zmm, vector, other),
-                    16 => self.pair(Packed::VEXTRACTI32X4.with(1), Length::Ymm, vector, other),
-                    8 => self.pair(Packed::VPSHUFD.with(0b1110), Length::Xmm, other, vector),
-                    _ => self.pair(Packed::VPSHUFD.with(1), Length::Xmm, other, vector),
-                }
-                let length = if 1 << half == 32 { Length::Ymm } else { Length::Xmm };
-                let instruction = combination(op, self.body.lane_shift);
-                self.masm.packed(instruction, length, Masking::None, vector, vector, &Rm::Reg(other));
-            }
+        match bytes {
+            64 => self.pair(Packed::VEXTRACTI64X4.with(1), Length::Zmm, vector, other),
+            32 => self.pair(Packed::VEXTRACTI32X4.with(1), Length::Ymm, vector, other),
+            16 => self.pair(Packed::VPSHUFD.with(0b1110), Length::Xmm, other, vector),
+            _ => self.pair(Packed::VPSHUFD.with(1), Length::Xmm, other, vector),
+        }
+        let length = if bytes == 64 { Length::Ymm } else { Length::Xmm };
+        let instruction = combination(op, self.body.lane_shift);
+        self.masm.packed(instruction, length, Masking::None, vector, vector, &Rm::Reg(other));
+    }
+
+    fn finish(&mut self, kind: Kind) {
+        if let Some((_, vector)) = self.reduction() {
+            (0..self.lanes().ilog2())
+                .for_each(|halvings| self.halve_reduction(bytes_of(self.length) >> halvings));
             let take = if kind == Kind::Long { Packed::VMOVQ_TO } else { Packed::VMOVD_TO };
             self.pair(take, Length::Xmm, vector, self.counter.0);
         }

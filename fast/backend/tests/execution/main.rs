@@ -13,7 +13,7 @@ use scorch_backend::Options;
 
 /// Every object has this size: references at 16 to 28, one that may be null at 32, doubles at 40 and 48,
 /// floats at 56 and 60, and from there on integers.
-const OBJECT_SIZE: usize = 2048;
+const OBJECT_SIZE: usize = 5120;
 const OBJECTS: usize = 4;
 /// The objects, then the allocation buffer.
 const HEAP_SIZE: usize = 1 << 16;

@@ -7,7 +7,7 @@ use crate::evaluate::{binary, holds, unary};
 use crate::generate::Generator;
 
 /// Loads stay below this offset, and stores above it.
-const STORED_FROM: usize = 1104;
+const STORED_FROM: usize = 2560;
 
 pub fn combine(op: Lanewise, lane_shift: u8, a: u64, b: u64) -> u64 {
     use Lanewise::*;
@@ -94,7 +94,7 @@ impl Generator {
         let (lane_shift, bytes) = (self.pick(&[0, 1, 2, 2, 3, 3]), self.pick(unit.sizes()));
         let lanes = (bytes >> lane_shift) as usize;
         let rest = if unit.has_masks() && self.below(4) != 0 { self.below(lanes) } else { 0 };
-        let (start, vectors, skew) = (self.below(2), self.pick(&[0, 1, 2, 5, 8, 13]), self.variable(Int));
+        let (start, vectors, skew) = (self.below(2), self.pick(&[0, 1, 2, 5, 32, 35]), self.variable(Int));
         let mut inputs = vec![start.to_string(), (start + vectors * lanes + rest).to_string()];
         inputs.extend([(); 2].map(|()| self.variable(abi::Kind::Reference)));
         inputs.push(self.temporary(Int, format!("And ({skew} 3)")));

@@ -5,10 +5,11 @@ use abi::call::{Place, Shape};
 use abi::frame::{CALLER_FRAME, RETURN_ADDRESS, STACK_ARGUMENTS, baseline};
 use abi::{BasicType, Kind, Target, thread};
 use masm::Width::W64;
-use masm::{Cond, MacroAssembler, Mem, Order, Reg, Sequences, Size, Width};
+use masm::{Cond, Fence, MacroAssembler, Mem, Reg, Sequences, Size, Width};
 
 use super::Routine;
 use super::boundary::{call_from_exit, return_bits};
+use super::linker::Transition;
 use crate::emitter::{Emitter, Registers, Tier};
 use crate::stack::Stack;
 
@@ -26,15 +27,12 @@ pub struct ForeignCall {
 /// What such a call needs of the VM. Offsets are from the thread register.
 #[derive(Clone, Copy, Debug)]
 pub struct ForeignRuntime {
-    /// A `u32` that goes from 0 to `safe` for the call, and back, by compare-and-set.
-    pub state: i32,
-    pub safe: u32,
+    /// Its flag gets this value for the call. Its `finish` also takes whether the result is a `jobject`, and ends any
+    /// call that has left something to do.
+    pub transition: (Transition, u32),
     /// The `JNIEnv`, or 0 until the thread has one.
     pub environment: i32,
     pub pending_exception: i32,
-    /// `(thread, result, whether that is a jobject) -> the result's bits`. Ends a call, still in the safe state,
-    /// that has left something to do. It may make a transfer.
-    pub finish: usize,
 }
 
 /// Builds the method's frame, and below it the two words of an exit frame and room for outgoing arguments.
@@ -112,7 +110,7 @@ pub fn foreign_entry<M: MacroAssembler>(
     let mut emitter = Emitter::<M>::new(target, Tier::Interpreter, Stack::new::<M>(Mem::at(M::TOP, 0), &[]));
     let words = call.parameters.iter().map(|place| if let Place::Stack(word) = place { word + 1 } else { 0 });
     enter(&mut emitter, shape, words.max().unwrap_or(0));
-    let (mut masm, state) = (emitter.masm, M::thread(runtime.state));
+    let (mut masm, (transition, flag)) = (emitter.masm, runtime.transition);
     let [bits, temp] = [M::PRESERVED[0], M::PRESERVED[1]];
     let [general, unfinished, done] = [(); 3].map(|()| masm.label());
 
@@ -132,8 +130,8 @@ pub fn foreign_entry<M: MacroAssembler>(
             }
         });
     }
-    masm.constant(temp, runtime.safe.into());
-    masm.compare_and_set(Width::W32, state, 0, temp, Order::Volatile, general);
+    masm.fence(Fence::Release);
+    masm.store(Size::U32, M::thread(transition.in_downcall), flag as i32);
     masm.constant(M::SCRATCH, call.function as i64);
     masm.call_c(M::SCRATCH);
     take_result(&mut masm, call.result, bits);
@@ -141,8 +139,7 @@ pub fn foreign_entry<M: MacroAssembler>(
     masm.branch(Cond::Ne, W64, M::thread(runtime.pending_exception), 0, unfinished);
     masm.load(Size::U64, temp, M::thread(thread::EXIT_FRAME));
     masm.branch(Cond::Eq, W64, M::thread(thread::LOCAL_REFERENCES), temp, unfinished);
-    masm.constant(temp, 0);
-    masm.compare_and_set(Width::W32, state, runtime.safe as i32, temp, Order::Acquire, unfinished);
+    transition.come_back(&mut masm, unfinished);
     let is_object = call.result == Some(BasicType::Reference);
     if is_object {
         masm.branch(Cond::Eq, W64, bits, 0, done);
@@ -154,7 +151,7 @@ pub fn foreign_entry<M: MacroAssembler>(
     masm.bind(unfinished);
     masm.copy(W64, M::ARGUMENTS[1], bits);
     masm.constant(M::ARGUMENTS[2], is_object.into());
-    masm.constant(M::SCRATCH, runtime.finish as i64);
+    masm.constant(M::SCRATCH, transition.finish as i64);
     call_from_exit(&mut masm, M::SCRATCH);
     return_bits(&mut masm, shape.result, M::C_RESULT);
 

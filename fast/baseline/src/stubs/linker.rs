@@ -47,7 +47,7 @@ pub struct Signature {
 /// How a downcall lets the world be stopped. Offsets are from the thread register.
 #[derive(Clone, Copy, Debug)]
 pub struct Transition {
-    /// A `u32` that is 1 during the call.
+    /// A `u32` that is set during the call.
     pub in_downcall: i32,
     /// A `u32` that is read after the call.
     pub state: i32,
@@ -55,6 +55,13 @@ pub struct Transition {
     pub detained: u32,
     /// `(thread, the result's bits) -> the same`. It may make a transfer.
     pub finish: usize,
+}
+
+impl Transition {
+    pub(super) fn come_back<M: MacroAssembler>(self, masm: &mut M, detained: masm::Label) {
+        masm.store(Size::U32, M::thread(self.in_downcall), 0);
+        masm.branch_bits(Cond::Ne, W32, M::thread(self.state), self.detained as i32, detained);
+    }
 }
 
 /// Where a value is at hand.
@@ -172,8 +179,7 @@ pub fn downcall<M: MacroAssembler>(
     }
     let detained = masm.label();
     if let Some(transition) = transition {
-        masm.store(Size::U32, M::thread(transition.in_downcall), 0);
-        masm.branch_bits(Cond::Ne, W32, M::thread(transition.state), transition.detained as i32, detained);
+        transition.come_back(&mut masm, detained);
     }
     if captures {
         return_bits(&mut masm, result, bits);

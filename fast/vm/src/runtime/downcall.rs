@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Release;
 
 use abi::thread::ThreadHeader;
-use baseline::{Signature, Transition};
+use baseline::Signature;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -24,12 +24,7 @@ pub fn downcall(signature: Signature, is_critical: bool) -> Option<MethodRef> {
     if let Some(&(method, _)) = known.get(&key) {
         return Some(method);
     }
-    let transition = (!is_critical).then_some(Transition {
-        in_downcall: Thread::IN_DOWNCALL as i32,
-        state: Thread::SAFE_STATE.0 as i32,
-        detained: Thread::DETAINED,
-        finish: (finish as *const ()).expose_provenance(),
-    });
+    let transition = (!is_critical).then(|| Thread::transition(finish as *const ()));
     let errno_location = (libc::__errno_location as *const ()).expose_provenance();
     let stubs = &vm().stubs;
     let body =

@@ -38,15 +38,14 @@ impl Foreign {
         self.stub.get()?.as_ref().map(|body| body.start())
     }
 
-    /// Gives its entry, unless code memory is full.
+    /// Gives its entry, unless code memory is full, or the kernel lacks the barrier that the stub leans on.
     pub(super) fn make_stub(&self, method: &Method) -> Option<u32> {
         self.stub.get_or_init(|| {
+            os::barrier::on_all_threads().then_some(())?;
             let runtime = ForeignRuntime {
-                state: Thread::SAFE_STATE.0 as i32,
-                safe: Thread::SAFE_STATE.1,
+                transition: (Thread::transition(finish as *const ()), Thread::IN_NATIVE_METHOD),
                 environment: offset_of!(Thread, environment) as i32,
                 pending_exception: offset_of!(Thread, pending_exception) as i32,
-                finish: (finish as *const ()).expose_provenance(),
             };
             let stubs = &vm().stubs;
             let code = baseline::foreign_entry(stubs.target, method.shape(), &self.call, runtime);

@@ -6,7 +6,7 @@
 //! lowers the limit and then takes the bits. Whichever of them changes the word second sees what the
 //! other did before, so no request is lost.
 //!
-//! A downcall is too short for atomic operations. Its thread only sets a flag, and after clearing that reads its
+//! A downcall is too short for atomic operations, as is that of a hot JNI method. Its thread only sets a flag, and after clearing that reads its
 //! state. A stopper that finds the flag set after a barrier on all threads knows that this read is yet to come,
 //! and makes the thread safe on its behalf.
 
@@ -42,7 +42,7 @@ pub trait Participant {
     /// What the thread's polls compare with.
     fn stack_limit(&self) -> &AtomicUsize;
 
-    /// 1 while the thread is in a downcall, where it is safe whatever its state says. Else 0.
+    /// Not 0 while the thread is in a downcall, where it is safe whatever its state says.
     fn in_downcall(&self) -> &AtomicU32;
 
     /// How many threads have yet to stop. All participants share it.

@@ -1,7 +1,8 @@
 //! Thread states, polls, and stopping the world. The protocol behind them is [`handshake`](super::handshake).
 
+use std::mem::offset_of;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use super::Thread;
@@ -29,12 +30,18 @@ impl Participant for Thread {
 }
 
 impl Thread {
-    /// The offset of the word that a stub may change from 0 to the value here to become safe, and back.
-    pub(crate) const SAFE_STATE: (usize, u32) = (std::mem::offset_of!(Self, state), SAFE);
+    /// The flag of a downcall has this value in the stub of a JNI method, which cleans up after JNI's functions.
+    pub(crate) const IN_NATIVE_METHOD: u32 = 2;
 
-    /// The offset of the flag that a downcall's stub sets, and the bits of the state that it tests afterwards.
-    pub(crate) const IN_DOWNCALL: usize = std::mem::offset_of!(Self, in_downcall);
-    pub(crate) const DETAINED: u32 = DETAINED;
+    /// What a stub needs to call C without atomic operations.
+    pub(crate) fn transition(finish: *const ()) -> baseline::Transition {
+        baseline::Transition {
+            in_downcall: offset_of!(Self, in_downcall) as i32,
+            state: offset_of!(Self, state) as i32,
+            detained: DETAINED,
+            finish: finish.expose_provenance(),
+        }
+    }
 
     /// Makes the current thread's downcall like any other call of C, whose stub cannot just return.
     #[cold]
@@ -55,9 +62,9 @@ impl Thread {
         self.begin_downcall();
     }
 
-    /// For a stub that has made the current thread safe.
+    /// For a stub that cannot just return.
     pub(crate) fn return_from_foreign_code(&self) {
-        self.become_running();
+        self.end_downcall();
     }
 
     #[inline]
@@ -73,11 +80,22 @@ impl Thread {
     pub fn run<T>(&'static self, body: impl FnOnce(&Scope) -> T) -> T {
         assert!(!self.is_running(), "the thread is in native code");
         debug_assert!(Self::current().is_some_and(|current| std::ptr::eq(current, self)));
-        if self.in_downcall.load(Relaxed) != 0 {
-            self.settle_downcall();
+        let flag = self.in_downcall.load(Relaxed);
+        if flag == Self::IN_NATIVE_METHOD {
+            self.end_downcall();
+        } else {
+            if flag != 0 {
+                self.settle_downcall();
+            }
+            self.become_running();
         }
-        self.become_running();
-        let _leave = Finally(|| self.become_safe());
+        let _leave = Finally(|| {
+            if flag == Self::IN_NATIVE_METHOD {
+                self.in_downcall.store(flag, Release)
+            } else {
+                self.become_safe()
+            }
+        });
         // SAFETY: the thread is running now, and until the scope has closed.
         unsafe { Scope::open(self, body) }
     }

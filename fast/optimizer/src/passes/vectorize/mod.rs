@@ -14,6 +14,8 @@ use super::{Context, edit};
 use crate::fold::Folder;
 
 const FEWEST_TRIPS: f32 = 8.0;
+/// A masked store holds up a load that follows for about as long as so many scalar iterations take.
+const FEWEST_MASKED_LANES: i32 = 12;
 const LONGEST_BODY: usize = 48;
 /// The inputs of a vector loop, its pointers and the bits of its masks are all in registers.
 const MOST_GENERAL_REGISTERS: usize = 10;
@@ -130,11 +132,14 @@ impl Plan {
     fn end(&self, folder: &mut Folder) -> Value {
         let Counter { induction, limit, .. } = self.candidate.counter;
         let (start, lanes) = (induction.start, self.body.lanes() as i32);
-        let mut end = limit;
-        if !self.unit.has_masks() {
-            let distance = folder.binary(Binary::Sub, limit, start);
-            let whole = folder.binary_with(Binary::And, distance, (-lanes).into());
-            end = folder.binary(Binary::Add, start, whole);
+        let shortest = self.unit.sizes().last().map_or(0, |bytes| bytes >> self.body.lane_shift) as i32;
+        let distance = folder.binary(Binary::Sub, limit, start);
+        let whole = folder.binary_with(Binary::And, distance, (-shortest).into());
+        let mut end = folder.binary(Binary::Add, start, whole);
+        if self.unit.has_masks() && shortest > FEWEST_MASKED_LANES {
+            let (rest, fewest) =
+                (folder.binary(Binary::Sub, distance, whole), folder.int(FEWEST_MASKED_LANES));
+            end = select(folder, Lt, [rest, fewest], [end, limit]);
         }
         end = select(folder, Lt, [start, limit], [end, start]);
         for (earlier, later) in self.rivals() {
