@@ -1,5 +1,5 @@
 // flags: --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.math=ALL-UNNAMED -XX:-OmitStackTraceInFastThrow
-// variant: -XX:UseAVX=0
+// eager-variant: -XX:UseAVX=0
 import static java.nio.charset.StandardCharsets.*;
 import static support.Check.*;
 

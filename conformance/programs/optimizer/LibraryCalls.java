@@ -1,4 +1,5 @@
-// flags: --add-exports=java.base/jdk.internal.misc=ALL-UNNAMED
+// flags: --add-exports=java.base/jdk.internal.misc=ALL-UNNAMED -XX:CompileCommand=quiet
+// flags: -XX:CompileCommand=exclude,*security/*.* -XX:CompileCommand=exclude,*crypto/*.* -XX:CompileCommand=exclude,*asm/*.*
 import static java.nio.charset.StandardCharsets.*;
 
 import java.lang.invoke.MethodHandle;

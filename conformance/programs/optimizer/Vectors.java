@@ -1,6 +1,6 @@
-// variant: -XX:UseAVX=0
-// variant: -XX:UseAVX=2
-// variant: -XX:MaxVectorSize=32
+// eager-variant: -XX:UseAVX=0
+// eager-variant: -XX:UseAVX=2
+// eager-variant: -XX:MaxVectorSize=32
 import java.util.Arrays;
 import java.util.Random;
 

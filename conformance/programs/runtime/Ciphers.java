@@ -1,5 +1,5 @@
-// variant: -XX:UseAVX=0
-// variant: -XX:UseAVX=2
+// eager-variant: -XX:UseAVX=0
+// eager-variant: -XX:UseAVX=2
 import static support.Check.*;
 
 import java.security.MessageDigest;

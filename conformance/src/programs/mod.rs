@@ -120,7 +120,7 @@ fn check(
         |flags: &[&str]| vm.invocation(flags.iter().copied().chain(arguments.iter().map(String::as_str)));
     let mut passed = 0;
     for (tier, flags) in tiers {
-        let variants = program.variants.iter().filter(|_| *tier == "scorching").map(String::as_str);
+        let variants = program.variants.iter().filter(|(own, _)| own == tier).map(|(_, flag)| flag.as_str());
         let mut matches = true;
         let (cache, again) =
             (tempfile::tempdir()?, REPEATED_TIERS.contains(tier).then_some((None, "cached")));

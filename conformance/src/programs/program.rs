@@ -14,8 +14,8 @@ pub struct Program {
     pub main_class: String,
     /// `// flags:` options for both VMs.
     pub flags: Vec<String>,
-    /// `// variant:` a flag of Scorch's, with which the `scorching` tier is run once more.
-    pub variants: Vec<String>,
+    /// `// variant:` a flag of Scorch's, with which the `scorching` tier is run once more; `// eager-variant:` likewise.
+    pub variants: Vec<(&'static str, String)>,
     /// `// arguments:` for `main`.
     pub arguments: Vec<String>,
     /// `// native:` C files beside the program, each built as a JNI library.
@@ -68,7 +68,8 @@ impl Program {
             let words = || shlex::split(value).with_context(|| format!("bad quoting in '{key}:{value}'"));
             match (key.trim(), value.trim()) {
                 ("flags", _) => program.flags.extend(words()?),
-                ("variant", flag) => program.variants.push(flag.into()),
+                ("variant", flag) => program.variants.push(("scorching", flag.into())),
+                ("eager-variant", flag) => program.variants.push(("eager", flag.into())),
                 ("arguments", _) => program.arguments.extend(words()?),
                 ("native", _) => program.libraries.extend(words()?),
                 ("modules", folder) => program.modules = Some(folder.into()),
