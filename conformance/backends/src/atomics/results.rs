@@ -177,7 +177,7 @@ pub fn check(
         (Target::Ppc64le { generation }, _) => {
             execute::<masm::ppc64::Assembler>(power::Image::new(generation), target, forms, codes, &cases)
         }
-        (Target::X64(wanted), Target::X64(host)) if host.v3 || !wanted.v3 => {
+        (Target::X64(wanted), Target::X64(host)) if host >= wanted => {
             execute::<masm::x64::Assembler>(Native::default(), target, forms, codes, &cases)
         }
         _ => {
