@@ -2,7 +2,6 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use crate::{Folder, Vm, assert_has, succeed};
 
@@ -161,13 +160,17 @@ fn jcmd_and_jinfo_read_and_change_the_vm() {
     assert_has(&refused("jcmd PID Thread.prnit"), &["Did you mean", "Thread.print"]);
 
     // This reads the file that `jps` does, but of no other process.
-    let started = Instant::now();
-    while !refused("jcmd PID PerfCounter.print").contains(r#"sun.rt.javaCommand=\"Target an argument\""#) {
-        assert!(started.elapsed() < Duration::from_secs(60), "the VM is not listed");
-    }
+    assert_has(&target.tool("jcmd PID PerfCounter.print"), &[r#"sun.rt.javaCommand="Target an argument""#]);
     let counters = format!("-m jdk.jcmd/sun.tools.jcmd.JCmd {pid} PerfCounter.print");
     assert_has(&target.folder.output(&counters), &["java.rt.vmArgs=\"-Xshareclasses:none -Xmx64m "]);
-    let listing = format!("/tmp/hsperfdata_{}/{pid}", target.tool("id -un").trim());
+    assert_eq!(target.finish(), "");
+}
+
+#[test]
+fn a_vm_is_listed_for_as_long_as_its_program_runs() {
+    let user = succeed(Command::new("id").arg("-un"));
+    let mut target = Target::start(Vm::Scorch, "");
+    let listing = format!("/tmp/hsperfdata_{}/{}", user.trim(), target.process.id());
     assert!(std::fs::exists(&listing).unwrap());
     assert_eq!(target.finish(), "");
     assert!(!std::fs::exists(&listing).unwrap());

@@ -2,7 +2,6 @@
 
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Instant;
 use std::{mem, ptr};
 
 use os::futex;
@@ -71,18 +70,14 @@ pub fn survive_failed_writes() {
 
 fn dispatch_for_ever() {
     attach::prepare();
-    let mut listing_due = Some(Instant::now() + listing::DELAY);
+    // This thread is idle while the class library boots.
+    listing::publish();
     loop {
         let arrivals = ARRIVALS.load(Ordering::Acquire);
         for (signal, pending) in (0..).zip(&PENDING) {
             (0..pending.swap(0, Ordering::Relaxed)).for_each(|_| dispatch(signal));
         }
-        listing_due.take_if(|due| *due <= Instant::now()).inspect(|_| listing::publish());
-        futex::wait(
-            &ARRIVALS,
-            arrivals,
-            listing_due.map(|due| due.saturating_duration_since(Instant::now())),
-        );
+        futex::wait(&ARRIVALS, arrivals, None);
     }
 }
 

@@ -61,6 +61,8 @@ pub fn start(jdk: &'static Jdk, mut options: Options) -> Result<&'static Thread,
     crate::signals::start()?;
     thread.run(|cx| sequence::run(cx).map_err(|thrown| crate::exception::summary(cx, cx.catch(thrown))))?;
     crate::attach::booted();
+    // Whoever has heard from the program may look for it with `jps`.
+    crate::diagnostics::listing::publish();
     thread.run(crate::agents::start);
     Ok(thread)
 }

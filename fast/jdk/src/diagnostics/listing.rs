@@ -5,7 +5,6 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use memmap2::Mmap;
 use parking_lot::Mutex;
@@ -15,8 +14,6 @@ use crate::boot::{Launch, launch};
 use crate::options::flags::table as flag;
 use crate::options::{VM_NAME, VM_VERSION};
 
-/// A program that ends sooner never pays for the file.
-pub const DELAY: Duration = Duration::from_millis(250);
 const FOLDER_PREFIX: &str = "hsperfdata_";
 
 enum State {
@@ -31,7 +28,7 @@ enum State {
 
 static STATE: Mutex<State> = Mutex::new(State::Unlisted);
 
-/// A program runs just as well unlisted.
+/// Returns once the file is there, whichever thread made it. A program runs just as well unlisted.
 pub fn publish() {
     let state = &mut *STATE.lock();
     let is_wanted = flags().get(flag::UsePerfData) && !flags().get(flag::PerfDisableSharedMem);
