@@ -66,7 +66,8 @@ const CHECKPOINTS: Pass = Pass::new("checkpointRemoval", |context| {
 });
 const LOOP_MOTION: Pass = Pass::new("loopMotion", hoist::run).declaring(0, LOOP_POLLS, LOOP_POLLS);
 const PEELING: Pass = Pass::new("loopPeeling", peel::run).requesting(&["loopMotion"]);
-const UNSWITCHING: Pass = Pass::new("loopUnswitching", unswitch::run).requesting(&["loopMotion"]);
+const UNSWITCHING: Pass =
+    Pass::new("loopUnswitching", unswitch::run).requesting(&["loopMotion", "loopUnswitching"]);
 const SELECTS: Pass = Pass::new("selects", select::run).requesting(&[NUMBERING]);
 const POLLS: Pass = Pass::new("pollRemoval", polls::run).declaring(0, LOOP_POLLS, 0);
 const STREAMS: Pass = Pass::new("streams", streams::run)
@@ -188,6 +189,9 @@ static HOT: Entries = &[
     Entry::group(&BRANCHES).when(&[IfMoreThanOneBlock]),
     pass(LOOP_MOTION).when(&[IfLoops]),
     pass(UNSWITCHING).when(&[IfLoops]),
+    pass(LOOP_MOTION).when(&[IfLoops, IfEnabled]),
+    // For a second invariant branch, which often became one only when the first was gone.
+    pass(UNSWITCHING).when(&[IfLoops, IfEnabled]),
     pass(LOOP_MOTION).when(&[IfLoops, IfEnabled]),
     pass(PEELING).when(&[IfLoops]),
     pass(DEAD_CODE).when(&[IfLoops]),

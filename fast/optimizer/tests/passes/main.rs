@@ -93,6 +93,54 @@ fn each_case_gives_its_expected_graph() {
 }
 
 #[test]
+fn a_branch_that_is_invariant_once_another_is_gone_leaves_the_loop_too() {
+    let text = "call (Int Int Int Int) Int
+        b0:
+          v0 Int = Parameter 0
+          v1 Int = Parameter 1
+          v2 Int = Parameter 2
+          v3 Int = Parameter 3
+          Jump -> b1
+        b1 100 from b0 b8:
+          v4 Int = Phi (0 v14)
+          v5 Int = Phi (5 v13)
+          Poll LoopPoll @ Reexecute Propagate m0:2 [v4 v5]
+          Branch Ge (v4 v0) -> b9 b2
+        b2 99:
+          Branch Eq (v1 0) -> b3 b4
+        b3 50:
+          v6 Int = Div (v2 3)
+          Jump -> b5
+        b4 49:
+          v7 Int = Div (v3 3)
+          Jump -> b5
+        b5 99 from b3 b4:
+          v8 Int = Phi (v6 v7)
+          Branch Eq (v8 7) -> b6 b7
+        b6 50:
+          v9 Int = Div (v5 5)
+          Jump -> b8
+        b7 49:
+          v10 Int = Div (v5 7)
+          Jump -> b8
+        b8 99 from b6 b7:
+          v11 Int = Phi (v9 v10)
+          v12 Int = Mul (v4 v4)
+          v13 Int = Xor (v11 v12)
+          v14 Int = Add (v4 1)
+          Jump -> b1
+        b9:
+          Return (v5)";
+    let graph = optimize(ir::parse(text).unwrap(), Options { level: Level::Hot, ..Options::default() });
+    let cfg = ir::Cfg::of(&graph);
+    for &block in &cfg.order {
+        if let (Some(id), &[yes, no]) = (cfg.innermost_loop(block), &graph[block].successors[..]) {
+            assert!(!cfg.loop_contains(id, yes) || !cfg.loop_contains(id, no), "{graph}");
+        }
+    }
+}
+
+#[test]
 fn division_by_a_constant_is_exact_without_dividing() {
     for (kind, suffix, least) in [("Int", "", i64::from(i32::MIN)), ("Long", "L", i64::MIN)] {
         let powers = (2..least.trailing_zeros()).flat_map(|bit| [-1, 0, 1].map(|step| (1 << bit) + step));
