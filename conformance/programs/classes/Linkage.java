@@ -7,6 +7,12 @@ import support.Forge;
 
 /** Method selection, access control and every linkage error. */
 public class Linkage implements Opcodes {
+    /** The JDKs' copies of ASM have different names for this. */
+    static void permit(ClassWriter writer, String subclass) {
+        String name = "visitPermittedSubclass" + (Runtime.version().feature() == 21 ? "" : "Experimental");
+        attempt("sealing", () -> ClassWriter.class.getMethod(name, String.class).invoke(writer, subclass));
+    }
+
     static final Forge forge = new Forge();
 
     static void twice(String label, java.util.function.Consumer<MethodVisitor> body) {
@@ -61,7 +67,7 @@ public class Linkage implements Opcodes {
         forge.type("A3", OBJECT, "Plain"); load("implements a class", "A3"); forge.type("A4", "p/Closed"); load("inaccessible parent", "A4");
         forge.type("A5", "Absent"); load("missing parent", "A5");
         forge.type("Last", OBJECT).m(ACC_PUBLIC | ACC_FINAL, 1); forge.type("A6", "Last").m(ACC_PUBLIC, 2); load("overrides a final method", "A6");
-        forge.type("Sealed", OBJECT).with(w -> w.visitPermittedSubclassExperimental("Permitted")); forge.type("Permitted", "Sealed"); forge.type("A7", "Sealed");
+        forge.type("Sealed", OBJECT).with(w -> permit(w, "Permitted")); forge.type("Permitted", "Sealed"); forge.type("A7", "Sealed");
         load("permitted subclass", "Permitted"); load("forbidden subclass", "A7");
         forge.type("Host", OBJECT).m(ACC_PRIVATE | ACC_STATIC, 8).with(w -> w.visitNestMember("Member"));
         for (String name : new String[] {"Member", "Impostor"}) {

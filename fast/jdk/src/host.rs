@@ -4,7 +4,7 @@ use classfile::descriptor::source_name;
 use classfile::{ClassImage, mutf8};
 use vm::loader::{Subject, Transformed};
 use vm::thread::Status;
-use vm::{Adapter, BootClass, ClassRef, EditionRef, Host, Local, MethodRef, Native, Result, Scope};
+use vm::{Adapter, BootClass, ClassRef, EditionRef, Host, Local, MethodRef, Mismatch, Native, Result, Scope};
 
 use crate::boot::launch;
 use crate::release::{Release, release};
@@ -64,12 +64,19 @@ impl Host for ClassLibrary {
         linking::constant(cx, caller, index)
     }
 
-    fn describe_missing_field(&self, class: ClassRef, name: &[u8], descriptor: &[u8]) -> String {
-        let name = mutf8::to_string(name);
-        if release() == Release::Jdk17 {
-            return name.into();
+    fn describe(&self, mismatch: Mismatch<'_>) -> String {
+        let is_old = release() == Release::Jdk17;
+        match mismatch {
+            Mismatch::MissingField { name, .. } if is_old => mutf8::to_string(name).into(),
+            Mismatch::MissingField { class, name, descriptor } => {
+                let (ty, name) = (source_name(descriptor), mutf8::to_string(name));
+                format!("Class {class} does not have member field '{ty} {name}'")
+            }
+            Mismatch::WrongName { asked, found } => {
+                let [first, second] = if is_old { [found, asked] } else { [asked, found] }.map(mutf8::to_string);
+                format!("{first} (wrong name: {second})")
+            }
         }
-        format!("Class {class} does not have member field '{} {name}'", source_name(descriptor))
     }
 
     fn has_security_manager(&self, cx: &Scope) -> bool {

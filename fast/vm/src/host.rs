@@ -23,6 +23,13 @@ pub struct Adapter<'s> {
     pub appendix: Option<Local<'s>>,
 }
 
+/// The faults of linking whose messages differ between versions of the JDK.
+#[derive(Clone, Copy, Debug)]
+pub enum Mismatch<'a> {
+    MissingField { class: ClassRef, name: &'a [u8], descriptor: &'a [u8] },
+    WrongName { asked: &'a [u8], found: &'a [u8] },
+}
+
 /// Everything that differs between versions of the JDK. The VM caches the results of linking and
 /// remembers failures; racing threads may each be asked, and one answer wins.
 pub trait Host: Send + Sync {
@@ -65,8 +72,8 @@ pub trait Host: Send + Sync {
     /// Resolves the `MethodType`, `MethodHandle` or `Dynamic` constant at `index`. A primitive comes boxed.
     fn link_constant<'s>(&self, cx: &'s Scope, caller: EditionRef, index: u16) -> Result<Option<Local<'s>>>;
 
-    /// The message of a `NoSuchFieldError`.
-    fn describe_missing_field(&self, class: ClassRef, name: &[u8], descriptor: &[u8]) -> String;
+    /// The message of the error.
+    fn describe(&self, mismatch: Mismatch<'_>) -> String;
 
     /// Must not reach a safepoint.
     fn has_security_manager(&self, cx: &Scope) -> bool;

@@ -34,7 +34,7 @@ pub use class::{Class, ClassRef, EditionRef};
 pub use error::{Result, Thrown};
 pub use field::Field;
 pub use handle::{Global, Local, Scope};
-pub use host::{Adapter, BootClass, Host, Scheduler};
+pub use host::{Adapter, BootClass, Host, Mismatch, Scheduler};
 pub use known::{KnownClass, KnownField, KnownMethod, Reference};
 pub use loader::{Loader, LoaderRef};
 pub use machine::{Vm, vm};

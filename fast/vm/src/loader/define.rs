@@ -6,7 +6,7 @@ use super::{ClassFile, Loader, LoaderKind, Subject, text};
 use crate::class::{Blueprint, Form, MirrorParts, digest_of, package_of};
 use crate::log::Topic;
 use crate::resolve::Viewpoint;
-use crate::{ClassRef, Result, Scope, error, vm};
+use crate::{ClassRef, Mismatch, Result, Scope, error, vm};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Definition<'a> {
@@ -74,7 +74,7 @@ impl Loader {
         let image = file.image.clone();
         let name = name.unwrap_or(image.name());
         if hidden.is_none() && name != image.name() {
-            let message = format!("{} (wrong name: {})", text(image.name()), text(name));
+            let message = vm().host.describe(Mismatch::WrongName { asked: name, found: image.name() });
             return Err(cx.throw(error::NO_CLASS_DEF_FOUND, message));
         }
         if name.starts_with(b"java/") && !self.is_privileged() {

@@ -5,7 +5,7 @@ use classfile::mutf8;
 
 use super::Resolver;
 use super::access::access_word;
-use crate::{ClassRef, Field, MethodRef, Result, error, vm};
+use crate::{ClassRef, Field, MethodRef, Mismatch, Result, error, vm};
 
 impl Resolver<'_> {
     /// Finds a field in `named`. With `from`, also checks that class's access and loader constraints.
@@ -17,7 +17,7 @@ impl Resolver<'_> {
         descriptor: &[u8],
     ) -> Result<Field> {
         let field = named.lookup_field(name, descriptor);
-        let message = || vm().host.describe_missing_field(named, name, descriptor);
+        let message = || vm().host.describe(Mismatch::MissingField { class: named, name, descriptor });
         let field = field.ok_or_else(|| self.fail(error::NO_SUCH_FIELD, message))?;
         let Some(from) = from else { return Ok(field) };
         if !self.may_access(from, named, field.holder, field.flags)? {
