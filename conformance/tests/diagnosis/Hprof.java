@@ -138,7 +138,7 @@ public class Hprof {
         mixed[0] = fields(id(mixed[0])).get("value");
         for (Object element : mixed) System.out.println("mixed: " + Arrays.toString(arrays.get(id(element))));
         List<String> stack = stacks.get(frameRoots.get(instancesOf("Target$OnStack").get(0)));
-        System.out.println("held by: " + stack.subList(0, 3));
+        System.out.println("held by: " + stack.subList(0, 1 + stack.stream().map(frame -> frame.split(":")[0]).toList().indexOf("waiter")));
         if (arguments.length > 1) {
             long inFields = instances.keySet().stream().flatMap(id -> fields(id).values().stream()).filter(Hprof::dangles).count();
             long inArrays = arrays.values().stream().flatMap(Arrays::stream).filter(Hprof::dangles).count();

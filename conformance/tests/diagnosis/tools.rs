@@ -63,13 +63,14 @@ fn essence(dump: &str) -> Vec<String> {
     let is_own = |line: &&str| !line.starts_with('"') || line.starts_with("\"t-");
     let steady = |word: &str| match word.split(['=', '#']).next() {
         _ if word.contains("0x") => "ADDRESS".to_owned(),
-        Some(key @ ("cpu" | "elapsed" | "")) => key.to_owned(),
+        _ if word.starts_with('[') => "[NID]".to_owned(),
+        Some(key @ ("cpu" | "elapsed" | "nid" | "")) => key.to_owned(),
         _ => word.to_owned(),
     };
     let threads = dump[dump.find("\"t-first").unwrap()..].lines();
     let deadlock = dump[dump.find("Found one").unwrap()..].lines().take_while(|line| *line != "Heap");
     let lines = threads.take_while(|line| is_own(line) && !line.starts_with("Found one")).chain(deadlock);
-    let lines = lines.filter(|line| !line.is_empty() && !line.contains("$$Lambda$"));
+    let lines = lines.filter(|line| !line.is_empty() && !line.contains("$$Lambda"));
     lines.map(|line| line.split(' ').map(steady).collect::<Vec<_>>().join(" ")).collect()
 }
 

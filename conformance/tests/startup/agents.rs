@@ -59,7 +59,7 @@ fn agents_start_from_options_and_manifests() {
 #[ignore = "needs a built VM"]
 fn agents_that_cannot_run_are_refused() {
     let bench = Bench::new();
-    bench.agree(&line("-javaagent:%/missing.jar Work"), "agent library failed to init: instrument");
+    bench.agree(&line("-javaagent:%/missing.jar Work"), "agent library failed ");
     bench.agree(&line("-javaagent:%/word.jar Work"), "Failed to find Premain-Class");
     for option in ["-agentlib:jdwp=server=y", "-agentpath:/nowhere/jdwp.so=x", "-Xrunjdwp:server=y"] {
         let outcome = bench.scorch(&line(&format!("{option} Work")));

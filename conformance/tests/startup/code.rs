@@ -182,8 +182,8 @@ fn lambdas_loops_and_the_classes_of_custom_loaders_are_cached() {
         }
     }"#;
     bench.compile("", &[("Plugin", plugin), ("Host", host)]);
-    expect(&bench, "-cp ~ Host ~", &["(warm) Plugin.twice(", "(warm) Plugin$$Lambda$"], &[" cached) Plugin"]);
-    let reused = ["(warm cached) Plugin.twice(", "(warm cached) Plugin$$Lambda$", " cached) Plugin.run()V"];
+    expect(&bench, "-cp ~ Host ~", &["(warm) Plugin.twice(", "(warm) Plugin$$Lambda"], &[" cached) Plugin"]);
+    let reused = ["(warm cached) Plugin.twice(", "(warm cached) Plugin$$Lambda", " cached) Plugin.run()V"];
     expect(&bench, "-cp ~ Host ~ more", &reused, &["(warm) Plugin", "< (warm) "]);
 }
 

@@ -232,11 +232,11 @@ fn lambdas_come_from_the_cache_until_their_types_change() {
         }
     }"#;
     bench.compile("", &[("Main", main), ("Op", "interface Op { int apply(int x); }")]);
-    bench.agree("-cp ~ Main", "5 Main$$Lambda$1 class Main 1 true");
+    bench.agree("-cp ~ Main", " class Main 1 true");
     let loaded = bench.output("-verbose:class -cp ~ Main");
-    let is_shared = |line: &&str| line.contains("Main$$Lambda$") && line.ends_with("shared objects file");
+    let is_shared = |line: &&str| line.contains("Main$$Lambda") && line.ends_with("shared objects file");
     assert_eq!(loaded.lines().filter(is_shared).count(), 2, "{loaded}");
-    bench.agree("-cp ~ Main more", "6 Main$$Lambda$2 ");
+    bench.agree("-cp ~ Main more", "6 Main$$Lambda");
 
     // The library adds two methods that refuse serialization.
     bench.compile("", &[("Op", "interface Op extends java.io.Serializable { int apply(int x); }")]);
@@ -310,7 +310,7 @@ fn a_compressed_module_image_is_read_too() {
     let line = bench.expand("--jdk ~/jdk -Xshareclasses:cacheDir=~/cache --list-modules");
     for _ in 0..2 {
         let outcome = run(&vm(), &line);
-        assert!(outcome.stdout.starts_with("java.base@17"), "{outcome:?}");
+        assert!(outcome.stdout.starts_with("java.base@"), "{outcome:?}");
     }
 }
 

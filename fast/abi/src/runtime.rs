@@ -108,6 +108,10 @@ listed! {
         Exponential,
         Logarithm,
         Power,
+        /// (long, mask), as `Long.compress`. This and the next need x86-64 of level 3.
+        ExtractBits,
+        /// (long, mask), as `Long.expand`.
+        DepositBits,
         /// (destination, source, bytes), as `memmove`, tearing no aligned element.
         CopyMemory,
         /// (destination, source, count): the same for references, with the write barrier.
@@ -165,7 +169,7 @@ impl LeafCall {
         matches!(
             self,
             FloatRemainder | DoubleRemainder | Sine | Cosine | Tangent | Exponential | Logarithm | Power
-        )
+        ) || matches!(self, ExtractBits | DepositBits)
     }
 
     /// Whether it reads the heap and changes nothing.

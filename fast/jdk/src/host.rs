@@ -73,7 +73,8 @@ impl Host for ClassLibrary {
                 format!("Class {class} does not have member field '{ty} {name}'")
             }
             Mismatch::WrongName { asked, found } => {
-                let [first, second] = if is_old { [found, asked] } else { [asked, found] }.map(mutf8::to_string);
+                let [first, second] =
+                    if is_old { [found, asked] } else { [asked, found] }.map(mutf8::to_string);
                 format!("{first} (wrong name: {second})")
             }
         }

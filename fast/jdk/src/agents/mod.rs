@@ -22,7 +22,7 @@ use crate::export::ToC;
 use crate::home::Jdk;
 use crate::jni::{Env, JAVA_VM, JavaVm, OK};
 use crate::options::{LIBRARY, Options, unsupported_library};
-use crate::{c, exception};
+use crate::{Release, c, exception};
 
 const MODULE: &str = "java.instrument";
 const IMPLEMENTATION: &[u8] = b"sun/instrument/InstrumentationImpl";
@@ -69,7 +69,8 @@ pub fn prepare(jdk: &Jdk, options: &mut Options) -> Result<(), String> {
     if ["jdk.module.main", "jdk.module.limitmods"].iter().any(|name| options.properties.get(name).is_some()) {
         options.properties.add_numbered("jdk.module.addmods", MODULE.as_bytes());
     }
-    is_loaded.then_some(()).ok_or_else(|| format!("agent library failed to init: {LIBRARY}"))
+    let step = if jdk.release() >= Release::Jdk21 { "Agent_OnLoad" } else { "to init" };
+    is_loaded.then_some(()).ok_or_else(|| format!("agent library failed {step}: {LIBRARY}"))
 }
 
 /// Runs their `premain` methods. The library ends the process if one fails.

@@ -38,6 +38,7 @@ pub fn find(method: MethodRef) -> Option<Native> {
             b"getCPUFeatures" => vector_features,
         },
         b"scorch/Jit" => natives! { name; b"configure" => configure_jit, },
+        b"scorch/ShellEngine$Stopper" => natives! { name; b"stop" => stop_thread, },
         _ => lang::find(class, name)
             .or_else(|| crate::virtual_threads::find(class, name))
             .or_else(|| crate::management::find(class, name)),
@@ -58,6 +59,12 @@ fn refuse_reflection(cx: &Scope) -> Result<()> {
 /// `static native void configure(String options)`, for a test that puts such a class on the boot class path.
 fn configure_jit<'s>(cx: &'s Scope, options: vm::Local<'s>) -> Result<()> {
     vm::vm().jit.configure(&cx.text_of(options)).map_err(|why| cx.throw(vm::error::ILLEGAL_ARGUMENT, why))
+}
+
+/// For the `jshell` of a Scorch home, which has neither a debugger nor, after JDK 17, `Thread.stop`.
+fn stop_thread<'s>(_: &'s Scope, thread: vm::Local<'s>, exception: vm::Local<'s>) -> Result<()> {
+    crate::threads::with_native(thread, |thread| thread.throw_asynchronously(exception));
+    Ok(())
 }
 
 fn nothing_as_int(_: &Scope) -> Result<i32> {

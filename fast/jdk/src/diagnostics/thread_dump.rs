@@ -14,6 +14,7 @@ use super::locks::{self, Locking, Stuck, Synchronizers, Waiting};
 use crate::boot::launch;
 use crate::management::threads::{ID, processor_time};
 use crate::options::{VM_NAME, VM_VERSION};
+use crate::release::{Release, release};
 use crate::thread_fields::{DAEMON, PRIORITY, STATUS};
 use crate::threads;
 
@@ -111,7 +112,11 @@ impl Dump<'_, '_> {
             let state = STATES.iter().find(|state| state.0 as i32 == STATUS.get(cx, object));
             let (activity, state) = state.map_or(("runnable", "RUNNABLE"), |state| (state.1, state.2));
             let (name, daemon) = (self.name(object), if DAEMON.get(cx, object) { " daemon" } else { "" });
-            write!(self.text, "{name} #{}{daemon} prio={}", ID.get(object), PRIORITY.get(cx, object))?;
+            write!(self.text, "{name} #{}", ID.get(object))?;
+            if release() >= Release::Jdk21 {
+                write!(self.text, " [{}]", thread.system_id())?;
+            }
+            write!(self.text, "{daemon} prio={}", PRIORITY.get(cx, object))?;
             self.measures(thread, detail)?;
             let page = thread.header().exit_frame.get() & !0xfff;
             writeln!(self.text, " {activity}  [{page:#018x}]")?;
@@ -164,7 +169,11 @@ impl Dump<'_, '_> {
         if detail.allocation {
             write!(self.text, " allocated={}K", thread.allocated_bytes() >> 10)?;
         }
-        write!(self.text, " tid={:#018x} nid={:#x}", std::ptr::from_ref(thread).addr(), thread.system_id())
+        write!(self.text, " tid={:#018x}", std::ptr::from_ref(thread).addr())?;
+        match release() {
+            Release::Jdk17 => write!(self.text, " nid={:#x}", thread.system_id()),
+            Release::Jdk21 | Release::Jdk25 => write!(self.text, " nid={}", thread.system_id()),
+        }
     }
 
     fn stack(&mut self, thread: &Thread) -> Result {

@@ -8,7 +8,7 @@ use abi::runtime::LeafCall;
 use abi::thread::ThreadHeader;
 use classfile::flow;
 
-use super::{contention, kernels, math, native};
+use super::{bits, contention, kernels, math, native};
 use crate::method::Synthetic;
 use crate::object::copy;
 use crate::{Method, Thread, Vm, continuation, jit, vm};
@@ -31,6 +31,8 @@ pub(crate) fn leaf_function(call: LeafCall) -> usize {
         LeafCall::Exponential => math::exp as _,
         LeafCall::Logarithm => math::log as _,
         LeafCall::Power => math::pow as _,
+        LeafCall::ExtractBits => bits::extract as _,
+        LeafCall::DepositBits => bits::deposit as _,
         LeafCall::CopyMemory => copy::copy_memory as _,
         LeafCall::CopyReferences => copy::copy_references as _,
         LeafCall::TryArrayCopy => copy::try_array_copy as _,

@@ -1,5 +1,6 @@
 //! What generated code calls.
 
+mod bits;
 mod calls;
 mod contention;
 mod downcall;

@@ -39,6 +39,7 @@ public final class ShellEngine implements ExecutionControlProvider {
             command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
             // The class path and the module path are the user's.
             command.add("--patch-module=jdk.jshell=" + classes);
+            command.add("-Xbootclasspath/a:" + classes);
             command.addAll(shell.extraRemoteVMOptions());
             command.add(Child.class.getName());
             command.add(listener.getInetAddress().getHostAddress());
@@ -104,6 +105,12 @@ public final class ShellEngine implements ExecutionControlProvider {
         }
     }
 
+    /** The VM binds this only in the boot loader's copy of the class. */
+    public static final class Stopper {
+        public static native void stop(Thread thread, Throwable thrown);
+    }
+
+    @SuppressWarnings("removal")
     public static final class Child extends DirectExecutionControl {
         private Thread running;
 
@@ -122,18 +129,21 @@ public final class ShellEngine implements ExecutionControlProvider {
         }
 
         /** The input ends when jshell does, however it does. */
-        @SuppressWarnings({"deprecation", "removal"})
         private void serveStops(InputStream requests) {
             try {
                 while (requests.read() >= 0) {
                     synchronized (this) {
                         if (running != null) {
-                            running.stop();
+                            Class.forName(Stopper.class.getName(), true, null)
+                                    .getMethod("stop", Thread.class, Throwable.class)
+                                    .invoke(null, running, new ThreadDeath());
                         }
                     }
                 }
             } catch (IOException closed) {
                 // As at its end.
+            } catch (ReflectiveOperationException e) {
+                e.printStackTrace();
             }
             System.exit(0);
         }

@@ -43,6 +43,13 @@ impl Parser<'_, '_, '_> {
             }
             ("multiplyHigh", &[a, b]) => self.folder.binary(Binary::MulHigh, a, b),
             ("fma", operands) if has_fused => self.folder.add(Op::FusedMultiplyAdd, kind, operands),
+            ("compress" | "expand", &[value, mask])
+                if has_fused && matches!(self.context.target, Target::X64(_)) =>
+            {
+                let leaf =
+                    if call.name == "compress" { LeafCall::ExtractBits } else { LeafCall::DepositBits };
+                self.move_bits(leaf, kind, [value, mask])
+            }
             ("rotateLeft", &[value, count]) => self.folder.binary(Binary::RotateLeft, value, count),
             ("rotateRight", &[value, count]) => {
                 let count = self.folder.unary(Unary::Neg, Kind::Int, count);
@@ -57,6 +64,17 @@ impl Parser<'_, '_, '_> {
             }
             _ => return None,
         }))
+    }
+
+    fn move_bits(&mut self, leaf: LeafCall, kind: Kind, operands: [Value; 2]) -> Value {
+        if kind == Kind::Long {
+            return self.folder.add(Op::Leaf(leaf), kind, &operands);
+        }
+        // The low half of either result depends only on the low halves, if the mask has no more.
+        let [value, mask] = operands.map(|int| self.convert(Kind::Long, int));
+        let mask = self.folder.binary_with(Binary::And, mask, u32::MAX.into());
+        let moved = self.folder.add(Op::Leaf(leaf), Kind::Long, &[value, mask]);
+        self.convert(kind, moved)
     }
 
     /// Calls what the method's substitute does, so all tiers get the same result.
