@@ -209,8 +209,9 @@ impl Writer<'_> {
     }
 
     fn run(&mut self) {
-        let (short, done) = (self.masm.label(), self.masm.label());
+        let [short, few, done] = [(); 3].map(|()| self.masm.label());
         if self.length == Length::Zmm {
+            self.leave_if_fewer(ROUND_BYTES / bytes_of(self.length), few);
             self.leave_if_fewer(FEWEST_LONG_VECTORS, short);
             self.align();
             self.repeat(ROUND_BYTES / bytes_of(self.length));
@@ -219,6 +220,7 @@ impl Writer<'_> {
         }
         self.masm.bind(short);
         self.repeat(ROUND_BYTES / bytes_of(self.length));
+        self.masm.bind(few);
         self.repeat(1);
         if self.mask_bits.is_some() {
             self.masm.extend(Size::I32, SCRATCH, self.general(1));

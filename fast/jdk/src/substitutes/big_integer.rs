@@ -82,9 +82,9 @@ fn store<'s>(number: Ints<'s>, limbs: &[u64]) -> Local<'s> {
 /// chains of additions, so that the carry can stay in the processor's flag.
 #[inline(always)]
 fn add_row(sum: &mut [u64], a: &[u64], factor: u64) -> u64 {
-    let ((sums, last_sums), (fours, last)) = (sum[..a.len()].as_chunks_mut::<4>(), a.as_chunks::<4>());
-    let mut carry = 0;
-    for (sum, a) in sums.iter_mut().zip(fours) {
+    // An iterator's methods might not be inlined into code for other instructions.
+    let (sum, mut carry, mut done) = (&mut sum[..a.len()], 0, 0);
+    while let (Some(sum), Some(a)) = (sum[done..].first_chunk_mut::<4>(), a[done..].first_chunk::<4>()) {
         let (mut low, mut high, mut carries) = ([0; 4], [carry; 5], false);
         for index in 0..4 {
             (low[index], high[index + 1]) = a[index].carrying_mul(factor, 0);
@@ -97,9 +97,10 @@ fn add_row(sum: &mut [u64], a: &[u64], factor: u64) -> u64 {
             (sum[index], carries) = low[index].carrying_add(high[index], carries);
         }
         carry = carry.carrying_add(0, carries).0;
+        done += 4;
     }
-    for (sum, &a) in last_sums.iter_mut().zip(last) {
-        (*sum, carry) = a.carrying_mul_add(factor, *sum, carry);
+    for index in done..a.len() {
+        (sum[index], carry) = a[index].carrying_mul_add(factor, sum[index], carry);
     }
     carry
 }

@@ -1,7 +1,5 @@
-//! Message digests, GHASH and CRC32C.
+//! Message digests and CRC32C.
 
-use ghash::GHash;
-use ghash::universal_hash::UniversalHash;
 use vm::{KnownField, Local, Reference, Scope, Substitute};
 
 use super::{Signature, Span, substitutes};
@@ -64,35 +62,12 @@ fn compress(cx: &Scope, digest: Local<'_>, blocks: Blocks<'_>) -> Option<i32> {
     } else if is(SHA1) {
         blocks.compress(cx, SHA1_STATE.get(cx, digest), sha1::block_api::compress)
     } else if is(MD5) {
-        blocks.compress(cx, MD5_STATE.get(cx, digest), md5::block_api::compress)
+        blocks.compress(cx, MD5_STATE.get(cx, digest), super::md5::compress)
     } else if is(SHA512) {
         blocks.compress(cx, SHA512_STATE.get(cx, digest), sha2::block_api::compress512)
     } else {
         None
     }
-}
-
-pub fn find_ghash(signature: Signature<'_>) -> Option<Substitute> {
-    substitutes! { signature;
-        b"processBlocks", b"([BII[J[J)V" => |cx, bytes: Span<'_, u8>, start: usize, blocks: usize, state: Span<'_, u64>, key: Span<'_, u64>| {
-            ghash(cx, bytes.part(start, 16 * blocks)?, state, key)
-        };
-    }
-}
-
-fn ghash(cx: &Scope, bytes: Span<'_, u8>, state: Span<'_, u64>, key: Span<'_, u64>) -> Option<()> {
-    let whole =
-        |halves: Span<'_, u64>| halves.load().map(|[high, low]| u128::from(high) << 64 | u128::from(low));
-    let mut hash = GHash::new(&whole(key)?.to_be_bytes().into());
-    // The hash starts from 0, so the earlier state joins the first block, as it would have.
-    let first = u128::from_be_bytes(bytes.load()?) ^ whole(state)?;
-    hash.update(&[first.to_be_bytes().into()]);
-    for (_, piece) in bytes.between(16, bytes.len())?.pieces(cx, 16) {
-        piece.read(|piece| hash.update_padded(piece));
-    }
-    let sum = u128::from_be_bytes(hash.finalize().into());
-    state.store([(sum >> 64) as u64, sum as u64]);
-    Some(())
 }
 
 /// The library keeps the state, which is the complement of the sum.

@@ -6,7 +6,9 @@ mod aes;
 mod base64;
 mod big_integer;
 mod digests;
+mod ghash;
 mod math;
+mod md5;
 mod span;
 mod text;
 
@@ -27,7 +29,7 @@ pub fn find(method: &Method) -> Option<Substitute> {
         b"java/math/BigInteger" => big_integer::find,
         b"java/util/Base64$Encoder" | b"java/util/Base64$Decoder" => base64::find,
         b"java/util/zip/CRC32C" => digests::find_crc32c,
-        b"com/sun/crypto/provider/GHASH" => digests::find_ghash,
+        b"com/sun/crypto/provider/GHASH" => ghash::find,
         b"sun/security/provider/DigestBase"
         | b"sun/security/provider/MD5"
         | b"sun/security/provider/SHA"
