@@ -17,6 +17,18 @@ public class BadClasses implements Opcodes {
         define(label, bytes);
     }
 
+    static Attribute raw(String name, boolean isOfCode, int... bytes) {
+        return new Attribute(name) {
+            public boolean isCodeAttribute() { return isOfCode; }
+
+            protected ByteVector write(ClassWriter writer, byte[] code, int length, int stack, int locals) {
+                ByteVector body = new ByteVector();
+                for (int value : bytes) body.putByte(value);
+                return body;
+            }
+        };
+    }
+
     /** Tries both the type checker and the old verifier. */
     static void verify(String label, String descriptor, java.util.function.Consumer<MethodVisitor> body) {
         for (int version : new int[] {V17, V1_5}) {
@@ -45,6 +57,21 @@ public class BadClasses implements Opcodes {
         define("too many arguments", draft().method(ACC_NATIVE, "f", "(" + "I".repeat(255) + ")V", null).bytes());
         define("wrong constant", draft().with(w -> w.visitField(STATIC, "f", "I", null, "text")).bytes());
         define("final interface", new Forge().type(INTERFACE | ACC_FINAL, "Bad", OBJECT).bytes());
+        for (int version : new int[] {V1_4, V1_5}) {
+            for (String name : new String[] {"a-b", "1st", "gr\u00f6\u00dfe", "\u20ac", "a\u00d7b", "\u0301a", "a\u0301"}) {
+                java.util.function.Supplier<Forge.Draft> old = () -> new Forge().withoutFrames(version).type("Bad", OBJECT);
+                define(version + ", a field named " + name, old.get().field(0, name, "I").bytes());
+                define(version + ", a parameter of class " + name, old.get().method(ACC_NATIVE, "f", "(I[L" + name + ";)V", null).bytes());
+                define(version + ", a constant that calls " + name, old.get().with(w -> w.newMethod("Bad", name, "()V", false)).bytes());
+            }
+            define(version + ", spare bytes after inner classes", new Forge().withoutFrames(version).type("Bad", OBJECT)
+                .with(w -> w.visitAttribute(raw("InnerClasses", false, 0, 0, 0, 0))).bytes());
+        }
+        show("an undecodable table after a fault that the old verifier would pardon", () -> {
+            Forge forge = new Forge().withoutFrames(V1_6);
+            forge.type("Bad", OBJECT).method(STATIC, "f", "()V", m -> { ops(m, RETURN); m.visitAttribute(raw("StackMapTable", true, 0, 1, 253, 0, 0, 8, 0, 9, 99)); });
+            return Class.forName("Bad", true, forge);
+        });
         verify("underflow", "()V", m -> ops(m, POP, RETURN)); verify("falls off the end", "()V", m -> ops(m, NOP));
         verify("int as reference", "()Ljava/lang/Object;", m -> ops(m, ICONST_1, ARETURN)); verify("wrong return", "()I", m -> ops(m, RETURN));
         verify("half a long", "()V", m -> ops(m, LCONST_0, POP, POP, RETURN)); verify("float as int", "()V", m -> ops(m, FCONST_0, INEG, RETURN));

@@ -82,5 +82,17 @@ public class Linkage implements Opcodes {
         Forge second = new Forge(forge);
         show("constraint recorded", second.function("()V", m -> { m.visitMethodInsn(INVOKESTATIC, "Source", "get", "()LPlain;", false); ops(m, RETURN); }));
         show("constraint broken later", () -> second.define("Plain", plain));
+
+        // Two pairs of loaders must agree on a class that none has loaded. Then the pairs are tied together.
+        Forge left = new Forge(), right = new Forge(left), belowLeft = new Forge(left), belowRight = new Forge(right);
+        left.type("Left", OBJECT).method(STATIC, "take", "(LPlain;)V", m -> ops(m, RETURN));
+        right.type("Right", OBJECT).method(STATIC, "take", "(LPlain;)V", m -> ops(m, RETURN));
+        java.util.function.BiConsumer<Forge, String> tie = (loader, callee) -> show("tied to " + callee, loader.function("()V", m -> {
+            ops(m, ACONST_NULL); m.visitMethodInsn(INVOKESTATIC, callee, "take", "(LPlain;)V", false); ops(m, RETURN);
+        }));
+        tie.accept(belowLeft, "Left"); tie.accept(belowRight, "Right"); tie.accept(new Forge(left), "Left"); tie.accept(belowRight, "Left");
+        System.gc();
+        show("the first to load it decides", () -> belowLeft.define("Plain", plain));
+        for (Forge other : new Forge[] {left, right, belowRight}) show("and the others must follow", () -> other.define("Plain", plain));
     }
 }

@@ -91,6 +91,15 @@ pub fn dimensions(field: &[u8]) -> usize {
     field.iter().take_while(|&&byte| byte == b'[').count()
 }
 
+/// The classes that a field or method descriptor names, also as the elements of arrays.
+pub fn class_names(descriptor: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_method = descriptor.starts_with(b"(");
+    let parameters =
+        parameters(descriptor).take_while(move |_| is_method).map(|parameter| parameter.descriptor);
+    let last = if is_method { result_descriptor(descriptor) } else { descriptor };
+    parameters.chain([last]).filter_map(|field| class_name(&field[dimensions(field)..]))
+}
+
 /// A field descriptor, or `V`, as Java source spells it: `int[]`, `java.lang.String`.
 pub fn source_name(field: &[u8]) -> String {
     let dimensions = dimensions(field);

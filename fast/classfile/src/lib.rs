@@ -11,6 +11,7 @@ pub mod bytecode;
 pub mod descriptor;
 mod flags;
 pub mod flow;
+mod identifiers;
 mod image;
 pub mod mutf8;
 mod null_message;
@@ -21,6 +22,7 @@ mod types;
 pub mod verify;
 
 pub use flags::{AccessFlags, KnownAnnotations};
+pub use identifiers::required_identifiers;
 pub use image::{
     Attributes, BootstrapMethod, ClassImage, Code, Constant, DynamicRef, EnclosingMethod, Field, Handler,
     InnerClass, MemberRef, Method, MethodParameter, RecordComponent, ReferenceKind, Signature, Version,

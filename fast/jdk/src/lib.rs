@@ -33,3 +33,6 @@ pub use c::library::Library;
 pub use home::Jdk;
 pub use options::Help;
 pub use release::Release;
+
+#[global_allocator]
+static ALLOCATOR: os::reserve::Allocator = os::reserve::Allocator;

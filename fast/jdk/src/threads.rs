@@ -51,7 +51,11 @@ pub fn with_native<T>(object: Local<'_>, body: impl FnOnce(&Thread) -> T) -> Opt
 fn retire(cx: &Scope) {
     const BATCH: usize = 64;
     let mut ended = ENDED.lock();
-    let batch = if ended.len() < BATCH { Vec::new() } else { std::mem::take(&mut *ended) };
+    // Stopping takes a time in proportion to the threads that are left.
+    let is_due = ended.len() >= BATCH
+        && ended.len().is_power_of_two()
+        && ended.len() >= vm().threads.count(|_| true) / 4;
+    let batch = if is_due { std::mem::take(&mut *ended) } else { Vec::new() };
     ended.push(cx.share());
     drop(ended);
     if !batch.is_empty() {
@@ -160,6 +164,7 @@ pub fn start(cx: &Scope, object: Local<'_>) -> Result<()> {
         // SAFETY: this is the last use of the thread.
         unsafe { detach(thread) };
     };
+    os::reserve::replenish();
     let builder = std::thread::Builder::new().stack_size(native_stack_size(stack_size)).name(name);
     if cx.safely(move || builder.spawn(life).is_ok() && alive.recv().is_ok()) {
         return Ok(());

@@ -4,10 +4,11 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use crate::memory;
+use crate::{limits, memory, reserve};
 
 /// The addresses that the allocator reserves for a thread's arena, at a multiple of this.
 const ARENA: usize = 64 << 20;
+const MOST_ARENAS: usize = 64;
 /// Setting the growth stops this from adapting, and its default would give each compilation its own mappings.
 const OWN_MAPPING: usize = 4 << 20;
 const HUGE_PAGE: usize = 2 << 20;
@@ -22,9 +23,15 @@ pub fn tune() {
     IS_TUNED.store(true, Relaxed);
     // SAFETY: these only change how memory is obtained.
     unsafe {
-        libc::mallopt(libc::M_TOP_PAD, ARENA as i32);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * SPARE as i32);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, OWN_MAPPING as i32);
+        if let Some(limit) = limits::address_space() {
+            // Addresses are scarce: the arenas reserve at most a sixteenth, and a large block gives its own back.
+            libc::mallopt(libc::M_ARENA_MAX, (limit / 16 / ARENA).clamp(1, MOST_ARENAS) as i32);
+            libc::mallopt(libc::M_MMAP_THRESHOLD, 2 * LARGE as i32);
+        } else {
+            libc::mallopt(libc::M_TOP_PAD, ARENA as i32);
+            libc::mallopt(libc::M_MMAP_THRESHOLD, OWN_MAPPING as i32);
+        }
     }
 }
 
@@ -58,6 +65,7 @@ static RETAINED: AtomicUsize = AtomicUsize::new(0);
 /// # Safety
 /// That of `realloc`.
 pub unsafe fn reallocate(block: *mut c_void, size: usize) -> *mut c_void {
+    reserve::replenish();
     if size >= LARGE {
         _ = RETAINED.fetch_update(Relaxed, Relaxed, |retained| Some(retained.saturating_sub(size)));
     }

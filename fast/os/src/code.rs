@@ -64,10 +64,8 @@ impl Piece {
     }
 
     fn anonymous_views(size: usize) -> io::Result<(u32, Mapping)> {
-        // A shared mapping of this device is shared anonymous memory.
-        let zero = File::options().read(true).write(true).open("/dev/zero")?;
-        // A device folder that forbids execution is found out here, before low memory is taken.
-        let writable = Mapping::map(None, size, libc::PROT_READ | libc::PROT_EXEC, Some(zero.as_fd()))?;
+        // A system that forbids executing such memory is found out here, before low memory is taken.
+        let writable = Mapping::shared(size, libc::PROT_READ | libc::PROT_EXEC)?;
         let executable = low::map_piece(size, libc::PROT_NONE, None)?;
         let (from, to) = (writable.start() as *mut libc::c_void, executable as usize as *mut libc::c_void);
         // `perf` is told of a change of protection, but not of a new view, so the view becomes executable last.

@@ -13,6 +13,7 @@ mod instruction;
 pub mod limits;
 pub mod low;
 pub mod memory;
+pub mod reserve;
 pub mod signal;
 pub mod stack;
 pub mod sync;

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use crate::free_ranges::FreeRanges;
 use crate::memory::{self, Mapping, READ_WRITE};
+use crate::reserve;
 
 /// Nothing lies below this, so a table's address less a bias of up to this much is still positive.
 pub const START: usize = 64 << 20;
@@ -48,9 +49,9 @@ pub fn extent() -> Range<usize> {
     START..FRONTIER.load(Relaxed)
 }
 
-/// The bytes in all blocks and arenas.
+/// The bytes in all blocks, arenas and code.
 pub fn used() -> usize {
-    USED.load(Relaxed)
+    USED.load(Relaxed) + crate::code::usage().used
 }
 
 /// Zeroed low memory that is freed on drop.
@@ -71,7 +72,8 @@ impl Block {
         let mut free = FREE.lock();
         let address = free.take(size as u32).or_else(|| {
             let piece = size.next_multiple_of(PIECE);
-            let start = map_piece(piece, READ_WRITE, None).ok()?;
+            let map = || map_piece(piece, READ_WRITE, None).ok();
+            let start = map().or_else(|| reserve::release_spare().then(map)?)?;
             if size < PIECE {
                 memory::prefer_huge_pages(start as usize..start as usize + piece);
             }

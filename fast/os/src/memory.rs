@@ -34,16 +34,30 @@ impl Mapping {
         Self::map(Some(start), size, libc::PROT_NONE, None)
     }
 
+    /// Zeroed memory that can be given a second view, and takes no descriptor.
+    pub(crate) fn shared(size: usize, protection: i32) -> io::Result<Self> {
+        Self::with_flags(None, size, protection, libc::MAP_SHARED | libc::MAP_ANONYMOUS, -1)
+    }
+
     pub(crate) fn map(
         at: Option<usize>,
         size: usize,
         protection: i32,
         file: Option<BorrowedFd>,
     ) -> io::Result<Self> {
+        let (flags, file) = file.map_or((ANONYMOUS, -1), |file| (libc::MAP_SHARED, file.as_raw_fd()));
+        Self::with_flags(at, size, protection, flags, file)
+    }
+
+    fn with_flags(
+        at: Option<usize>,
+        size: usize,
+        protection: i32,
+        flags: i32,
+        file: i32,
+    ) -> io::Result<Self> {
         let size = size.next_multiple_of(page_size());
-        let flags =
-            file.map_or(ANONYMOUS, |_| libc::MAP_SHARED) | at.map_or(0, |_| libc::MAP_FIXED_NOREPLACE);
-        let file = file.map_or(-1, |file| file.as_raw_fd());
+        let flags = flags | at.map_or(0, |_| libc::MAP_FIXED_NOREPLACE);
         // SAFETY: without `MAP_FIXED` no existing mapping is replaced.
         let start = unsafe { libc::mmap(at.unwrap_or(0) as *mut _, size, protection, flags, file, 0) };
         if start == libc::MAP_FAILED {

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::Code;
+use super::coverage::Coverage;
 use crate::bytecode::{decode, instructions};
+use crate::{Code, Handler};
 
 /// Blocks are numbered in the order of their code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,14 +40,11 @@ pub struct Block {
 pub struct Graph {
     blocks: Vec<Block>,
     successors: Vec<BlockId>,
-    /// The exception table. Lists per block could take space quadratic in the size of the class file.
-    handlers: Vec<(Range<u32>, BlockId)>,
-    /// For each [`SECTION`] of that, the code that its entries span. Generated methods have thousands.
-    sections: Vec<Range<u32>>,
+    coverage: Coverage,
+    /// The block of each entry's handler.
+    handlers: Vec<BlockId>,
     order: Vec<BlockId>,
 }
-
-const SECTION: usize = 32;
 
 impl Graph {
     pub fn of(code: Code<'_>) -> Self {
@@ -54,17 +52,13 @@ impl Graph {
             blocks: split(code),
             successors: vec![],
             handlers: vec![],
-            sections: vec![],
+            coverage: Coverage::of(code),
             order: vec![],
         };
         for entry in code.handlers() {
             let handler = graph.block_at(entry.handler);
             graph.blocks[handler.index()].is_handler = true;
-            match graph.sections.get_mut(graph.handlers.len() / SECTION) {
-                Some(span) => *span = span.start.min(entry.start)..span.end.max(entry.end),
-                None => graph.sections.push(entry.start..entry.end),
-            }
-            graph.handlers.push((entry.start..entry.end, handler));
+            graph.handlers.push(handler);
         }
         graph.link(code.bytes());
         graph.search();
@@ -93,11 +87,12 @@ impl Graph {
 
     /// The entries of the exception table that cover a block, in order: each one's index and handler.
     pub fn handlers(&self, id: BlockId) -> impl Iterator<Item = (usize, BlockId)> + Clone {
-        let pc = self.block(id).start;
-        let sections = self.sections.iter().enumerate().filter(move |(_, span)| span.contains(&pc));
-        let entries = sections
-            .flat_map(|(section, _)| self.handlers.iter().enumerate().skip(section * SECTION).take(SECTION));
-        entries.filter_map(move |(index, (range, handler))| range.contains(&pc).then_some((index, *handler)))
+        self.coverage.at(self.block(id).start).map(|(index, _)| (index, self.handlers[index]))
+    }
+
+    /// The entries that cover an instruction, in order.
+    pub fn covering(&self, pc: u32) -> impl Iterator<Item = Handler> {
+        self.coverage.at(pc).map(|(_, entry)| entry)
     }
 
     /// The reachable blocks, each before its successors and handlers except along back edges.

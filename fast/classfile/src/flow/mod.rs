@@ -3,6 +3,7 @@
 //! The code must be verified or trusted, and free of `jsr` and `ret`; on other code they may panic. Every
 //! instruction in a handler's range is taken to be able to throw, before it has had any effect.
 
+mod coverage;
 mod depths;
 mod effect;
 mod graph;

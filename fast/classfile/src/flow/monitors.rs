@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::coverage::Coverage;
 use super::{Depths, StackEffect};
 use crate::bytecode::{BinaryOp, Instruction, Shuffle, decode};
 use crate::{Code, Handler};
@@ -124,6 +125,7 @@ fn can_throw(instruction: &Instruction<'_>) -> bool {
 struct Search<'a> {
     code: Code<'a>,
     depths: Depths,
+    coverage: Coverage,
     joins: BTreeMap<u32, State>,
     work: Vec<u32>,
     watched: Option<u32>,
@@ -133,7 +135,15 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(code: Code<'a>, watched: Option<u32>) -> Self {
         let (joins, work, before_watched) = Default::default();
-        Self { code, depths: Depths::of(code), joins, work, watched, before_watched }
+        Self {
+            code,
+            depths: Depths::of(code),
+            coverage: Coverage::of(code),
+            joins,
+            work,
+            watched,
+            before_watched,
+        }
     }
 
     /// Gives the state before the watched instruction, or `None` if the pairing breaks.
@@ -167,7 +177,7 @@ impl<'a> Search<'a> {
     }
 
     fn throw(&mut self, pc: u32, walk: &Walk) -> Option<()> {
-        for handler in self.code.handlers().filter(|handler| handler.covers(pc)) {
+        for (_, handler) in self.coverage.at(pc).collect::<Vec<_>>() {
             self.merge(handler.handler, walk.state(self.code.max_locals().into()))?;
             if self.catches_all(handler) {
                 return Some(());

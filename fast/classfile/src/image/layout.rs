@@ -5,7 +5,7 @@
 use bytemuck::{Pod, Zeroable};
 
 /// Ends every buffer. It changes whenever the layout does.
-pub(crate) const LAYOUT_MARK: u32 = u32::from_le_bytes(*b"img2");
+pub(crate) const LAYOUT_MARK: u32 = u32::from_le_bytes(*b"img3");
 
 /// A run of rows: where it starts, and how many there are.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -43,6 +43,8 @@ pub(crate) struct Header {
     pub methods: Span,
     /// A [`KeyRow`] for each method, sorted.
     pub methods_by_key: Span,
+    /// Likewise for each field.
+    pub fields_by_key: Span,
     /// The [`Offset`] of each entry of `BootstrapMethods`.
     pub bootstrap_methods: Span,
     /// Where `interfaces_count` is.

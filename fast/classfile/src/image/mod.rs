@@ -17,7 +17,7 @@ pub use attributes::{Attributes, BootstrapMethod, EnclosingMethod, InnerClass, R
 pub use code::{Code, Handler};
 use constant::Pool;
 pub use constant::{Constant, DynamicRef, MemberRef, ReferenceKind};
-use layout::{Header, KeyRow, LAYOUT_MARK, MemberRow, MethodRow};
+use layout::{Header, KeyRow, LAYOUT_MARK, MemberRow, MethodRow, Span};
 pub use member::{Field, Method, MethodParameter, Signature};
 
 use crate::reader::counted_rows;
@@ -196,11 +196,8 @@ impl ClassImage {
     }
 
     pub fn field_with(&self, signature: Signature<'_>) -> Option<Field<'_>> {
-        let rows: &[MemberRow] = self.header().fields.of(self.as_bytes());
-        let candidates = rows.iter().zip(0..=u16::MAX).filter(|(row, _)| { row.key } == signature.key);
-        candidates
-            .map(|(row, index)| Field { image: self, row, index })
-            .find(|field| field.signature() == signature)
+        let candidates = self.indexes_with_key(self.header().fields_by_key, signature.key);
+        candidates.map(|index| self.field(index)).find(|field| field.signature() == signature)
     }
 
     pub fn method_count(&self) -> u16 {
@@ -231,9 +228,14 @@ impl ClassImage {
     /// The methods whose [`Signature::key`] is this one.
     #[inline]
     pub fn methods_with_key(&self, key: u32) -> impl Iterator<Item = Method<'_>> {
-        let rows: &[KeyRow] = self.header().methods_by_key.of(self.as_bytes());
+        self.indexes_with_key(self.header().methods_by_key, key).map(|index| self.method(index))
+    }
+
+    #[inline]
+    fn indexes_with_key(&self, table: Span, key: u32) -> impl Iterator<Item = u16> {
+        let rows: &[KeyRow] = table.of(self.as_bytes());
         let first = rows.partition_point(|row| { row.key } < key);
-        rows[first..].iter().take_while(move |row| { row.key } == key).map(|row| self.method(row.index))
+        rows[first..].iter().take_while(move |row| { row.key } == key).map(|row| row.index)
     }
 
     /// Whether any method has a `jsr` or a `ret`.

@@ -110,7 +110,13 @@ impl<'a> Parser<'a> {
                 }
                 _ => specific(self, attribute, &mut body)?,
             }
-            require!(self, body.remaining() == 0, "Wrong {attribute:?} attribute length {length}");
+            // HotSpot checks this length only from version 49.
+            let may_be_longer = attribute == InnerClasses && self.major < 49;
+            require!(
+                self,
+                may_be_longer || body.remaining() == 0,
+                "Wrong {attribute:?} attribute length {length}"
+            );
         }
         Ok(summary)
     }

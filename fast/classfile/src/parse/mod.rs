@@ -27,7 +27,7 @@ pub use error::{FormatError, FormatErrorKind};
 use rustc_hash::FxHashSet;
 
 use crate::image::constant::Pool;
-use crate::image::layout::{Header, KeyRow, Span};
+use crate::image::layout::{Header, KeyRow, MemberRow, Span};
 use crate::mutf8::to_string as text;
 use crate::reader::{Reader, rows};
 use crate::{AccessFlags, ClassImage};
@@ -95,22 +95,18 @@ impl ClassImage {
             return Err(FormatError::malformed(message));
         }
 
-        let mut by_key: Vec<_> = methods
-            .iter()
-            .zip(0..=u16::MAX)
-            .map(|(row, index)| KeyRow { key: row.member.key, index })
-            .collect();
-        by_key.sort_unstable();
-
-        let tables =
-            size_of_val(&*offsets) + size_of_val(&*fields) + size_of_val(&*methods) + size_of_val(&*by_key);
+        let fields_by_key = by_key(fields.iter());
+        let methods_by_key = by_key(methods.iter().map(|row| &row.member));
+        let keys = size_of_val(&*fields_by_key) + size_of_val(&*methods_by_key);
+        let tables = size_of_val(&*offsets) + size_of_val(&*fields) + size_of_val(&*methods) + keys;
         let mut buffer =
             Vec::with_capacity(bytes.len() + tables + size_of_val(&*bootstrap_methods) + size_of::<Header>());
         header.class_file_length = Span::append(&mut buffer, bytes).count;
         header.pool = Span::append(&mut buffer, &offsets);
         header.fields = Span::append(&mut buffer, &fields);
         header.methods = Span::append(&mut buffer, &methods);
-        header.methods_by_key = Span::append(&mut buffer, &by_key);
+        header.methods_by_key = Span::append(&mut buffer, &methods_by_key);
+        header.fields_by_key = Span::append(&mut buffer, &fields_by_key);
         header.bootstrap_methods = Span::append(&mut buffer, &bootstrap_methods);
         Ok(Self::seal(buffer, header))
     }
@@ -207,4 +203,11 @@ impl Parser<'_> {
         let mut seen = FxHashSet::with_capacity_and_hasher(items.len(), Default::default());
         items.find(|&item| !seen.insert(item))
     }
+}
+
+fn by_key<'r>(members: impl Iterator<Item = &'r MemberRow>) -> Vec<KeyRow> {
+    let mut rows: Vec<_> =
+        members.zip(0..=u16::MAX).map(|(row, index)| KeyRow { key: row.key, index }).collect();
+    rows.sort_unstable();
+    rows
 }

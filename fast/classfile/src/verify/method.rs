@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::fault::{Checked, Fault};
 use super::frame::{BAD_OPERAND, Frame, mismatch};
+use super::handlers::{Catcher, Handlers};
 use super::hierarchy::Hierarchy;
 use super::stack_map::StackMap;
 use super::types::Type;
@@ -21,10 +22,7 @@ pub(super) struct Checker<'a, 'h> {
     pub parameters: Vec<Type<'a>>,
     map: StackMap<'a>,
     is_instruction: Vec<bool>,
-    /// Each entry of the exception table, with the type that it catches.
-    handlers: Vec<(Handler, Type<'a>)>,
-    /// The next pc at which a handler's range starts.
-    next_range: u32,
+    handlers: Handlers<'a>,
 }
 
 /// A way into an instruction that has a frame in the stack map.
@@ -46,8 +44,7 @@ impl<'a, 'h> Checker<'a, 'h> {
             parameters: Vec::new(),
             map: StackMap::default(),
             is_instruction: Vec::new(),
-            handlers: Vec::new(),
-            next_range: 0,
+            handlers: Handlers::default(),
         }
     }
 
@@ -55,7 +52,8 @@ impl<'a, 'h> Checker<'a, 'h> {
         self.prepare(code).and_then(|()| self.walk(code)).map_err(|fault| fault.at(code, self.pc))
     }
 
-    fn prepare(&mut self, code: Code<'a>) -> Checked {
+    /// Reads and checks the method's tables.
+    pub fn prepare(&mut self, code: Code<'a>) -> Checked {
         self.find_instructions(code.bytes())?;
         self.read_handlers(code)?;
         for [start, length, ..] in code.variables() {
@@ -93,8 +91,7 @@ impl<'a, 'h> Checker<'a, 'h> {
     }
 
     fn read_handlers(&mut self, code: Code<'a>) -> Checked {
-        self.handlers.clear();
-        self.next_range = 0;
+        let mut table = Vec::with_capacity(code.handlers().len());
         for entry @ Handler { start, end, handler, catch_type } in code.handlers() {
             if !self.is_range(start, end) {
                 return Err(Fault::malformed(format_args!("Illegal exception table range [{start}, {end})")));
@@ -108,8 +105,9 @@ impl<'a, 'h> Checker<'a, 'h> {
                 is_throwable,
                 "Catch type is not a subclass of Throwable in exception handler {handler}"
             );
-            self.handlers.push((entry, caught));
+            table.push((entry, caught));
         }
+        self.handlers.start(table);
         Ok(())
     }
 
@@ -139,17 +137,9 @@ impl<'a, 'h> Checker<'a, 'h> {
     /// Checks that the handlers of the current instruction accept the current locals.
     #[inline]
     pub fn check_handlers(&mut self) -> Checked {
-        if !std::mem::take(&mut self.frame.has_new_locals) && self.pc < self.next_range {
-            return Ok(());
-        }
-        self.next_range = u32::MAX;
-        for index in 0..self.handlers.len() {
-            let (entry, caught) = self.handlers[index];
-            if entry.covers(self.pc) {
-                self.check_edge(Edge::Exception(caught), entry.handler)?;
-            } else if entry.start > self.pc {
-                self.next_range = self.next_range.min(entry.start);
-            }
+        self.handlers.reach(self.pc, std::mem::take(&mut self.frame.has_new_locals));
+        while let Some(Catcher { entry, caught, .. }) = self.handlers.next_unchecked() {
+            self.check_edge(Edge::Exception(caught), entry.handler)?;
         }
         Ok(())
     }

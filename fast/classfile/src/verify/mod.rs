@@ -14,6 +14,7 @@ macro_rules! require {
 
 mod fault;
 mod frame;
+mod handlers;
 mod hierarchy;
 mod instructions;
 mod members;
@@ -21,7 +22,7 @@ mod method;
 mod stack_map;
 mod types;
 
-use fault::Fault;
+use fault::{Checked, Fault};
 pub use fault::{Rejection, RejectionKind};
 pub use hierarchy::{Classes, Premises};
 
@@ -61,7 +62,14 @@ pub fn prove<'a, C: Classes>(
     }
     let mut hierarchy = hierarchy::Loaded::new(image, classes);
     let mut checker = method::Checker::new(image, &mut hierarchy);
-    match image.methods().filter_map(Method::code).try_for_each(|code| checker.check(code)) {
+    let mut methods = image.methods().filter_map(Method::code);
+    let mut outcome = methods.try_for_each(|code| checker.check(code));
+    if major == TYPE_CHECKING_MAJOR && matches!(outcome, Err(Fault::Rejected(_))) {
+        // HotSpot takes the methods in no fixed order, so it may meet any of these tables first.
+        let is_undecodable = |outcome: &Checked| matches!(outcome, Err(Fault::Undecodable(_)));
+        outcome = methods.map(|code| checker.prepare(code)).find(is_undecodable).unwrap_or(outcome);
+    }
+    match outcome {
         Ok(()) => Ok(Some(hierarchy.premises)),
         Err(Fault::Rejected(_)) if major == TYPE_CHECKING_MAJOR => Ok(None),
         Err(Fault::Rejected(rejection) | Fault::Undecodable(rejection)) => Err(Error::Rejected(*rejection)),

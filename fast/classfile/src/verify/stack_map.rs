@@ -90,7 +90,16 @@ impl<'a> StackMap<'a> {
         arguments.for_each(|argument| self.append_local(&mut entry, argument));
         if let Some(table) = code.stack_map_table() {
             let input = Reader::new(table);
-            TableReader { map: self, code, this, is_instruction, input, frame: entry.clone() }.read()?;
+            TableReader {
+                map: self,
+                code,
+                this,
+                is_instruction,
+                input,
+                frame: entry.clone(),
+                has_bad_offset: false,
+            }
+            .read()?;
         }
         Ok(entry)
     }
@@ -110,6 +119,8 @@ struct TableReader<'a, 'm> {
     input: Reader<'a>,
     /// The latest frame, which the next is described against.
     frame: MappedFrame,
+    /// HotSpot reads the rest of the frame first, which may prove undecodable.
+    has_bad_offset: bool,
 }
 
 impl<'a> TableReader<'a, '_> {
@@ -150,7 +161,7 @@ impl<'a> TableReader<'a, '_> {
             _ => 0,
         };
         self.read_stack(stack_entries)?;
-        Ok(delta)
+        if self.has_bad_offset { Err(malformed("bad offset for Uninitialized")) } else { Ok(delta) }
     }
 
     fn chop_locals(&mut self, count: u8) -> Checked {
@@ -202,9 +213,8 @@ impl<'a> TableReader<'a, '_> {
             8 => {
                 let pc = self.input.u16()?;
                 let at = usize::from(pc);
-                if self.is_instruction.get(at) != Some(&true) || self.code.bytes()[at] != opcode::NEW {
-                    return Err(malformed("bad offset for Uninitialized"));
-                }
+                self.has_bad_offset |=
+                    self.is_instruction.get(at) != Some(&true) || self.code.bytes()[at] != opcode::NEW;
                 Type::Uninitialized(pc)
             }
             _ => return Err(malformed("bad verification type").undecodable()),

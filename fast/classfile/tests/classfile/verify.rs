@@ -157,6 +157,7 @@ fn branches_and_stack_maps() {
         ("reserved frame type", &[0, 1, 128]),
         ("bad verification type", &[0, 1, 64, 9]),
         ("bad class index", &[0, 1, 64, 7, 0, 0]),
+        ("bad offset for Uninitialized", &[0, 1, 64, 8, 0, 0]),
         ("bad offset", &[0, 1, 1]),
         ("beyond the end", &[0, 2, 0]),
         ("wrong attribute size", &[0, 0, 0]),
@@ -205,6 +206,16 @@ fn handlers() {
     cases.method("Illegal exception table range", "()V", |c| {
         guarded(c.op(BIPUSH), None, &[], |c| c.op(1)).op(ATHROW)
     });
+    // An entry counts only within its range, wherever it stands in the table.
+    for (expected, range) in [("ok", [0, 2]), (mismatch, [0, 3]), (mismatch, [3, 4]), ("ok", [5, 6])] {
+        cases.method(expected, "(I)V", |c| {
+            let pcs = [FCONST_0, FSTORE_0, ICONST_0, NOP, ISTORE_0, RETURN].map(|op| (c.here(), c.op(op)).0);
+            let handler = c.here();
+            let [start, end] = range.map(|index: usize| pcs.get(index).copied().unwrap_or(handler));
+            c.handler(pcs[5], handler, handler, None).handler(start, end, handler, None);
+            c.handler(pcs[0], pcs[1], handler, None).frame(&[Int], &[THROWABLE]).op(ATHROW)
+        });
+    }
     // No handler may use an object whose constructor failed.
     for (expected, local) in [("ok", Top), (mismatch, Uninitialized(0)), (mismatch, Object(OBJECT))] {
         cases.method(expected, "()V", |c| {
@@ -321,6 +332,18 @@ fn old_classes_go_to_the_old_verifier() {
     assert_eq!(verdict(50, "()V", |c| c.op(RETURN)).0, Ok(Verdict::Verified));
     assert_eq!(verdict(50, "()V", |c| c.ops(&[GOTO, 0, 0])).0, Ok(Verdict::NeedsOldVerifier));
     assert_eq!(verdict(50, "(LA;)LB;", |c| c.ops(&[ALOAD_0, ARETURN])).0, Err(Error::Load("B".into())));
+}
+
+#[test]
+fn an_undecodable_table_in_any_method_keeps_a_class_from_the_old_verifier() {
+    let mut class = ClassBuilder::new("T");
+    class.version(50, 0).method(F::STATIC, "frameless", "()V", |c| _ = c.ops(&[GOTO, 0, 0]));
+    class.method(F::STATIC, "garbled", "()V", |c| _ = c.attribute("StackMapTable", &[0, 1, 128]).op(RETURN));
+    let verdict = World::new(None).verify(&class.image());
+    assert!(
+        matches!(&verdict, Err(Error::Rejected(why)) if why.message.contains("reserved frame type")),
+        "{verdict:?}"
+    );
 }
 
 #[test]

@@ -3,7 +3,6 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::Path;
 use std::ptr::{self, NonNull};
-use std::sync::OnceLock;
 
 use crate::home::Jdk;
 use crate::{c, c_functions};
@@ -78,8 +77,7 @@ pub struct Jar {
 
 impl Jar {
     pub fn open(jdk: &Jdk, path: &Path) -> Option<Self> {
-        static LIBRARY: OnceLock<Option<ZipLibrary>> = OnceLock::new();
-        let library = LIBRARY.get_or_init(|| ZipLibrary::load(&jdk.library("zip")).ok()).as_ref()?;
+        let library = ZipLibrary::shared(|| jdk.library("zip")).ok()?;
         // SAFETY: the path is a C string.
         let file = unsafe { (library.ZIP_Open)(c::path(path).as_ptr(), &mut ptr::null()) }?;
         Some(Self { library, file })

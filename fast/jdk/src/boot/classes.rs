@@ -3,7 +3,6 @@
 use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use classfile::mutf8;
 use parking_lot::RwLock;
@@ -27,7 +26,8 @@ pub struct BootClasses {
 /// A directory or jar. One that is missing or damaged holds no classes.
 struct Entry {
     path: PathBuf,
-    jar: OnceLock<Option<Jar>>,
+    /// Held open from the start, since a class that is missed once for want of a descriptor stays missing.
+    jar: Option<Jar>,
 }
 
 fn file_name(class: &[u8]) -> CString {
@@ -35,13 +35,13 @@ fn file_name(class: &[u8]) -> CString {
 }
 
 impl Entry {
-    fn new(path: PathBuf) -> Self {
-        Self { path, jar: OnceLock::new() }
+    fn new(jdk: &Jdk, path: PathBuf) -> Self {
+        Self { jar: path.is_file().then(|| Jar::open(jdk, &path)).flatten(), path }
     }
 
-    fn read(&self, jdk: &Jdk, class: &[u8]) -> Option<BootClass> {
+    fn read(&self, class: &[u8]) -> Option<BootClass> {
         let file = file_name(class);
-        let bytes = match self.jar.get_or_init(|| self.path.is_file().then(|| Jar::open(jdk, &self.path))?) {
+        let bytes = match &self.jar {
             Some(jar) => jar.read(&file)?,
             None => std::fs::read(self.path.join(OsStr::from_bytes(file.to_bytes()))).ok()?,
         };
@@ -53,9 +53,10 @@ impl Entry {
 impl BootClasses {
     pub fn open(jdk: &'static Jdk, options: &Options) -> Result<Self, String> {
         let patches = options.patches.iter().flat_map(|(module, path)| {
-            std::env::split_paths(path).map(|path| (module.clone(), Entry::new(path)))
+            std::env::split_paths(path).map(|path| (module.clone(), Entry::new(jdk, path)))
         });
-        let appended = RwLock::new(options.boot_class_path.iter().cloned().map(Entry::new).collect());
+        let appended =
+            RwLock::new(options.boot_class_path.iter().map(|path| Entry::new(jdk, path.clone())).collect());
         Ok(Self { jdk, image: Image::open(jdk)?, patches: patches.collect(), appended })
     }
 
@@ -65,7 +66,7 @@ impl BootClasses {
 
     /// Adds to the class path for good.
     pub fn append(&self, path: &Path) {
-        self.appended.write().push(Entry::new(path.into()));
+        self.appended.write().push(Entry::new(self.jdk, path.into()));
     }
 
     /// Finds a class in its package's module, or on the appended class path if the package is in none.
@@ -83,10 +84,10 @@ impl BootClasses {
             false => Some("java.base"),
         };
         let Some(module) = module else {
-            return self.appended.read().iter().find_map(|entry| entry.read(self.jdk, class));
+            return self.appended.read().iter().find_map(|entry| entry.read(class));
         };
         let mut patches = self.patches.iter().filter(|(patched, _)| patched == module);
-        patches.find_map(|(_, entry)| entry.read(self.jdk, class)).or_else(|| {
+        patches.find_map(|(_, entry)| entry.read(class)).or_else(|| {
             let read = || self.image.read(module, &file_name(class));
             Some(BootClass {
                 file: ClassFile::of_library(module, class, read)?,

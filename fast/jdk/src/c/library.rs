@@ -61,6 +61,16 @@ macro_rules! c_functions {
         }
 
         impl $record {
+            /// Loads the library at the first call that can: a failure may be for want of a descriptor.
+            #[allow(dead_code)]
+            fn shared(path: impl FnOnce() -> ::std::path::PathBuf) -> ::std::result::Result<&'static Self, String> {
+                static LOADED: ::std::sync::OnceLock<$record> = ::std::sync::OnceLock::new();
+                match LOADED.get() {
+                    Some(loaded) => Ok(loaded),
+                    None => Self::load(&path()).map(|loaded| LOADED.get_or_init(|| loaded)),
+                }
+            }
+
             #[allow(clippy::missing_transmute_annotations)]
             fn load(path: &::std::path::Path) -> ::std::result::Result<Self, String> {
                 let library = $crate::Library::open(path)?;

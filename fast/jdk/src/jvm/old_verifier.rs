@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
-use std::sync::OnceLock;
 
 use classfile::{ClassImage, Code, Constant, MemberRef, descriptor};
 use vm::{ClassRef, Result, Scope, error};
@@ -34,10 +33,8 @@ fn image_of(class: ClassRef) -> &'static ClassImage {
 }
 
 pub fn verify(cx: &Scope, class: ClassRef, image: &ClassImage) -> Result<()> {
-    static VERIFIER: OnceLock<std::result::Result<Verifier, String>> = OnceLock::new();
-    let verifier = VERIFIER.get_or_init(|| Verifier::load(&launch().jdk.library("verify")));
-    let verify =
-        verifier.as_ref().map_err(|message| cx.throw(error::VERIFY, message))?.VerifyClassForMajorVersion;
+    let verifier = Verifier::shared(|| launch().jdk.library("verify"));
+    let verify = verifier.map_err(|message| cx.throw(error::VERIFY, message))?.VerifyClassForMajorVersion;
     let (env, version) = (Env::of(cx.thread()), image.version().major.into());
     let mut message = vec![0; class.name().len() + 1024];
     let outer = VERIFYING.replace(Some((class, image)));

@@ -1,7 +1,6 @@
 //! Properties, time, memory and the end of the process.
 
 use std::ffi::c_char;
-use std::sync::OnceLock;
 
 use os::clock::{current_time_millis, nano_time, since_epoch};
 use vm::known::STRING;
@@ -20,13 +19,11 @@ pub fn platform_string<'s>(cx: &'s Scope, bytes: &[u8]) -> Result<Option<Local<'
             JNU_NewStringPlatform: fn(env: *const Env, text: *const c_char) -> Object;
         }
     }
-    static JAVA: OnceLock<std::result::Result<Java, String>> = OnceLock::new();
     if bytes.is_ascii() {
         return cx.string_from_mutf8(bytes).map(Some);
     }
-    let java = JAVA.get_or_init(|| Java::load(&launch().jdk.library("java")));
-    let convert =
-        java.as_ref().map_err(|message| cx.throw(error::UNSATISFIED_LINK, message))?.JNU_NewStringPlatform;
+    let java = Java::shared(|| launch().jdk.library("java"));
+    let convert = java.map_err(|message| cx.throw(error::UNSATISFIED_LINK, message))?.JNU_NewStringPlatform;
     let (env, text) = (Env::of(cx.thread()), crate::c::string(bytes));
     // SAFETY: the function takes a C string, and gives a local reference.
     env.with_frame(cx, || unsafe {

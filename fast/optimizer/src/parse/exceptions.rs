@@ -142,7 +142,7 @@ impl Parser<'_, '_, '_> {
     fn unwind(&mut self, level: usize, exception: Value) -> Step {
         let frame = &self.frames[level];
         let (unit, pc, locked) = (frame.unit.clone(), frame.pc, frame.locked);
-        for handler in unit.code().handlers().filter(|handler| handler.covers(pc)) {
+        for handler in unit.blocks.covering(pc) {
             let mut rest = None;
             if let Some(index) = handler.catch_type {
                 let Some(class) = self.oracle().resolve_class(unit.facts.class, index) else {

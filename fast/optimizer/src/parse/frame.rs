@@ -171,9 +171,6 @@ impl Frame {
 
     /// Whether an exception at the current instruction has a handler or a lock to attend to.
     pub fn is_covered(&self) -> bool {
-        let blocks = &self.unit.blocks;
-        self.locked != Value::NONE
-            || self.unit.code().handlers().len() != 0
-                && blocks.handlers(blocks.block_at(self.pc)).next().is_some()
+        self.locked != Value::NONE || self.unit.blocks.covering(self.pc).next().is_some()
     }
 }

@@ -77,7 +77,7 @@ impl Unit {
     pub fn catches(&self) -> u32 {
         let is_caught = |failure: &&Failure| {
             failure.speculation == Speculation::NoException
-                && self.code().handlers().any(|handler| handler.covers(failure.bytecode_index))
+                && self.blocks.covering(failure.bytecode_index).next().is_some()
         };
         self.failures.iter().filter(is_caught).fold(0, |sum, failure| sum.saturating_add(failure.count))
     }

@@ -388,6 +388,8 @@ group! {
         trace: Vec<MethodPattern> = Vec::new(),
         /// Writes the machine code of methods that match to files, and prints how to disassemble them.
         dump: Vec<MethodPattern> = Vec::new(),
+        /// For testing: a compiler panics when it asks about a method that matches.
+        plant_panic: Vec<MethodPattern> = Vec::new(),
         /// Draws thresholds and limits from this seed. No seed may change a program's result.
         stress: Option<u64> = None,
     }

@@ -46,8 +46,8 @@ pub(crate) struct Blueprint<'a> {
 
 impl Blueprint<'_> {
     /// The class, without a mirror and known to no loader. `None` if there is no room for it.
-    pub(crate) fn build(self) -> Option<Box<Class>> {
-        let Self { form, loader, superclass, .. } = self;
+    pub(crate) fn build(&self) -> Option<Box<Class>> {
+        let (form, loader, superclass) = (self.form.clone(), self.loader, self.superclass);
         let (image, component) = match &form {
             Form::Declared(file) => (Some(&file.image), None),
             Form::Array(component) => (None, Some(*component)),
@@ -139,7 +139,7 @@ impl Blueprint<'_> {
             loader,
             module: self.module,
             superclass,
-            interfaces: self.interfaces.into(),
+            interfaces: self.interfaces.as_slice().into(),
             secondaries,
             parent,
             field_offsets: fields.offsets.into(),

@@ -1,5 +1,6 @@
 //! Virtual and interface tables: overriding (JVMS 5.4.5) and selection (5.4.6).
 
+use std::cell::LazyCell;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use abi::class::VIRTUAL_TABLE;
@@ -97,6 +98,23 @@ fn method_in(entry: &AtomicU32) -> MethodRef {
     unsafe { Method::from_address(entry.load(Ordering::Relaxed)) }.current()
 }
 
+/// Those of one signature's interface methods that no other overrides.
+fn most_specific(candidates: SmallVec<[MethodRef; 4]>) -> SmallVec<[MethodRef; 4]> {
+    let is_hidden = |method: MethodRef| {
+        candidates.iter().any(|&other| other != method && other.class().is_subtype_of(method.class()))
+    };
+    candidates.iter().copied().filter(|&method| !is_hidden(method)).collect()
+}
+
+/// The one maximally specific method that has code, or else an abstract one.
+fn only_default(candidates: &[MethodRef]) -> Result<Option<MethodRef>, Synthetic> {
+    let mut defaults = candidates.iter().filter(|method| !method.flags().is_abstract());
+    match (defaults.next(), defaults.next()) {
+        (Some(_), Some(_)) => Err(Synthetic::ConflictingDefaults),
+        (default, _) => Ok(default.or(candidates.first()).copied()),
+    }
+}
+
 impl Class {
     fn virtual_entry(&self, position: usize) -> Option<MethodRef> {
         self.virtual_table.get(position).map(method_in)
@@ -138,7 +156,10 @@ impl Class {
             Dispatch::Virtual => self.virtual_entry((offset - VIRTUAL_TABLE as u32) as usize / 4),
             Dispatch::Interface => match self.interface_entry(method) {
                 Some(entry) => Some(method_in(entry)),
-                None => Some(self.select_by_signature(method).unwrap_or(method)),
+                None => {
+                    let default = || self.default_method(method.info().signature());
+                    Some(self.select_by_signature(method, default).unwrap_or(method))
+                }
             },
         }
     }
@@ -151,35 +172,28 @@ impl Class {
         Some(unsafe { AtomicU32::from_ptr((table + method.header().table_offset) as usize as *mut u32) })
     }
 
-    fn select_by_signature(&'static self, method: MethodRef) -> Result<MethodRef, Synthetic> {
+    fn select_by_signature(
+        &'static self,
+        method: MethodRef,
+        default: impl FnOnce() -> Result<Option<MethodRef>, Synthetic>,
+    ) -> Result<MethodRef, Synthetic> {
         let signature = method.info().signature();
         let mut declared = self.superclasses().filter_map(|class| class.method_with(signature));
         match declared.find(|found| !found.flags().is_static() && !found.flags().is_private()) {
             Some(found) if found.flags().is_public() => Ok(found),
             Some(_) => Err(Synthetic::NotPublic),
-            None => Ok(self.default_method(signature)?.unwrap_or(method)),
+            None => Ok(default()?.unwrap_or(method)),
         }
     }
 
     /// The maximally specific superinterface methods with this signature.
     pub(crate) fn maximally_specific(&self, signature: Signature<'_>) -> SmallVec<[MethodRef; 4]> {
         let candidates = self.all_interfaces().filter_map(|interface| interface.method_with(signature));
-        let candidates: SmallVec<[_; 4]> =
-            candidates.filter(|method| method.dispatch() == Dispatch::Interface).collect();
-        let is_hidden = |method: MethodRef| {
-            candidates.iter().any(|&other| other != method && other.class().is_subtype_of(method.class()))
-        };
-        candidates.iter().copied().filter(|&method| !is_hidden(method)).collect()
+        most_specific(candidates.filter(|method| method.dispatch() == Dispatch::Interface).collect())
     }
 
-    /// The one maximally specific method that has code, or else an abstract one.
     pub(crate) fn default_method(&self, signature: Signature<'_>) -> Result<Option<MethodRef>, Synthetic> {
-        let candidates = self.maximally_specific(signature);
-        let mut defaults = candidates.iter().filter(|method| !method.flags().is_abstract());
-        match (defaults.next(), defaults.next()) {
-            (Some(_), Some(_)) => Err(Synthetic::ConflictingDefaults),
-            (default, _) => Ok(default.or(candidates.first()).copied()),
-        }
+        only_default(&self.maximally_specific(signature))
     }
 
     /// Fills the interface tables, and gives each (interface method, selected method) to `check`.
@@ -188,8 +202,21 @@ impl Class {
         &'static self,
         mut check: impl FnMut(MethodRef, MethodRef),
     ) -> Option<()> {
+        // Asking every interface about every method would be quadratic.
+        let by_key = LazyCell::new(|| {
+            let mut methods: Vec<_> = self.interface_methods().collect();
+            methods.sort_by_key(|method| method.key);
+            methods
+        });
         for method in self.interface_methods() {
-            let selected = match self.select_by_signature(method) {
+            let default = || {
+                let alike = by_key[by_key.partition_point(|other| other.key < method.key)..].iter().copied();
+                let alike = alike.take_while(|other| other.key == method.key);
+                only_default(&most_specific(
+                    alike.filter(|other| other.info().signature() == method.info().signature()).collect(),
+                ))
+            };
+            let selected = match self.select_by_signature(method, default) {
                 Ok(selected) => selected,
                 Err(reason) => self.synthesize(method, reason, method.shape().clone())?,
             };

@@ -57,7 +57,7 @@ pub(super) fn submit(cx: &Scope, method: MethodRef, request: Request) {
 
 /// Carries out the method's pending request for cold code.
 pub(super) fn compile_cold(cx: &Scope, method: MethodRef) {
-    Compilation::begin(method, Entry::Call).cold(cx);
+    outliving_panic(|| Compilation::begin(method, Entry::Call).cold(cx));
 }
 
 /// The life of a compiler thread. An extra one works only while the compile server does.
@@ -66,7 +66,7 @@ pub(super) fn serve_queue(is_extra: bool) {
     while let Some(job) = vm().jit.queue.take() {
         if vm().jit.bisection.admits(job.method) {
             vm().jit.busy_compilers.fetch_add(1, Relaxed);
-            while Compilation::begin(job.method, job.entry).optimize().is_some() {}
+            outliving_panic(|| while Compilation::begin(job.method, job.entry).optimize().is_some() {});
             vm().jit.busy_compilers.fetch_sub(1, Relaxed);
         }
         in_vm(|_| drop(job));
@@ -90,6 +90,11 @@ pub(super) struct Compilation {
 /// A compiler's bug costs the method its new body, and no more.
 pub(super) fn catching<T>(compile: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|_| Err("the compiler panicked".to_owned()))
+}
+
+/// A panic in the decisions around a compiler leaves the request pending for good, and the thread alive.
+fn outliving_panic(compile: impl FnOnce()) {
+    _ = panic::catch_unwind(AssertUnwindSafe(compile));
 }
 
 pub(super) fn has_loops(method: MethodRef) -> bool {

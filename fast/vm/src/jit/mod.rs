@@ -216,7 +216,7 @@ impl Jit {
 
 /// Tells whether any thread was running.
 fn request_samples() -> bool {
-    let threads = vm().threads.all();
-    threads.iter().filter(|thread| !thread.jit.is_compiler.load(Relaxed) && thread.request_sample()).count()
-        != 0
+    vm().threads.count(|thread| {
+        thread.is_running() && !thread.jit.is_compiler.load(Relaxed) && thread.request_sample()
+    }) != 0
 }

@@ -9,6 +9,7 @@ use abi::{ClassId, MethodId, ObjectId};
 use classfile::descriptor;
 
 use super::names::{Names, in_vm};
+use super::report::Name;
 use super::{assumption, cached, constancy};
 use crate::class::State;
 use crate::method::Synthetic;
@@ -37,6 +38,12 @@ impl VmOracle {
     fn answer<T>(&mut self, answer: impl FnOnce(&mut Answering<'_>) -> T) -> T {
         in_vm(|cx| answer(&mut Answering { cx, names: &mut self.names }))
     }
+}
+
+/// `-Xjit:plantPanic`. It strikes in the VM, where a panic has the most to undo.
+fn panic_if_planted(method: MethodRef) {
+    let mut patterns = vm().jit.policy.settings.diagnostics.plant_panic.iter();
+    assert!(!patterns.any(|pattern| pattern.matches(&Name(method).to_string())), "-Xjit:plantPanic");
 }
 
 impl<'a> Answering<'a> {
@@ -107,6 +114,7 @@ impl Oracle for VmOracle {
     fn method(&mut self, method: MethodId) -> Arc<MethodFacts> {
         self.answer(|vm| {
             let method = vm.names.method(method);
+            panic_if_planted(method);
             let class = method.class();
             Arc::new(MethodFacts {
                 class: vm.class(class),

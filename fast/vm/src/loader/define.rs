@@ -72,6 +72,7 @@ impl Loader {
         let Definition { name, hidden, .. } = definition;
         let file = file.map_err(|cause| cx.throw(cause.kind.class_name(), cause.message))?;
         let image = file.image.clone();
+        self.check_identifiers(cx, &image)?;
         let name = name.unwrap_or(image.name());
         if hidden.is_none() && name != image.name() {
             let message = vm().host.describe(Mismatch::WrongName { asked: name, found: image.name() });

@@ -93,11 +93,11 @@ impl Loader {
 
     /// Makes this an initiating loader of `class`. Gives the class that was recorded first under that name.
     pub(super) fn record(&'static self, cx: &Scope, class: ClassRef) -> Result<ClassRef> {
-        let constraints = vm().loaders.constraints.lock();
+        let mut constraints = vm().loaders.constraints.lock();
         if let Some(first) = self.find(class.name()) {
             return Ok(first);
         }
-        if constraints.allow(self, class) {
+        if constraints.admit(self, class) {
             self.initiated.write().insert(class.name(), class);
             return Ok(class);
         }

@@ -4,6 +4,7 @@ mod compressed;
 mod constraints;
 mod define;
 mod file;
+mod identifiers;
 mod load;
 mod registry;
 
@@ -21,6 +22,7 @@ pub use registry::Registry;
 use rustc_hash::FxHashMap;
 
 use crate::class::{Blueprint, LowArena, MirrorParts};
+use crate::collect::Cause;
 use crate::error::Exhausted;
 use crate::module::LoaderModules;
 use crate::{ClassRef, Global, KnownField, Local, Reference, Result, Scope, vm};
@@ -146,7 +148,13 @@ impl Loader {
         blueprint: Blueprint<'_>,
         parts: MirrorParts<'_>,
     ) -> Result<ClassRef> {
-        let class = blueprint.build().ok_or_else(|| cx.out_of_memory(Exhausted::Metadata))?;
+        let build = || (self.is_boot() || os::reserve::has_room()).then(|| blueprint.build())?;
+        let after_unloading = || {
+            vm().basics.get()?;
+            cx.collect_garbage(Cause::Classes);
+            build()
+        };
+        let class = build().or_else(after_unloading).ok_or_else(|| cx.out_of_memory(Exhausted::Metadata))?;
         if vm().basics.get().is_some() {
             class.make_mirror(cx, parts)?;
         }

@@ -53,6 +53,11 @@ impl Threads {
         self.list.lock().threads.iter().flatten().cloned().collect()
     }
 
+    /// How many satisfy `test`, which must not wait. With thousands, it is much cheaper than [`all`](Self::all).
+    pub fn count(&self, test: impl Fn(&Thread) -> bool) -> usize {
+        self.list.lock().threads.iter().flatten().filter(|thread| test(thread)).count()
+    }
+
     pub fn by_id(&self, id: u32) -> Option<Arc<Thread>> {
         self.list.lock().threads.get((id as usize).checked_sub(1)?)?.clone()
     }
