@@ -42,6 +42,11 @@ public class Loaders {
             show("forName " + name, () -> Class.forName(name, false, loader));
             show("resolving " + name, loader.function("()V", m -> { create(m, name); ops(m, RETURN); }));
         }
+        loader.type("Often", OBJECT).method(STATIC, "run", "(LChild;)V", m -> ops(m, RETURN));
+        var often = Class.forName("Often", true, loader).getMethod("run", Class.forName("Child", false, loader));
+        loader.asked.clear();
+        for (int i = 0; i < 40; i++) often.invoke(null, (Object) null);
+        print("a generated accessor asks again", loader.asked.contains("Often"), loader.asked.contains("Child"));
         show("reserved package", () -> loader.define(null, new Forge().type("java/lang/Intruder", OBJECT).bytes()));
         Racing racing = new Racing();
         byte[] bytes = new Forge().type("Raced", OBJECT).bytes();

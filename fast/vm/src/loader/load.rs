@@ -3,11 +3,14 @@
 use abi::BasicType;
 use classfile::descriptor;
 
-use super::{Definition, Loader, text};
-use crate::{BootClass, Class, ClassRef, KnownClass, KnownMethod, Result, Scope, error, vm};
+use super::{Definition, Loader, LoaderKind, text};
+use crate::{
+    BootClass, Class, ClassRef, KnownClass, KnownField, KnownMethod, Reference, Result, Scope, error, vm,
+};
 
 static LOAD_CLASS: KnownMethod =
     KnownMethod::new("java/lang/ClassLoader", "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
+static PARENT: KnownField<Reference> = KnownField::new("java/lang/ClassLoader", "parent");
 static CLASS_NOT_FOUND: KnownClass = KnownClass::new(error::CLASS_NOT_FOUND);
 
 /// An array's name as its dimensions and element descriptor, if it is well formed.
@@ -39,8 +42,10 @@ impl Loader {
             return Ok(Some(class));
         }
         if !name.starts_with(b"[") {
-            return cx.nested(|cx| {
-                if self.is_boot() { self.load_from_boot(cx, name) } else { self.ask_object(cx, name) }
+            return cx.nested(|cx| match self.kind {
+                LoaderKind::Boot => self.load_from_boot(cx, name),
+                LoaderKind::Reflection => self.load_as_parent(cx, name),
+                _ => self.ask_object(cx, name),
             });
         }
         let Some((dimensions, element)) = split_array(name) else { return Ok(None) };
@@ -66,6 +71,13 @@ impl Loader {
         let definition = Definition { name: Some(name), source: &source, ..Definition::default() };
         let transformed = file.as_ref().ok().and_then(|file| self.transformed(cx, file.bytes(), definition));
         self.define_or_find(cx, transformed.unwrap_or(file), definition).map(|(class, _)| Some(class))
+    }
+
+    /// An accessor means by a name what the accessed class does. Asking the parent's object again could give
+    /// another class, or fail.
+    fn load_as_parent(&'static self, cx: &Scope, name: &[u8]) -> Result<Option<ClassRef>> {
+        let parent = Self::of(cx, self.object(cx).and_then(|object| PARENT.get(cx, object)));
+        parent.load(cx, name)?.map(|class| self.record(cx, class)).transpose()
     }
 
     fn ask_object(&'static self, cx: &Scope, name: &[u8]) -> Result<Option<ClassRef>> {
