@@ -1,7 +1,7 @@
 import static support.Check.*;
 
 import java.lang.management.*;
-import java.util.Arrays;
+import java.util.*;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -13,6 +13,7 @@ public class Management {
         runtime();
         memory();
         threads();
+        handOver();
         deadlock();
         for (int round = 0; round < 300; round++) sink = lockTwice(new StringBuilder(), round == 299);
         print("locking frames", sink);
@@ -46,6 +47,25 @@ public class Management {
         print("usage", bean.getHeapMemoryUsage().getUsed() >= 8 << 20, bean.getNonHeapMemoryUsage().getUsed() > 0);
         print("pools", ManagementFactory.getMemoryPoolMXBeans().stream()
                 .allMatch(pool -> pool.getMemoryManagerNames().length > 0 && pool.getPeakUsage() != null));
+    }
+
+    /** Looks at a thread just as the monitor that it was blocked on is given up. */
+    static void handOver() throws Exception {
+        Object monitor = new Object();
+        Set<String> contradictions = new TreeSet<>();
+        for (int round = 0; round < 30; round++) {
+            Thread next;
+            synchronized (monitor) {
+                next = start(() -> { synchronized (monitor) { sink = null; } });
+                while (next.getState() != Thread.State.BLOCKED) Thread.yield();
+            }
+            ThreadInfo info = THREADS.getThreadInfo(next.getId());
+            boolean isBlocked = info != null && info.getThreadState() == Thread.State.BLOCKED;
+            if (isBlocked && info.getLockOwnerId() == -1) contradictions.add("blocked by nobody");
+            if (info != null && !isBlocked && info.getLockName() != null) contradictions.add("running, but awaits a lock");
+            next.join();
+        }
+        print("hand-over", contradictions);
     }
 
     static void threads() throws Exception {

@@ -57,13 +57,16 @@ pub fn blocker<'s>(
     status: i32,
     awaited: Option<Local<'s>>,
 ) -> Option<(Waiting, Local<'s>)> {
-    if [Status::Parked as i32, Status::TimedParked as i32].contains(&status) {
-        return Some((Waiting::Parked, PARK_BLOCKER.get(cx, thread)?));
+    let is = |candidate: Status| status == candidate as i32;
+    if is(Status::Parked) || is(Status::TimedParked) {
+        Some((Waiting::Parked, PARK_BLOCKER.get(cx, thread)?))
+    } else if is(Status::Blocked) {
+        Some((Waiting::ToLock, awaited?))
+    } else if is(Status::Waiting) || is(Status::TimedWaiting) {
+        Some((Waiting::ForNotification, awaited?))
+    } else {
+        None
     }
-    Some((
-        if status == Status::Blocked as i32 { Waiting::ToLock } else { Waiting::ForNotification },
-        awaited?,
-    ))
 }
 
 pub fn obstacle<'s>(world: &World<'s>, thread: &Thread) -> Option<Obstacle<'s>> {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use vm::frame::JavaFrames;
 use vm::known::OBJECT;
 use vm::object::Array;
-use vm::thread::Waits;
+use vm::thread::{Status, Waits};
 use vm::{KnownClass, KnownMethod, Local, Result, Scope, Thread, World};
 
 use super::threads::{ID, IS_TIMING_WAITS};
@@ -46,6 +46,17 @@ fn monitors<'s>(world: &World<'s>, thread: &Thread, deepest: usize) -> Vec<(Loca
     held
 }
 
+/// A thread that has not yet woken to find its monitor free, or its own, is blocked by nobody.
+fn state<'s>(world: &World<'s>, thread: &Thread, object: Local<'_>) -> (i32, Option<Obstacle<'s>>) {
+    let (status, obstacle) = (STATUS.get(world.scope(), object), locks::obstacle(world, thread));
+    let is_held_up = thread.is_carrying() || obstacle.is_some_and(|it| it.object.lock_owner().is_some());
+    if status == Status::Blocked as i32 && !is_held_up {
+        (Status::Runnable as i32, None)
+    } else {
+        (status, obstacle)
+    }
+}
+
 /// A thread as it was while the world was stopped.
 struct Snapshot<'s> {
     object: Local<'s>,
@@ -69,14 +80,21 @@ impl<'s> Snapshot<'s> {
         cx.stop_the_world(|world| {
             let synchronizers =
                 if wants_synchronizers { Synchronizers::find(world) } else { Synchronizers::default() };
-            let of = |&(thread, object): &(&Thread, Local<'s>)| Self {
-                object,
-                status: STATUS.get(cx, object),
-                obstacle: locks::obstacle(world, thread),
-                waits: thread.waits(world),
-                trace: Trace::record(cx, JavaFrames::of_platform(world, thread), depth as usize),
-                monitors: if wants_monitors { monitors(world, thread, depth as usize) } else { Vec::new() },
-                synchronizers: synchronizers.of(object).to_vec(),
+            let of = |&(thread, object): &(&Thread, Local<'s>)| {
+                let (status, obstacle) = state(world, thread, object);
+                Self {
+                    object,
+                    status,
+                    obstacle,
+                    waits: thread.waits(world),
+                    trace: Trace::record(cx, JavaFrames::of_platform(world, thread), depth as usize),
+                    monitors: if wants_monitors {
+                        monitors(world, thread, depth as usize)
+                    } else {
+                        Vec::new()
+                    },
+                    synchronizers: synchronizers.of(object).to_vec(),
+                }
             };
             let all = locks::java_threads(world);
             let with_id =
