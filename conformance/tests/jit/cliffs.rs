@@ -48,11 +48,23 @@ static CLASSES: LazyLock<String> = LazyLock::new(|| {
         "{modules} {} static int run(int phase, int x) {{ switch (phase) {{ {cases} }} return 0; }}",
         rules("steady", 10)
     );
+    // `spin` has code of its own, but only `outer`'s copy of it runs, until that loses a bet.
+    let sleeper = format!(
+        "static int visit(int i) {{ return Phases.run(i / 400 % {MODULES}, i % 3); }}
+        static int spin(int n) {{ int sum = 0; for (int i = 1; i < n; i++) sum += visit(i); return sum; }}
+        static int outer(int n) {{ return spin(n) + 1; }}"
+    );
     let source = [
         class("Huge", &huge, 300, "quarter(i % 3) + whole(i % 3)"),
         class("Caller", &caller, 3000, "caller(i)"),
         class("Fickle", &fickle, 100 * 3000, "fickle(i / 3000, i)"),
         class("Phases", &phases, 2 * MODULES * 400, &format!("run(i / 400 % {MODULES}, i % 3) + steady(1)")),
+        class(
+            "Sleeper",
+            &sleeper,
+            2401,
+            "(i < 1000 ? spin(0) + outer(0) : i < 2400 ? visit(i) : outer(5000))",
+        ),
     ];
     let folder = format!("{}/cliffs", env!("CARGO_TARGET_TMPDIR"));
     fs::create_dir_all(&folder).unwrap();
@@ -122,11 +134,30 @@ fn a_full_code_cache_evicts_what_has_gone_cold() {
         let compiled = report.matches(&format!("+ (warm) Phases.module{module}(")).count();
         assert!(compiled >= 2, "module {module} is optimized in each of its phases:\n{report}");
     }
-    assert_reports(&report, &["Phases.module0(I)I: evicted", "replaced cold bodies evicted"]);
-    assert!(!report.contains("Phases.steady(I)I: evicted"), "{report}");
+    assert_reports(
+        &report,
+        &[
+            "(warm) Phases.module0(I)I: evicted",
+            "(cold) Phases.module0(I)I: evicted",
+            "replaced cold bodies evicted",
+        ],
+    );
+    assert!(!report.contains("(warm) Phases.steady(I)I: evicted"), "{report}");
     let fullest =
         report.lines().filter_map(|line| line.split_once("swept: ")?.1.split(' ').next()?.parse().ok()).max();
     assert!(fullest.is_some_and(|used: u32| used <= 256 << 10), "{report}");
+}
+
+#[test]
+#[ignore = "needs a built VM"]
+fn a_sleeping_method_that_a_deoptimization_has_entered_is_woken_by_its_loop() {
+    let limit = "limit={Phases.module*|Sleeper.spin*|Sleeper.outer*}";
+    let settings = format!("warmCount=200,reprofileCount=50,loopCount=100,{limit}");
+    let report = report("-XX:ReservedCodeCacheSize=256k", &settings, "Sleeper");
+    let (before, after) = report.split_once("< Sleeper.outer").expect(&report);
+    assert_reports(before, &["+ (warm) Sleeper.spin", "was swept"]);
+    assert_reports(after, &["loop@", "was swept"]);
+    assert!(!report.contains("Sleeper.spin(I)I: evicted, since it was no longer called"), "{report}");
 }
 
 #[test]

@@ -1,15 +1,15 @@
 //! The directory of packs: who may write it, what its files are called, and which of them go first.
 
 use std::cmp::Reverse;
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use memmap2::Mmap;
 
-use crate::guard::{Guard, user_directory};
+use crate::guard::{Existing, Guard, create_private, create_private_directory, user_directory};
 use crate::pack::PackWriter;
 
 /// Every start lists the directory.
@@ -66,7 +66,7 @@ impl Folder {
     pub fn open_or_create(path: &Path) -> io::Result<Self> {
         match Self::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+                create_private_directory(path)?;
                 Self::open(path)
             }
             opened => opened,
@@ -124,7 +124,7 @@ impl Folder {
 
     pub fn create(&self, producer: u64) -> io::Result<(File, Unfinished)> {
         let name = Name { producer, time: now(), size: std::process::id().into(), is_finished: false };
-        let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(self.path(name))?;
+        let file = create_private(&self.path(name), Existing::Refuse)?;
         let unfinished = Unfinished { folder: self.clone(), name };
         // A copy never gets the descriptor of a standard stream that is closed, to which the program may write.
         Ok((file.try_clone()?, unfinished))

@@ -11,8 +11,8 @@ use policy::LogSink;
 pub struct LogFile(Arc<Mutex<Option<io::Result<BufWriter<File>>>>>);
 
 impl LogFile {
-    pub fn create(path: &str) -> io::Result<LogFile> {
-        Ok(LogFile(Arc::new(Mutex::new(Some(Ok(BufWriter::new(File::create(path)?)))))))
+    pub fn new(file: File) -> LogFile {
+        LogFile(Arc::new(Mutex::new(Some(Ok(BufWriter::new(file))))))
     }
 
     pub fn flush(&self) {

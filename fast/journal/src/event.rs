@@ -33,6 +33,40 @@ pub struct BodyName {
     pub loop_entry: Option<u32>,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Installation {
+    pub name: BodyName,
+    pub size: u32,
+    pub microseconds: u64,
+    pub is_profiling: bool,
+    pub is_cached: bool,
+}
+
+/// A body that a method has lost, or has not got.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Setback {
+    pub body: BodyName,
+    pub kind: SetbackKind,
+    pub cause: String,
+}
+
+impl Setback {
+    /// The cause of a deoptimization that only follows an invalidation.
+    pub const INVALID_CODE: &str = "invalid code";
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum SetbackKind {
+    Failed,
+    /// It is in the cache, and could not be used.
+    Rejected,
+    Invalidated,
+    Deoptimized(Vec<Position>),
+    /// From a full code cache.
+    Evicted,
+}
+
 /// Lists of positions start with the innermost frame.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -51,41 +85,22 @@ pub enum Event {
         image: u32,
         index: u16,
     },
-    /// A [`Code`](crate::Code). It comes before the body's `Installed` or `Failed`.
+    /// A [`Code`](crate::Code). It comes before the body is installed or fails.
     Code {
         body: BodyName,
         code: Blob,
     },
-    Installed {
+    /// Another `Code` for a body from the cache, from compiling its method again at the end.
+    Retraced {
         body: BodyName,
-        size: u32,
-        microseconds: u64,
-        is_profiling: bool,
-        is_cached: bool,
+        code: Blob,
     },
-    Failed {
-        body: BodyName,
-        error: String,
-    },
+    Installed(Installation),
+    Setback(Setback),
     /// The method stays in the interpreter for good.
     LeftAlone {
         method: MethodNumber,
         cause: String,
-    },
-    /// A body from the cache could not be used.
-    Rejected {
-        method: MethodNumber,
-        level: Level,
-        cause: String,
-    },
-    Invalidated {
-        body: BodyName,
-        cause: String,
-    },
-    Deoptimized {
-        body: BodyName,
-        cause: String,
-        frames: Vec<Position>,
     },
     /// `body` is `None` in the interpreter. `caller` is empty unless the sample is at the method's entry.
     Sample {

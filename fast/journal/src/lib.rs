@@ -11,7 +11,7 @@ mod reader;
 mod recording;
 mod writer;
 
-pub use event::{Blob, BodyName, Event, Line, MethodNumber, Position};
+pub use event::{Blob, BodyName, Event, Installation, Line, MethodNumber, Position, Setback, SetbackKind};
 pub use names::{JavaMethod, Legend, plain};
 pub use reader::Catalog;
 pub use recording::{Code, Origin, Recording, Replay};

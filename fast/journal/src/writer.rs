@@ -56,12 +56,12 @@ impl Journal {
         })
     }
 
-    pub fn code(&self, body: BodyName, Code { legend: Legend { classes, methods, objects }, origin }: Code) {
+    /// Writes the classes and methods that it names, and gives it as an event holds it.
+    pub fn code(&self, Code { legend: Legend { classes, methods, objects }, origin }: Code) -> Blob {
         let methods = methods.into_iter().map(|method| self.method(Arc::unwrap_or_clone(method))).collect();
         let slim = |answer| SlimAnswer::new(&answer, |image| Ok::<_, Infallible>(self.image(image))).ok();
         let origin = origin.map_answers(slim).expect("every image gets a number");
-        let code = Blob::new(&cache::encode(&Packed { classes, methods, objects, origin }));
-        self.write(Event::Code { body, code });
+        Blob::new(&cache::encode(&Packed { classes, methods, objects, origin }))
     }
 }
 
@@ -81,7 +81,8 @@ pub fn replay_file(program: &str, legend: Legend, recording: Recording) -> Vec<u
     let journal = Journal::new(Box::new(text.clone()), program, recording.target);
     let method = journal.method(JavaMethod::clone(&legend.methods[0]));
     let body = BodyName { method, level: recording.request.level, loop_entry: recording.request.loop_entry };
-    journal.code(body, Code { legend, origin: Origin::Compiler(Box::new(recording)) });
+    let code = journal.code(Code { legend, origin: Origin::Compiler(Box::new(recording)) });
+    journal.write(Event::Code { body, code });
     journal.write(Event::End);
     std::mem::take(&mut *text.0.lock()).into_bytes()
 }

@@ -1,13 +1,12 @@
 //! Who this process is, and whom it trusts: a folder with a private key and two lists of public ones.
 
 use std::fmt;
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
 
-use cache::guard::{Guard, user_directory};
+use cache::guard::{Existing, Guard, create_private, create_private_directory, user_directory};
 use ring::rand::{self, SystemRandom};
 use ring::signature::{Ed25519KeyPair, KeyPair};
 
@@ -38,10 +37,7 @@ impl Keys {
             directory.map(Path::to_owned).or_else(|| user_directory("XDG_CONFIG_HOME", ".config"));
         let directory = directory.ok_or("there is no home folder to keep a key in")?;
         let about = |path: &Path, error: io::Error| format!("cannot use {}: {error}", path.display());
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&directory)
+        create_private_directory(&directory)
             .and_then(|()| open_guarded(&directory, Guard::Writing))
             .map_err(|error| about(&directory, error))?;
 
@@ -100,7 +96,7 @@ fn make_seed(path: &Path) -> io::Result<()> {
         Err(_) => Err(io::Error::other("the system gives no random numbers")),
     };
     let draft = path.with_extension(random()?);
-    let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
+    let mut file = create_private(&draft, Existing::Refuse)?;
     let made = writeln!(file, "{}", random()?).and_then(|()| file.sync_all());
     let made = made.and_then(|()| fs::hard_link(&draft, path));
     fs::remove_file(draft)?;

@@ -314,7 +314,7 @@ impl Crash {
             save(
                 format!("The fault is in {}", body.title()),
                 "replay".into(),
-                vm::jit::replay_file_of(optimized),
+                vm::jit::task_of(optimized).replay_file(),
             )?;
         }
         tasks.into_iter().zip(1..).try_for_each(|(task, number)| {

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use cache::guard::{Existing, create_private};
 use memmap2::Mmap;
 use parking_lot::Mutex;
 
@@ -92,7 +93,7 @@ fn create() -> io::Result<State> {
         .filter(|entry| is_stale(&entry.path()))
         .for_each(|entry| _ = fs::remove_file(entry.path()));
     let path = folder.join(std::process::id().to_string());
-    let mut file = File::options().read(true).write(true).create_new(true).mode(0o600).open(&path)?;
+    let mut file = create_private(&path, Existing::Refuse)?;
     _ = file.try_lock();
     // SAFETY: the mapping is never read.
     let lock = file.write_all(&contents()).and_then(|()| unsafe { Mmap::map(&file) });

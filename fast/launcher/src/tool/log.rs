@@ -7,7 +7,10 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use abi::Target;
-use journal::{Blob, BodyName, Catalog, Event, JavaMethod, Line, MethodNumber, Position, plain};
+use journal::{
+    Blob, BodyName, Catalog, Event, Installation, JavaMethod, Line, MethodNumber, Position, Setback,
+    SetbackKind, plain,
+};
 use policy::recompilation::{Plan, Sample, Trigger};
 use policy::settings::MethodPattern;
 use policy::{Level, Settings};
@@ -30,37 +33,28 @@ pub enum Cause {
 }
 
 pub struct Body {
-    pub name: BodyName,
-    pub size: u32,
-    pub microseconds: u64,
-    pub is_profiling: bool,
-    pub is_cached: bool,
+    installation: Installation,
     pub cause: Option<Cause>,
     /// An index of [`Run::codes`].
     pub code: Option<usize>,
+    /// See [`Event::Retraced`].
+    pub retraced: Option<Blob>,
     pub samples: u32,
+}
+
+impl std::ops::Deref for Body {
+    type Target = Installation;
+
+    fn deref(&self) -> &Installation {
+        &self.installation
+    }
 }
 
 pub enum Step {
     /// An index of [`Run::bodies`].
     Installed(usize),
-    Failed {
-        body: BodyName,
-        error: String,
-    },
-    Rejected {
-        level: Level,
-        cause: String,
-    },
-    Invalidated {
-        body: BodyName,
-        cause: String,
-    },
-    Deoptimized {
-        body: BodyName,
-        cause: String,
-        frames: Vec<Position>,
-    },
+    /// Its cause is one plain line, and its frames are not empty.
+    Setback(Setback),
 }
 
 /// What happened to one method. Times are microseconds.
@@ -85,6 +79,18 @@ impl Life {
     /// A loop that makes calls has no poll of its own, so its time shows at the entries of its callees.
     pub fn samples_with_calls(&self) -> u32 {
         self.sample_count() + self.call_spots.values().sum::<u32>()
+    }
+
+    pub fn setbacks(&self) -> impl Iterator<Item = &Setback> {
+        self.steps.iter().filter_map(|(_, step)| match step {
+            Step::Setback(setback) => Some(setback),
+            Step::Installed(_) => None,
+        })
+    }
+
+    /// The samples in the interpreter and in cold code.
+    pub fn slow_samples(&self) -> u32 {
+        self.samples[..2].iter().sum()
     }
 
     pub fn has_story(&self) -> bool {
@@ -223,8 +229,13 @@ impl Run {
     pub fn bodies_of(&self, method: MethodNumber) -> impl DoubleEndedIterator<Item = &Body> {
         self.life(method).steps.iter().filter_map(|(_, step)| match step {
             Step::Installed(index) => Some(&self.bodies[*index]),
-            _ => None,
+            Step::Setback(_) => None,
         })
+    }
+
+    /// Those of all methods.
+    pub fn setbacks(&self) -> impl Iterator<Item = &Setback> {
+        self.lives.iter().flat_map(Life::setbacks)
     }
 
     pub fn top_tier(&self, method: MethodNumber) -> usize {
@@ -314,47 +325,34 @@ impl Reader {
 
     fn event(&mut self, Line { event, at }: Line) -> Option<()> {
         self.run.duration = self.run.duration.max(at);
-        let (method, step) = match event {
-            Event::Installed { body: name, size, microseconds, is_profiling, is_cached } => {
-                let spelling = self.run.catalog.methods.get(name.method as usize)?.spelling();
-                let cause = self.causes.remove(&(spelling, name.loop_entry.is_some()));
-                let code =
-                    self.codes.remove(&(name.method, name.loop_entry)).filter(|_| name.level != Level::Cold);
-                let index = self.run.bodies.len();
-                self.run.bodies.push(Body {
-                    name,
-                    size,
-                    microseconds,
-                    is_profiling,
-                    is_cached,
-                    cause,
-                    code,
-                    samples: 0,
-                });
-                self.latest.insert(name, index);
-                (name.method, Step::Installed(index))
-            }
-            Event::Failed { body, error } => {
-                let error = plain(error.lines().next().unwrap_or_default());
-                (body.method, Step::Failed { body, error })
-            }
-            Event::Rejected { method, level, cause } => {
-                (method, Step::Rejected { level, cause: plain(&cause) })
-            }
-            Event::Invalidated { body, cause } => {
-                (body.method, Step::Invalidated { body, cause: plain(&cause) })
-            }
-            Event::Deoptimized { body, cause, frames } => {
-                (body.method, Step::Deoptimized { body, cause: plain(&cause), frames: self.known(frames)? })
-            }
-            other => return self.other_event(other, at),
-        };
-        self.life(method, at)?.steps.push((at, step));
-        Some(())
-    }
-
-    fn other_event(&mut self, event: Event, at: u64) -> Option<()> {
         match event {
+            Event::Installed(installation) => {
+                let (name, index) = (installation.name, self.run.bodies.len());
+                self.life(name.method, at)?.steps.push((at, Step::Installed(index)));
+                let cause =
+                    self.causes.remove(&(self.run.method(name.method).spelling(), name.loop_entry.is_some()));
+                let is_optimized = name.level != Level::Cold;
+                let code = is_optimized.then(|| self.codes.remove(&(name.method, name.loop_entry))).flatten();
+                self.run.bodies.push(Body { installation, cause, code, retraced: None, samples: 0 });
+                self.latest.insert(name, index);
+            }
+            Event::Setback(Setback { body, kind, cause }) => {
+                let (kind, cause) = match kind {
+                    SetbackKind::Deoptimized(frames) => {
+                        (SetbackKind::Deoptimized(self.known(frames)?), &*cause)
+                    }
+                    SetbackKind::Failed => (kind, cause.lines().next().unwrap_or_default()),
+                    _ => (kind, &*cause),
+                };
+                self.life(body.method, at)?
+                    .steps
+                    .push((at, Step::Setback(Setback { body, kind, cause: plain(cause) })));
+            }
+            Event::Retraced { body, code } => {
+                if let Some(&index) = self.latest.get(&body) {
+                    self.run.bodies[index].retraced = Some(code);
+                }
+            }
             Event::Image(image) => self.run.catalog.add_image(&image),
             Event::Method { class, name, descriptor, image, index } => {
                 self.run.catalog.add_method([class, name, descriptor], image, index)?;
@@ -382,7 +380,7 @@ impl Reader {
                 }
             }
             Event::End => self.has_ended = true,
-            _ => return None,
+            Event::Start { .. } => return None,
         }
         Some(())
     }

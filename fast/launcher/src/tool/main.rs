@@ -15,8 +15,10 @@ mod serve;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
+use ::cache::guard::{Existing, create_private};
 use clap::Parser;
 
 /// The companion of the Scorch Java virtual machine
@@ -87,4 +89,10 @@ fn print(text: &str) -> Result {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(format!("cannot write: {error}")),
         _ => Ok(()),
     }
+}
+
+/// For what holds a program's classes and constants, as its log does.
+fn write_private(path: &Path, contents: &[u8]) -> Result {
+    let written = create_private(path, Existing::Overwrite).and_then(|mut file| file.write_all(contents));
+    written.map_err(|error| format!("cannot write {}: {error}", path.display()))
 }

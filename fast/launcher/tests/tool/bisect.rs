@@ -65,17 +65,74 @@ fn a_program_whose_output_varies_needs_a_text_to_look_for() {
     assert!(place.join("found").exists());
 }
 
-/// The VM is a script that spoils the result whenever both `before` and `after` may be compiled.
-#[test]
-fn a_fault_of_cold_code_is_narrowed_to_the_methods_that_it_needs() {
-    let (place, scorch) = (folder("bisect-cold"), env!("CARGO_BIN_EXE_scorch"));
-    let cases =
-        "*exclude=*) ;; *Planted.after*Planted.before*|*Planted.before*Planted.after*|*=0) echo spoilt";
-    let script = format!("#!/bin/sh\ncase $(cat \"${{1#@}}\") in {cases};; esac\nexec '{scorch}' \"$@\"\n");
+/// A folder with a script `vm`, which goes through these `case`s for a trial's options, and then runs Scorch with
+/// the options of `$more` too.
+fn with_scripted_vm(name: &str, cases: &str) -> PathBuf {
+    let (place, scorch) = (folder(name), env!("CARGO_BIN_EXE_scorch"));
+    let script = format!(
+        "#!/bin/sh\ncase $(cat \"${{1#@}}\") in {cases};; esac\nfirst=$1; shift\nexec '{scorch}' \"$first\" $more \"$@\"\n"
+    );
     fs::write(place.join("script"), script).unwrap();
     // A file that this process has written may still be open in another test's child, and could not run.
     outputs(Command::new("cp").args(["script", "vm"]).current_dir(&place), 0);
     fs::set_permissions(place.join("vm"), fs::Permissions::from_mode(0o755)).unwrap();
+    place
+}
+
+/// Keeps a run short and repeatable, whatever mode `bisect` has chosen.
+const STEADY: &str = "-Xjit:limit={Planted*},disableAsyncCompilation,samplingPeriod=0";
+
+#[test]
+fn a_fault_that_needs_samples_or_the_background_is_found_in_a_later_mode() {
+    for (hidden_by, settings) in [
+        ("samplingPeriod=0", "compilerThreads=1,disableAsyncCompilation,optimizeOnly="),
+        ("disableAsyncCompilation", "compilerThreads=1,optimizeOnly="),
+    ] {
+        let place = with_scripted_vm("bisect-modes", &format!("*{hidden_by}*) ;; *) more=-Xjit:plantFault"));
+        let (report, _) = tool(&place, &format!("bisect --vm ./vm -- {STEADY} Planted"), 0);
+        assert_has(&report, &["Planted.score(int)", "2 of the pass's 3", &format!("'-Xjit:{settings}")]);
+    }
+}
+
+/// The VM echoes its input, unless `score` may be optimized with inlining.
+#[test]
+fn a_fault_that_no_pass_causes_is_blamed_on_the_parser_or_the_back_end() {
+    let cases =
+        "*exclude=*|*lastCompilation=0*|*disableInlining*) cat;; *Planted.score*) ;; *optimizeOnly*) cat";
+    let place = with_scripted_vm("bisect-parser", cases);
+    fs::write(place.join("input"), "read\n").unwrap();
+    let (report, _) = tool(&place, &format!("bisect --vm ./vm --stdin input -- {STEADY} Planted"), 0);
+    assert_has(
+        &report,
+        &["not 'read'", "Planted.score(int)", "the parser or the back end, and only with inlining"],
+    );
+}
+
+#[test]
+fn a_change_that_has_no_number_is_narrowed_to_its_pass() {
+    // No limit on the transformations hides it.
+    let cases = "*lastOptTransformationIndex*) echo spoilt;; *) more=-Xjit:plantFault";
+    let place = with_scripted_vm("bisect-unnumbered", cases);
+    let (report, _) = tool(&place, &format!("bisect --vm ./vm -- {STEADY} Planted"), 0);
+    assert_has(&report, &["selects (index", "one that the pass does not number", "The change in the IR"]);
+}
+
+#[test]
+fn a_fault_that_comes_and_goes_needs_repeats() {
+    let every_other = "*) [ -e odd ] && rm odd || { touch odd; more=-Xjit:plantFault; }";
+    let place = with_scripted_vm("bisect-repeat", every_other);
+    let (_, error) = tool(&place, &format!("bisect --vm ./vm -- {STEADY} Planted"), 1);
+    assert_has(&error, &["comes and goes"]);
+    let (report, _) = tool(&place, &format!("bisect --vm ./vm --repeat 2 -- {STEADY} Planted"), 0);
+    assert_has(&report, &["Planted.score(int)", "2 of the pass's 3"]);
+}
+
+/// The VM spoils the result whenever both `before` and `after` may be compiled.
+#[test]
+fn a_fault_of_cold_code_is_narrowed_to_the_methods_that_it_needs() {
+    let cases =
+        "*exclude=*) ;; *Planted.after*Planted.before*|*Planted.before*Planted.after*|*=0) echo spoilt";
+    let place = with_scripted_vm("bisect-cold", cases);
     let (report, _) = tool(&place, "bisect --vm ./vm -- Planted", 0);
     assert_has(&report, &["the cold one", "exclude={Planted.after(I)I|Planted.before(I)I}"]);
 }

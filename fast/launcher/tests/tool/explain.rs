@@ -97,6 +97,7 @@ fn what_if_names_the_decisions_that_a_real_run_then_changes() {
     assert_has(&explain("remedied --method audit"), &["inlined   Ledger.stamp at"]);
 
     assert_has(&explain("first --what-if hotFrequentSize=325"), &[", 0 of "]);
+    assert_has(&explain(&format!("first --what-if exclude={{a,b}},{remedy} --method audit")), &[changed]);
     assert_has(&explain("first --what-if preset=openj9"), &["compile at cold -> compile at warm"]);
     assert_has(&explain_in(&LEDGER, "first --what-if hotSize=1", 1).1, &["hotSize=1: no such option"]);
 }
@@ -140,14 +141,62 @@ fn it_tells_what_came_from_the_cache_and_what_was_rejected() {
     compile_ledger(&place, |source| source);
     ["first", "second"].into_iter().for_each(|log| log_run(&place, log, &line));
     let balance = explain_in(&place, "second --method balance", 0).0;
-    assert_has(&balance, &[", from the cache"]);
-    assert_has(&explain_in(&place, "second", 0).0, &["is not in this log", "-Xshareclasses:none"]);
+    assert_has(&balance, &[", from the cache", "compiling it again", "inlined   Ledger$", "I25: 17% of the"]);
+    assert_has(&explain_in(&place, "second", 0).0, &["Ledger$Entry.cents at Ledger.java:14 meets too many"]);
     explain_in(&place, "second --html page", 0);
+    let log = fs::read_to_string(place.join("second")).unwrap();
+    fs::write(place.join("killed"), log.split_once("{\"event\":{\"retraced").unwrap().0).unwrap();
+    assert_has(&explain_in(&place, "killed", 0).0, &["is not in this log", "-Xshareclasses:none"]);
 
     compile_ledger(&place, |source| source.replace("public long cents", "public final long cents"));
     log_run(&place, "third", &line);
     let report = explain_in(&place, "third", 0).0;
     assert_has(report.split_once("\nThe cache\n").unwrap().1, &["Ledger.balance (warm): "]);
+}
+
+#[test]
+fn it_tells_of_a_code_cache_that_is_too_small() {
+    let place = classes_of("Crowd");
+    log_run(
+        &place,
+        "log-%p",
+        "-Xshareclasses:none -XX:ReservedCodeCacheSize=128k -Xjit:warmCount=100,limit={Crowd$*} Crowd",
+    );
+    let mut names =
+        fs::read_dir(&place).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let log =
+        names.find(|name| name.strip_prefix("log-").is_some_and(|pid| pid.parse::<u32>().is_ok())).unwrap();
+    let report = explain_in(&place, &log, 0).0;
+    assert_has(&report, &["The code cache is too small", "-XX:ReservedCodeCacheSize", "and has evicted"]);
+    assert!(!report.contains("invalidated") && !report.contains("lost its optimized code"), "{report}");
+    let history = explain_in(&place, &format!("{log} --method applyAsInt --top 1000"), 0).0;
+    assert_has(
+        &history,
+        &["cold evicted", "warm evicted", "R47: the code cache was full, and it was no longer"],
+    );
+}
+
+#[test]
+fn sources_come_from_folders_and_archives() {
+    let (place, marker) = (folder("explain-sources"), "long balance(Entry[]");
+    for folder in ["none", "libraries", "modules/ledger"] {
+        fs::create_dir_all(place.join(folder)).unwrap();
+    }
+    fs::copy(LEDGER.join("Ledger.java"), place.join("modules/ledger/Ledger.java")).unwrap();
+    for line in ["cfM libraries/ledger-sources.jar -C modules/ledger .", "cfM src.zip -C modules ."] {
+        outputs(Command::new("jar").args(line.split(' ')).current_dir(&place), 0);
+    }
+    let page = |path: &str| {
+        let line =
+            format!("{} --method balance --html page --source-path {path}", LEDGER.join("first").display());
+        let (_, warnings) = explain_in(&place, &line, 0);
+        (fs::read_to_string(place.join("page")).unwrap().contains(marker), warnings)
+    };
+    for path in ["modules", "libraries", "none:libraries/ledger-sources.jar", "src.zip"] {
+        assert_eq!(page(path), (true, String::new()), "{path}");
+    }
+    assert_eq!(page("none"), (false, String::new()));
+    assert_has(&page("modules/ledger/Ledger.java").1, &["cannot read modules/ledger/Ledger.java"]);
 }
 
 #[test]

@@ -34,8 +34,13 @@ impl Settings {
     /// Parses what follows `-Xjit:`; join several such arguments with commas. `preset` and `stress` apply
     /// first wherever they stand, and otherwise the last value of a setting wins.
     pub fn parse(text: &str) -> Result<Settings, OptionError> {
+        Settings::default().with(text)
+    }
+
+    /// The same, on top of these settings unless `text` names a preset.
+    pub fn with(self, text: &str) -> Result<Settings, OptionError> {
         let options = split(text)?;
-        let mut settings = Settings::default();
+        let mut settings = self;
         for &option in &options {
             match option.strip_prefix("preset=") {
                 Some("openj9") => settings = Settings::openj9(),
@@ -44,10 +49,10 @@ impl Settings {
                 None => {}
             }
         }
-        for &option in options.iter().filter(|option| option.starts_with("stress=")) {
+        if let Some(option) = options.iter().rfind(|option| option.starts_with("stress=")) {
             settings.set(option)?;
+            settings.apply_stress();
         }
-        settings.apply_stress();
         for &option in options.iter().filter(|option| !option.starts_with("preset=")) {
             settings.set(option)?;
         }

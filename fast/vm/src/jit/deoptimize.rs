@@ -8,6 +8,7 @@ use classfile::bytecode::Instruction;
 use classfile::{Constant, descriptor, flow};
 use control::Loss;
 use rustc_hash::FxHashMap;
+use journal::Setback;
 
 use super::body::Optimized;
 use super::state::Compiled;
@@ -107,7 +108,7 @@ impl<'s> SiteState<'s> {
 
     /// Invalid code has been discarded already, and the closing of an arena concerns only this frame.
     fn report_doom(&self) {
-        let cause = if self.body.is_valid() { "closed arena" } else { "invalid code" };
+        let cause = if self.body.is_valid() { "closed arena" } else { Setback::INVALID_CODE };
         vm().jit.report.deoptimized(self.body, self.site, cause);
     }
 

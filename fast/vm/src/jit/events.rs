@@ -2,25 +2,28 @@
 
 use std::fmt::Display;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use abi::body::{OptimizedBody, Site};
 use abi::question::{Answer, Question, Session};
 use cache::Digest;
+use cache::guard::{Existing, create_private};
 use classfile::mutf8;
 use control::Entry;
 use journal::{
-    BodyName, Code, Event, JavaMethod, Journal, Legend, MethodNumber, Origin, Position, Recording,
+    BodyName, Code, Event, Installation, JavaMethod, Journal, Legend, MethodNumber, Origin, Position,
+    Recording, Setback, SetbackKind,
 };
 use optimizer::Request;
 use policy::{Level, Policy};
 
+use super::Task;
 use super::body::Optimized;
 use super::compile::{Compilation, catching};
 use super::names::{Names, in_vm};
 use super::oracle::VmOracle;
+use crate::code::Body;
 use crate::frame::{Frame, FrameKind, Frames};
 use crate::{Class, Local, MethodRef, Scope, Thread, vm};
 
@@ -101,10 +104,15 @@ fn note(event: impl FnOnce(Log) -> Event) {
 
 #[inline]
 fn note_code(compilation: &Compilation, names: &Names, origin: impl FnOnce() -> Origin) {
-    if let Some(journal) = &vm().jit.journal {
-        journal.code(Log(journal).compiling(compilation), Code { legend: legend(names), origin: origin() });
-        flush();
-    }
+    note(|log| Event::Code {
+        body: log.compiling(compilation),
+        code: log.0.code(Code { legend: legend(names), origin: origin() }),
+    });
+    flush();
+}
+
+fn setback(body: BodyName, kind: SetbackKind, cause: &dyn Display) -> Event {
+    Event::Setback(Setback { body, kind, cause: cause.to_string() })
 }
 
 /// New code may be what ends the process.
@@ -112,19 +120,22 @@ fn flush() {
     vm().jit.log.as_ref().inspect(|file| file.flush());
 }
 
-pub(super) fn installed(compilation: &Compilation, time: Duration, size: u32) {
-    note(|log| Event::Installed {
-        body: log.compiling(compilation),
-        size,
-        microseconds: time.as_micros() as u64,
-        is_profiling: compilation.plan.profile,
-        is_cached: compilation.is_from_cache,
+pub(super) fn installed(compilation: &Compilation, time: Duration, body: &Body) {
+    note(|log| {
+        vm().jit.retracer.installed(body, compilation.is_from_cache);
+        Event::Installed(Installation {
+            name: log.compiling(compilation),
+            size: body.size(),
+            microseconds: time.as_micros() as u64,
+            is_profiling: compilation.plan.profile,
+            is_cached: compilation.is_from_cache,
+        })
     });
     flush();
 }
 
 pub(super) fn failed(compilation: &Compilation, error: &str) {
-    note(|log| Event::Failed { body: log.compiling(compilation), error: error.to_owned() });
+    note(|log| setback(log.compiling(compilation), SetbackKind::Failed, &error));
     flush();
 }
 
@@ -138,19 +149,19 @@ pub(super) fn left_alone(method: MethodRef) {
 }
 
 pub(super) fn rejected(method: MethodRef, level: Level, cause: &dyn Display) {
-    note(|log| Event::Rejected { method: log.method(method), level, cause: cause.to_string() });
+    note(|log| setback(log.body(method, level, Entry::Call), SetbackKind::Rejected, cause));
 }
 
 pub(super) fn invalidated(body: &Optimized, cause: &dyn Display) {
-    note(|log| Event::Invalidated { body: log.optimized(body), cause: cause.to_string() });
+    note(|log| setback(log.optimized(body), SetbackKind::Invalidated, cause));
 }
 
 pub(super) fn deoptimized(body: &Optimized, site: &Site, cause: &dyn Display) {
-    note(|log| Event::Deoptimized {
-        body: log.optimized(body),
-        cause: cause.to_string(),
-        frames: log.frames(body, site),
-    });
+    note(|log| setback(log.optimized(body), SetbackKind::Deoptimized(log.frames(body, site)), cause));
+}
+
+pub(super) fn evicted(method: MethodRef, level: Level, entry: Entry, cause: &str) {
+    note(|log| setback(log.body(method, level, entry), SetbackKind::Evicted, &cause));
 }
 
 pub(super) fn sampled(cx: &Scope) {
@@ -164,6 +175,7 @@ pub(super) fn sampled(cx: &Scope) {
             _ => None,
         };
         let caller = stack.next().filter(|_| matches!(frames[..], [(_, 0)]));
+        caller.iter().chain([&frame]).for_each(|frame| vm().jit.retracer.sampled(frame.body));
         Event::Sample {
             body,
             frames,
@@ -212,16 +224,14 @@ pub(super) fn with_replay_file(
         recording(request, transcript, Err(&error)),
     );
     let path = std::env::temp_dir().join(format!("scorch-{}.replay", std::process::id()));
-    let created = std::fs::File::options().write(true).create_new(true).mode(0o600).open(&path);
-    match created.and_then(|mut file| file.write_all(&contents)) {
+    match create_private(&path, Existing::Refuse).and_then(|mut file| file.write_all(&contents)) {
         Ok(()) => format!("{error}\n`scorch-tool replay {}` repeats this compilation", path.display()),
         Err(cause) => format!("{error}\ncannot write {}: {cause}", path.display()),
     }
 }
 
-/// For a crash report: the contents of a replay file, from compiling this body's method once more. The answers
-/// are today's, so the code may differ. A crashed VM may hold any lock, so another thread does the work.
-pub fn replay_file_of(body: &Optimized) -> Option<Vec<u8>> {
+/// What compiles this body's method once more. The answers are then today's, so the code may differ.
+pub fn task_of(body: &Optimized) -> Task {
     let request = Request {
         level: body.level,
         loop_entry: body.entry.loop_header(),
@@ -231,27 +241,55 @@ pub fn replay_file_of(body: &Optimized) -> Option<Vec<u8>> {
         may_assume: true,
         relocatable: super::cached::is_keeping(),
     };
-    replay_file_for(body.method(), request)
+    Task { method: body.method(), request }
 }
 
-pub(super) fn replay_file_for(method: MethodRef, request: Request) -> Option<Vec<u8>> {
+/// Runs `work` on a new thread that is fit for the optimizer.
+pub(super) fn on_own_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<mpsc::Receiver<T>> {
     let (sender, receiver) = mpsc::channel();
-    let compile = move || {
+    let life = move || {
         Thread::attach();
-        let (mut oracle, policy) = (VmOracle::new(method), Policy::new(vm().jit.policy.settings.clone()));
-        let mut session = Session::new(&mut oracle);
-        let compiled = catching(|| {
-            optimizer::compile(vm().stubs.target, &mut session, &policy, &request)
-                .map_err(|error| error.to_string())
-        });
-        let recording =
-            recording(request, &session.transcript(), compiled.as_ref().map(|compiled| &compiled.body));
-        let contents = journal::replay_file(&vm().options.program, legend(&oracle.names), recording);
-        drop(oracle);
+        let result = work();
         // SAFETY: nothing of this thread is used again.
         unsafe { Thread::detach() };
-        sender.send(contents).ok();
+        sender.send(result).ok();
     };
-    std::thread::Builder::new().stack_size(optimizer::STACK_SIZE).spawn(compile).ok()?;
-    receiver.recv_timeout(PATIENCE).ok()
+    std::thread::Builder::new().stack_size(optimizer::STACK_SIZE).spawn(life).ok().map(|_| receiver)
+}
+
+/// A compilation whose code is thrown away.
+fn record(Task { method, request }: Task, policy: &Policy) -> (Legend, Recording) {
+    let mut oracle = VmOracle::new(method);
+    let mut session = Session::new(&mut oracle);
+    let compiled = catching(|| {
+        optimizer::compile(vm().stubs.target, &mut session, policy, &request)
+            .map_err(|error| error.to_string())
+    });
+    let recording =
+        recording(request, &session.transcript(), compiled.as_ref().map(|compiled| &compiled.body));
+    (legend(&oracle.names), recording)
+}
+
+pub(super) fn retraced(task: Task) {
+    note(|log| {
+        let (legend, recording) = record(task, &vm().jit.policy);
+        let Request { level, loop_entry, .. } = task.request;
+        Event::Retraced {
+            body: BodyName { method: log.method(task.method), level, loop_entry },
+            code: log.0.code(Code { legend, origin: Origin::Compiler(Box::new(recording)) }),
+        }
+    });
+}
+
+impl Task {
+    /// The contents of one, for a crash report. A crashed VM may hold any lock, so another thread does the work.
+    pub fn replay_file(self) -> Option<Vec<u8>> {
+        let contents = on_own_thread(move || {
+            let (legend, recording) = record(self, &Policy::new(vm().jit.policy.settings.clone()));
+            journal::replay_file(&vm().options.program, legend, recording)
+        });
+        contents?.recv_timeout(PATIENCE).ok()
+    }
 }

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use control::Entry;
 use parking_lot::Mutex;
+use policy::Level;
 use policy::recompilation::{Occupancy, Sweep, Tenant};
 use rustc_hash::FxHashSet;
 
@@ -196,15 +197,21 @@ pub(super) fn wake(method: MethodRef, tiers: &mut Tiers) -> bool {
 
 fn evict((method, part): (MethodRef, Part)) {
     let report = &vm().jit.report;
+    let cause = match part {
+        Part::SpareColdCode => "its calls go to optimized code",
+        Part::AllCode => "it was no longer called",
+    };
     Compiled::decide(method, |tiers, asker| {
-        Compiled::of(method).cold.evict();
+        let cold = &Compiled::of(method).cold;
+        cold.get().inspect(|_| report.evicted(method, Level::Cold, Entry::Call, cause));
+        cold.evict();
         if part == Part::SpareColdCode {
             report.count("replaced cold bodies evicted", 1);
             return tiers.info.lost_cold_body();
         }
         report.count("methods evicted", 1);
         for body in tiers.bodies.drain(..) {
-            report.evicted(&body);
+            report.evicted(method, body.level, body.entry, cause);
             vm().jit.bodies.retire(body);
         }
         tiers.info.evicted();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::report::{Name, tier};
 use super::state::Compiled;
-use super::{Jit, ThreadState, events};
+use super::{Jit, ThreadState};
 use crate::code::{Body, Content};
 use crate::log::one_line;
 use crate::{MethodRef, World, vm};
@@ -17,13 +17,6 @@ use crate::{MethodRef, World, vm};
 pub struct Task {
     pub method: MethodRef,
     pub request: optimizer::Request,
-}
-
-impl Task {
-    /// See [`replay_file_of`](super::replay_file_of).
-    pub fn replay_file(self) -> Option<Vec<u8>> {
-        events::replay_file_for(self.method, self.request)
-    }
 }
 
 impl ThreadState {

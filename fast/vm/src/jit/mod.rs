@@ -22,6 +22,7 @@ mod other_target;
 pub mod preview;
 mod remote;
 mod report;
+mod retrace;
 mod settings;
 mod state;
 mod target;
@@ -36,13 +37,14 @@ use std::time::Duration;
 
 pub use self::remote::connect;
 pub use body::{Cold, Optimized};
+use cache::guard::{Existing, create_private};
 pub(crate) use cached::class_published;
 pub use cached::static_field_exposed;
 use control::profile::{Reclaimer, Reclaiming};
 use control::queue::Queue;
 use control::{LogFile, SampleClock, Ticker};
 pub(crate) use deoptimize::{deoptimize, deoptimize_to_throw};
-pub use events::{describe_constant, java_method, replay_file_of};
+pub use events::{describe_constant, java_method, task_of};
 pub(crate) use hot_fields::collecting;
 pub use inventory::{Task, create_perf_map, perf_map_path};
 use journal::{Event, Journal};
@@ -65,6 +67,7 @@ pub struct Jit {
     log: Option<LogFile>,
     /// Writes to `log`.
     journal: Option<Box<Journal>>,
+    retracer: retrace::Retracer,
     bisection: bisection::Bisection,
     report: report::Report,
     heritage: cached::Heritage,
@@ -94,7 +97,8 @@ impl Jit {
         optimizer::check_settings(&settings).map_err(|error| error.to_string())?;
         remote::check_settings(&settings)?;
         let create = |path: &String| {
-            LogFile::create(path).map_err(|error| format!("-Xjit:vlog: cannot write {path}: {error}"))
+            let file = create_private(&crate::log::expand_path(path.as_ref()), Existing::Overwrite);
+            file.map(LogFile::new).map_err(|error| format!("-Xjit:vlog: cannot write {path}: {error}"))
         };
         let log = settings.diagnostics.vlog.as_ref().map(create).transpose()?;
         let reclaiming = match &settings.profiles {
@@ -116,6 +120,7 @@ impl Jit {
             policy: policy.into(),
             journal,
             log,
+            retracer: retrace::Retracer::default(),
             bisection: bisection::Bisection::default(),
             heritage: cached::Heritage::new(options, target),
             remote: OnceLock::new(),
@@ -200,13 +205,14 @@ impl Jit {
     }
 
     /// The process is about to end. A compilation that is under way is not waited for.
-    pub fn shut_down(&self, _: &Scope) {
+    pub fn shut_down(&self, cx: &Scope) {
         self.queue.close();
         std::mem::take(&mut *self.tickers.lock()).into_iter().for_each(Ticker::stop);
         cached::keep_histories(|_| true);
         cached::keep_run();
         remote::shut_down();
         self.report.print_totals();
+        self.retracer.finish(cx);
         self.journal.as_ref().inspect(|journal| journal.write(Event::End));
         if let Some(Err(error)) = self.log.as_ref().map(LogFile::close) {
             eprintln!("-Xjit:vlog: the log is incomplete: {error}");

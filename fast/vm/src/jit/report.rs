@@ -6,6 +6,7 @@ use std::io::Write as _;
 use std::time::{Duration, Instant};
 
 use abi::body::Site;
+use cache::guard::{Existing, create_private};
 use control::Entry;
 use control::stats::Stats;
 use parking_lot::Mutex;
@@ -87,7 +88,7 @@ impl Report {
     pub fn compiled(&self, compilation: &Compilation, time: Duration, body: &Body) {
         let &Compilation { method, entry, plan, is_from_cache, career, .. } = compilation;
         let (bytecode, size) = (method.code().map_or(0, |code| code.bytes().len()), body.size());
-        events::installed(compilation, time, size);
+        events::installed(compilation, time, body);
         match &self.stats {
             Some(_) if is_from_cache => self.count(format_args!("{} bodies from the cache", plan.level), 1),
             Some(stats) => stats.lock().compiled(plan.level, entry, bytecode, size as usize, time),
@@ -138,10 +139,9 @@ impl Report {
         self.say(|| format!("- ({}) {}: {cause}", tier(body.level, body.entry), Name(body.method())));
     }
 
-    pub fn evicted(&self, body: &Optimized) {
-        const CAUSE: &str = "evicted from the code cache";
-        events::invalidated(body, &CAUSE);
-        self.say(|| format!("- ({}) {}: {CAUSE}", tier(body.level, body.entry), Name(body.method())));
+    pub fn evicted(&self, method: MethodRef, level: Level, entry: Entry, cause: &str) {
+        events::evicted(method, level, entry, cause);
+        self.say(|| format!("- ({}) {}: evicted, since {cause}", tier(level, entry), Name(method)));
     }
 
     pub fn deoptimized(&self, body: &Optimized, site: &Site, cause: impl Display) {
@@ -160,7 +160,9 @@ fn dump(body: &Body) -> String {
     let path = std::env::temp_dir().join(format!("scorch-{}-{:x}.bin", std::process::id(), body.start()));
     // SAFETY: this is the body's code, which is readable and never changes.
     let code = unsafe { std::slice::from_raw_parts(body.address_at(0) as *const u8, body.size() as usize) };
-    if let Err(error) = std::fs::write(&path, code) {
+    // An earlier body may have had this address.
+    _ = std::fs::remove_file(&path);
+    if let Err(error) = create_private(&path, Existing::Refuse).and_then(|mut file| file.write_all(code)) {
         return format!("  cannot write {}: {error}\n", path.display());
     }
     let machine = if cfg!(target_arch = "x86_64") { "i386:x86-64 -M intel" } else { "powerpc:common64 -EL" };

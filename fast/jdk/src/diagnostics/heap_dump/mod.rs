@@ -2,14 +2,13 @@
 
 mod output;
 
-use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use abi::BasicType;
 use abi::object::{ARRAY_ELEMENTS, REFERENCE_SHIFT, size_shift};
+use cache::guard::{Existing, create_private};
 use output::{Gzip, Output};
 use rustc_hash::FxHashMap;
 use vm::collect::Cause;
@@ -57,19 +56,7 @@ pub struct Order<'a> {
 /// Only the user can read the file, since it has all the program's secrets.
 pub fn write(cx: &Scope, Order { path, only_live, overwrite, gzip_level }: Order<'_>) -> Answer {
     let (started, gzip) = (Instant::now(), gzip_level.map(Gzip::new).transpose()?);
-    let open = || {
-        let file = File::options()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .create_new(!overwrite)
-            .mode(0o600)
-            .open(path)?;
-        if file.metadata()?.is_file() {
-            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
-        }
-        std::io::Result::Ok(file)
-    };
+    let open = || create_private(path, if overwrite { Existing::Overwrite } else { Existing::Refuse });
     let file = cx.safely(open).map_err(|error| format!("Unable to create {}: {error}", path.display()))?;
     let written = cx.stop_the_world(|world| {
         if only_live {

@@ -4,7 +4,6 @@ mod difference;
 mod trial;
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::PathBuf;
 
 use journal::{Code, JavaMethod, Legend, Origin, Recording};
@@ -267,8 +266,7 @@ impl Search<'_> {
         });
         let path =
             output.into_iter().chain(names.filter(|path| !path.exists())).next().expect("some name is free");
-        fs::write(&path, journal::replay_file(&wrong.program, wrong.legend, wrong.recording))
-            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        crate::write_private(&path, &journal::replay_file(&wrong.program, wrong.legend, wrong.recording))?;
         crate::print(&format!("\nRepeat the compilation with: scorch-tool replay {}\n", path.display()))
     }
 

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -69,7 +70,10 @@ impl<'a> Trials<'a> {
             .clone()
             .map_or_else(beside, Ok)
             .map_err(|error| format!("cannot find scorch: {error}"))?;
-        let folder = TempDir::with_prefix("scorch-bisect-")
+        let folder = tempfile::Builder::new()
+            .prefix("scorch-bisect-")
+            .permissions(PermissionsExt::from_mode(0o700))
+            .tempdir()
             .map_err(|error| format!("cannot make a folder: {error}"))?;
         let (timeout, expected) =
             (arguments.timeout.map(Duration::from_secs), Outcome { status: None, stdout: Vec::new() });
@@ -158,7 +162,9 @@ impl<'a> Trials<'a> {
         let mut command = Command::new(&self.vm);
         command
             .args(self.arguments.jdk.iter().map(|home| with_path("--jdk=", home)))
-            .arg(with_path("@", &file("options")));
+            .arg(with_path("@", &file("options")))
+            // A fault that crashes would leave a report of each wrong run.
+            .arg(with_path("-XX:ErrorFile=", &file("crash")));
         if is_logged {
             File::create(self.log())?;
             command.arg(with_path("-Xjit:vlog=", &self.log()));

@@ -1,11 +1,11 @@
 //! The few things in a run that are worth acting on.
 
-use journal::{MethodNumber, Position};
+use journal::{MethodNumber, Position, SetbackKind};
 
 use super::inlining::{Node, Outcome};
-use super::story::{INVALID_CODE, counted, lost_bet, percent, tally};
+use super::story::{counted, percent, tally};
 use super::study::Study;
-use crate::log::{Run, Step};
+use crate::log::{Body, Run, Step};
 
 const MOST: usize = 5;
 /// One kind of finding does not crowd out the others.
@@ -39,13 +39,14 @@ pub fn of(study: &Study<'_>) -> Vec<Finding> {
             |method| study.calls(method).iter().filter_map(move |call| finding(study, method, call));
         hot().flat_map(in_method).filter(|finding| finding.weight >= LEAST_SHARE / 2.0).collect()
     };
-    let kinds: [Vec<_>; 8] = [
+    let kinds: [Vec<_>; 9] = [
         all().filter_map(|method| failure(run, method)).collect(),
         hot().filter_map(|method| left_alone(run, method)).collect(),
         all().filter_map(|method| churn(run, method)).collect(),
         calls(megamorphic),
         calls(refusal),
         rejections(run).into_iter().collect(),
+        evictions(run).into_iter().collect(),
         warm_up(run).into_iter().collect(),
         inherited(study, hot()).into_iter().collect(),
     ];
@@ -65,8 +66,8 @@ fn share_of(run: &Run, method: MethodNumber) -> f64 {
 }
 
 fn failure(run: &Run, method: MethodNumber) -> Option<Finding> {
-    let (_, step) = run.life(method).steps.iter().find(|(_, step)| matches!(step, Step::Failed { .. }))?;
-    let ((what, why), name) = (run.tell(step), run.method(method).short_name());
+    let setback = run.life(method).setbacks().find(|setback| setback.kind == SetbackKind::Failed)?;
+    let ((what, why), name) = (run.tell_setback(setback), run.method(method).short_name());
     Some(Finding {
         title: format!("The compiler failed on {name}"),
         evidence: vec![format!("{what}: {why}")],
@@ -96,26 +97,21 @@ fn churn(run: &Run, method: MethodNumber) -> Option<Finding> {
     let mut losses = Vec::new();
     let mut live = Vec::new();
     for (_, step) in &run.life(method).steps {
-        let (body, cause) = match step {
-            Step::Installed(index) => {
-                live.push(run.bodies[*index].name);
-                continue;
+        match step {
+            Step::Installed(index) => live.push(run.bodies[*index].name),
+            Step::Setback(setback) => {
+                if let Some(cause) = run.loss(setback).filter(|_| live.contains(&setback.body)) {
+                    losses.push((cause, 1));
+                    live.retain(|&other| other != setback.body);
+                }
             }
-            Step::Invalidated { body, cause } => (body, cause.clone()),
-            Step::Deoptimized { body, cause, frames } if cause != INVALID_CODE => {
-                (body, format!("{}: {}", run.place(frames[0]), lost_bet(cause)))
-            }
-            _ => continue,
-        };
-        losses.extend(live.contains(body).then_some((cause, 1)));
-        live.retain(|other| other != body);
+        }
     }
     if losses.len() < MANY_LOSSES {
         return None;
     }
     let compiling: u64 = run.bodies_of(method).map(|body| body.microseconds).sum();
-    let slow_samples = run.life(method).samples[..2].iter().sum();
-    let weight = run.share(slow_samples) + compiling as f64 / run.duration.max(1) as f64;
+    let weight = run.share(run.life(method).slow_samples()) + compiling as f64 / run.duration.max(1) as f64;
     // The user cannot change the library, which every part of a program uses in its own way.
     let is_library =
         ["java/", "jdk/", "sun/"].iter().any(|start| run.method(method).class.starts_with(start));
@@ -184,18 +180,12 @@ fn refusal(study: &Study<'_>, method: MethodNumber, call: &Node) -> Option<Findi
 }
 
 fn rejections(run: &Run) -> Option<Finding> {
-    let rejected = || {
-        run.steps().filter_map(|(method, step)| match step {
-            Step::Rejected { cause, .. } => Some((method, cause)),
-            _ => None,
-        })
-    };
-    let methods = tally(rejected().map(|(method, _)| (method, 1)));
-    let weight: f64 =
-        methods.iter().map(|&(method, _)| run.share(run.life(method).samples[..2].iter().sum())).sum();
+    let rejected = || run.setbacks().filter(|setback| setback.kind == SetbackKind::Rejected);
+    let methods = tally(rejected().map(|setback| (setback.body.method, 1)));
+    let weight = run.share(methods.iter().map(|&(method, _)| run.life(method).slow_samples()).sum());
     let is_most =
         rejected().count() > run.bodies.iter().filter(|body| body.is_cached && body.code.is_some()).count();
-    let causes = tally(rejected().map(|(_, cause)| (cause, 1))).into_iter().take(3);
+    let causes = tally(rejected().map(|setback| (&setback.cause, 1))).into_iter().take(3);
     (weight >= LEAST_SHARE || is_most).then(|| Finding {
         title: format!("The cached code of {} could not be used", counted(methods.len(), "method")),
         evidence: causes
@@ -208,9 +198,25 @@ fn rejections(run: &Run) -> Option<Finding> {
     })
 }
 
-/// Without this, a run from the cache would seem to have no calls worth a look.
+fn evictions(run: &Run) -> Option<Finding> {
+    let methods: Vec<_> = (0..run.lives.len() as u32).filter(|&method| run.came_back(method)).collect();
+    let weight = run.share(methods.iter().map(|&method| run.life(method).slow_samples()).sum());
+    (methods.len() >= MANY_LOSSES).then(|| Finding {
+        title: format!(
+            "The code cache is too small: {} were evicted and needed again",
+            counted(methods.len(), "method")
+        ),
+        evidence: vec![format!("They spent {} of the samples unoptimized.", percent(weight))],
+        advice: "Raise -XX:ReservedCodeCacheSize.".to_owned(),
+        method: None,
+        weight: weight.max(LEAST_SHARE),
+    })
+}
+
+/// Without this, a run from the cache whose log is cut short would seem to have no calls worth a look.
 fn inherited(study: &Study<'_>, hot: impl Iterator<Item = MethodNumber>) -> Option<Finding> {
-    let cached = hot.filter(|&method| study.main_body(method).is_some_and(|body| body.is_cached));
+    let is_opaque = |body: &Body| body.is_cached && body.retraced.is_none();
+    let cached = hot.filter(|&method| study.main_body(method).is_some_and(is_opaque));
     let names: Vec<_> = cached.map(|method| study.run.method(method).short_name()).collect();
     (!names.is_empty()).then(|| Finding {
         title: format!("The inlining of {} is not in this log", counted(names.len(), "hot method")),

@@ -20,8 +20,8 @@ use crate::log::Run;
 /// Tell what the JIT did in a run, and why
 ///
 /// Make the log with `scorch -Xjit:vlog=FILE ...`. The report starts with the findings that are worth acting
-/// on, then lists what was hot, what was compiled, what deoptimized and what came from the cache. Code from the
-/// cache was inlined in an earlier run: add -Xshareclasses:none to see every decision.
+/// on, then lists what was hot, what was compiled, what deoptimized and what came from the cache. The hottest
+/// code from the cache is explained by compiling it again: add -Xshareclasses:none to see the very decisions.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:
@@ -44,7 +44,9 @@ pub struct Arguments {
     /// Write one self-contained page, with a timeline, inlining trees, source, bytecode, IR and machine code
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// The folders with the page's sources, parted by colons
+    /// The folders, jars and zip files with the page's sources, parted by colons
+    ///
+    /// The *-sources.jar files in these folders count too, and so does the lib/src.zip of JAVA_HOME.
     #[arg(long, value_name = "PATH", default_value = ".:src:src/main/java:src/test/java", requires = "html")]
     source_path: OsString,
     /// How many rows a list has [default: 10], or how many methods have their code on the page [default: 60]
@@ -71,5 +73,5 @@ pub fn run(Arguments { log, method, what_if, html, source_path, top }: Arguments
     }
     run.caveats.iter().for_each(|caveat| eprintln!("warning: {caveat}"));
     let page = page::write(&study, &sources::Sources::new(&source_path), chosen, top.unwrap_or(60));
-    fs::write(&file, page).map_err(|error| format!("cannot write {}: {error}", file.display()))
+    crate::write_private(&file, page.as_bytes())
 }

@@ -135,7 +135,7 @@ class Panes {
       const place = `${method}:${number}`, samples = this.heat[place];
       return Panes.row([place], "", make("b", "heat", samples ? percent(samples) : ""), make("b", "", number), text.slice(margin));
     };
-    const missing = file ? `${file} was not found. Name its folder with --source-path.` : "The class names no source file.";
+    const missing = file ? `${file} was not found. Name its folder or jar with --source-path.` : "The class names no source file.";
     this.source.replaceChildren(source ? make("div", "", source.map(line)) : remark(missing));
     this.bytecode.replaceChildren(make("div", "", bytecode.map(([index, text, number]) =>
       Panes.row(number === null ? [] : [`${method}:${number}`], "", make("b", "", index), text))));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
-use journal::{JavaMethod, Legend, MethodNumber, plain};
+use journal::{JavaMethod, Legend, MethodNumber, Setback, SetbackKind, plain};
 use serde_json::{Value, json};
 
 use super::findings;
@@ -90,11 +90,12 @@ fn spans(run: &Run, method: MethodNumber) -> Vec<(u64, usize, bool)> {
                 live.insert((body.code.is_some(), body.name.loop_entry), body.name.level);
                 false
             }
-            Step::Invalidated { body, .. } | Step::Deoptimized { body, .. } => {
+            Step::Setback(Setback { kind: SetbackKind::Failed | SetbackKind::Rejected, .. }) => continue,
+            Step::Setback(Setback { body, .. }) => {
                 live.retain(|&(_, entry), level| (entry, *level) != (body.loop_entry, body.level));
-                true
+                // Cold code that optimized code has replaced is no loss.
+                body.level != policy::Level::Cold || live.is_empty()
             }
-            _ => continue,
         };
         spans.push((*at, tier_of(live.values().copied().max()), is_loss));
     }
@@ -179,9 +180,11 @@ impl Page<'_> {
                 "line": node.caller.line_at(node.bytecode_index),
             }));
         }
-        let listing = inside.listing(run);
+        let ir =
+            inside.ir(run).map(|listing| self.rows(listing.brief_ir(), listing.legend)).unwrap_or_default();
+        let listing = inside.code(run);
         let code = listing.code().unwrap_or_else(|error| vec![Row { text: error, frames: Vec::new() }]);
-        let [ir, code] = [listing.brief_ir(), code].map(|rows| self.rows(rows, &inside.legend));
+        let code = self.rows(code, listing.legend);
         json!({
             "label": label, "tier": tier, "caveat": inside.caveat(), "calls": calls,
             "ir": ir, "code": code,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use journal::{BodyName, MethodNumber, Position};
+use journal::{BodyName, MethodNumber, Position, Setback, SetbackKind};
 use policy::recompilation::Trigger;
 use policy::{Level, Settings};
 
@@ -46,13 +46,6 @@ impl Run {
 
     pub fn samples_by_tier(&self) -> [u32; TIERS.len()] {
         std::array::from_fn(|tier| self.lives.iter().map(|life| life.samples[tier]).sum())
-    }
-
-    /// Every step of every method.
-    pub fn steps(&self) -> impl Iterator<Item = (MethodNumber, &Step)> {
-        (0..)
-            .zip(&self.lives)
-            .flat_map(|(method, life)| life.steps.iter().map(move |(_, step)| (method, step)))
     }
 
     /// As in `Queue.java:31 in Queue.offer`.
@@ -105,23 +98,49 @@ impl Run {
                 };
                 (format!("{}: {cost}", self.label(body)), why)
             }
-            Step::Failed { body, error } => (format!("{} failed", self.body_name(*body)), error.clone()),
-            Step::Rejected { level, cause } => (format!("cached {level} code rejected"), cause.clone()),
-            Step::Invalidated { body, cause } => {
-                (format!("{} invalidated", self.body_name(*body)), format!("R34: {cause}"))
-            }
-            Step::Deoptimized { body, cause, frames } => (
-                format!("{} deoptimized", self.body_name(*body)),
-                format!("{}: {}", self.place(frames[0]), lost_bet(cause)),
-            ),
+            Step::Setback(setback) => self.tell_setback(setback),
         }
+    }
+
+    pub fn tell_setback(&self, Setback { body, kind, cause }: &Setback) -> (String, String) {
+        let name = self.body_name(*body);
+        match kind {
+            SetbackKind::Failed => (format!("{name} failed"), cause.clone()),
+            SetbackKind::Rejected => (format!("cached {name} code rejected"), cause.clone()),
+            SetbackKind::Invalidated => (format!("{name} invalidated"), format!("R34: {cause}")),
+            SetbackKind::Deoptimized(frames) => {
+                (format!("{name} deoptimized"), format!("{}: {}", self.place(frames[0]), lost_bet(cause)))
+            }
+            SetbackKind::Evicted => {
+                (format!("{name} evicted"), format!("R47: the code cache was full, and {cause}"))
+            }
+        }
+    }
+
+    /// Why the body has turned out wrong, if that is what the setback is.
+    pub fn loss(&self, setback: &Setback) -> Option<String> {
+        match setback.kind {
+            SetbackKind::Invalidated => Some(format!(
+                "{} was invalidated: {}",
+                self.method(setback.body.method).short_name(),
+                setback.cause
+            )),
+            SetbackKind::Deoptimized(_) if setback.cause != Setback::INVALID_CODE => {
+                Some(self.tell_setback(setback).1)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the method has had to be optimized again after an eviction.
+    pub fn came_back(&self, method: MethodNumber) -> bool {
+        let is_eviction = |step: &Step| matches!(step, Step::Setback(it) if it.kind == SetbackKind::Evicted && it.body.level != Level::Cold);
+        let mut later = self.life(method).steps.iter().skip_while(|(_, step)| !is_eviction(step));
+        later.any(|(_, step)| matches!(step, Step::Installed(index) if self.bodies[*index].code.is_some()))
     }
 }
 
-/// The cause of a deoptimization that only follows an invalidation.
-pub const INVALID_CODE: &str = "invalid code";
-
-pub fn lost_bet(cause: &str) -> String {
+fn lost_bet(cause: &str) -> String {
     let meaning = match cause {
         "Unreached" => "a branch went a way that it had never gone",
         "Unlinked" => "code ran that had not been linked, or needed a class initialized",
@@ -136,7 +155,7 @@ pub fn lost_bet(cause: &str) -> String {
             "a memory segment was accessed out of bounds, after its closing or from another thread"
         }
         "NoException" => "an exception passed where none had before",
-        INVALID_CODE => return "the frame's code had been invalidated".to_owned(),
+        Setback::INVALID_CODE => return "the frame's code had been invalidated".to_owned(),
         other => return other.to_owned(),
     };
     format!("{meaning} ({cause})")

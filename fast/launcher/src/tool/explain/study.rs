@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use abi::body::OptimizedBody;
-use journal::{Code, Legend, MethodNumber, Origin, Replay};
+use journal::{Blob, Code, Legend, MethodNumber, Origin, Recording, Replay};
 
 use super::inlining::{self, Node};
 use crate::Result;
@@ -19,32 +19,78 @@ pub struct Study<'a> {
 
 /// What is known of an optimized body.
 pub struct Inside {
-    pub legend: Legend,
-    /// Empty for a body from the cache.
+    /// Empty if there is no replay.
     pub calls: Vec<Node>,
     made: Made,
 }
 
 enum Made {
-    Here(Box<Replay>),
-    Earlier(Box<OptimizedBody>),
+    Here(Replayed),
+    /// With the compilation that has retraced it, if there was one.
+    Earlier(Legend, Box<OptimizedBody>, Option<Replayed>),
+}
+
+struct Replayed(Legend, Box<Replay>);
+
+impl Replayed {
+    fn of(legend: Legend, recording: &Recording) -> Result<(Self, Vec<Node>)> {
+        let replay = recording.replay()?;
+        let calls = inlining::tree(&replay.account, &legend, &recording.settings);
+        Ok((Self(legend, Box::new(replay)), calls))
+    }
+
+    fn listing(&self, run: &Run) -> Listing<'_> {
+        let Self(legend, replay) = self;
+        Listing { target: run.target, body: listing::Body::compiled(&replay.ir, &replay.compiled), legend }
+    }
 }
 
 impl Inside {
-    pub fn listing(&self, run: &Run) -> Listing<'_> {
-        let body = match &self.made {
-            Made::Here(replay) => listing::Body::compiled(&replay.ir, &replay.compiled),
-            Made::Earlier(body) => listing::Body::Optimized { ir: "", inlined: &[], body },
-        };
-        Listing { target: run.target, body, legend: &self.legend }
+    fn of(run: &Run, code: &Blob, retraced: Option<&Blob>) -> Result<Self> {
+        let Code { legend, origin } = run.catalog.code(code)?;
+        Ok(match origin {
+            Origin::Compiler(recording) => {
+                let (replayed, calls) = Replayed::of(legend, &recording)?;
+                Self { calls, made: Made::Here(replayed) }
+            }
+            Origin::Cache(body) => match retraced.and_then(|code| Self::of(run, code, None).ok()) {
+                Some(Self { calls, made: Made::Here(again) }) => {
+                    Self { calls, made: Made::Earlier(legend, body, Some(again)) }
+                }
+                _ => Self { calls: Vec::new(), made: Made::Earlier(legend, body, None) },
+            },
+        })
+    }
+
+    pub fn ir(&self, run: &Run) -> Option<Listing<'_>> {
+        match &self.made {
+            Made::Here(replayed) | Made::Earlier(.., Some(replayed)) => Some(replayed.listing(run)),
+            Made::Earlier(.., None) => None,
+        }
+    }
+
+    /// The machine code that ran.
+    pub fn code(&self, run: &Run) -> Listing<'_> {
+        match &self.made {
+            Made::Here(replayed) => replayed.listing(run),
+            Made::Earlier(legend, body, _) => Listing {
+                target: run.target,
+                body: listing::Body::Optimized { ir: "", inlined: &[], body },
+                legend,
+            },
+        }
     }
 
     /// What the reader must know about it.
     pub fn caveat(&self) -> Option<&'static str> {
         match &self.made {
-            Made::Here(replay) if replay.is_faithful => None,
+            Made::Here(Replayed(_, replay)) if replay.is_faithful => None,
             Made::Here(_) => Some("This replay gave other code than the run had."),
-            Made::Earlier(_) => Some(
+            Made::Earlier(.., Some(_)) => Some(
+                "An earlier run compiled this. The calls and the IR are from compiling it again at this run's end, \
+                 and may differ from its machine code.",
+            ),
+            Made::Earlier(.., None) => Some(
                 "An earlier run compiled this. Log with -Xshareclasses:none to see its inlining and its IR.",
             ),
         }
@@ -59,17 +105,10 @@ impl<'a> Study<'a> {
     /// `None` for cold code.
     pub fn inside(&self, body: &Body) -> Option<&Result<Inside>> {
         let index = body.code?;
-        Some(self.insides[index].get_or_init(|| {
-            let Code { legend, origin } = self.run.catalog.code(&self.run.codes[index].1)?;
-            Ok(match origin {
-                Origin::Cache(body) => Inside { legend, calls: Vec::new(), made: Made::Earlier(body) },
-                Origin::Compiler(recording) => {
-                    let replay = recording.replay()?;
-                    let calls = inlining::tree(&replay.account, &legend, &recording.settings);
-                    Inside { legend, calls, made: Made::Here(Box::new(replay)) }
-                }
-            })
-        }))
+        Some(
+            self.insides[index]
+                .get_or_init(|| Inside::of(self.run, &self.run.codes[index].1, body.retraced.as_ref())),
+        )
     }
 
     /// The optimized body in which the method spent most, or else its last.

@@ -2,14 +2,14 @@
 
 use std::fmt::Write;
 
-use journal::MethodNumber;
+use journal::{MethodNumber, SetbackKind};
 use policy::Level;
 
 use super::findings;
 use super::inlining::Node;
-use super::story::{INVALID_CODE, counted, lost_bet, percent, seconds, tally};
+use super::story::{counted, percent, seconds, tally};
 use super::study::Study;
-use crate::log::{Run, Step, TIERS};
+use crate::log::{Run, TIERS};
 
 /// A method's callers are looked for among so many of the hottest.
 const CALLERS_SEARCHED: usize = 200;
@@ -76,32 +76,24 @@ fn tiers(text: &mut String, run: &Run) {
         let time = bodies().map(|body| body.microseconds as f64 / 1e3).fold(0.0, |sum, time| sum + time);
         _ = writeln!(text, "  {level:11} {share:>7} {compiled:9} {cached:7} {bytes:10} {time:7.1} ms");
     }
+    let evicted = run.setbacks().filter(|setback| setback.kind == SetbackKind::Evicted).count();
+    if evicted != 0 {
+        _ = writeln!(text, "  The code cache was full, and has evicted {}.", counted(evicted, "body"));
+    }
 }
 
 fn losses(text: &mut String, run: &Run, most: usize) {
-    let losses = run.steps().filter_map(|(method, step)| match step {
-        Step::Deoptimized { cause, frames, .. } if cause != INVALID_CODE => {
-            Some(format!("{}: {}", run.place(frames[0]), lost_bet(cause)))
-        }
-        Step::Invalidated { cause, .. } => {
-            Some(format!("{} was invalidated: {cause}", run.method(method).short_name()))
-        }
-        _ => None,
-    });
-    let losses = tally(losses.map(|loss| (loss, 1)));
+    let losses = tally(run.setbacks().filter_map(|setback| Some((run.loss(setback)?, 1))));
     *text += if losses.is_empty() { "\nDeoptimizations\n  None.\n" } else { "\nDeoptimizations\n" };
     list(text, losses.iter().map(|(loss, count)| format!("{count:4}  {loss}")), most);
 }
 
 fn cache(text: &mut String, run: &Run, most: usize) {
     let cached = || run.bodies.iter().filter(|body| body.is_cached);
-    let rejections = run.steps().filter_map(|(method, step)| match step {
-        Step::Rejected { level, cause } => {
-            Some(format!("{} ({level}): {cause}", run.method(method).short_name()))
-        }
-        _ => None,
-    });
-    let rejections: Vec<_> = rejections.collect();
+    let rejections = run.setbacks().filter(|setback| setback.kind == SetbackKind::Rejected);
+    let rejections: Vec<_> = rejections
+        .map(|it| format!("{} ({}): {}", run.method(it.body.method).short_name(), it.body.level, it.cause))
+        .collect();
     _ = writeln!(
         text,
         "\nThe cache\n  It gave {}, with {} of the samples. Rejected: {}.",

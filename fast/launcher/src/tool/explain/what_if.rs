@@ -22,19 +22,8 @@ use crate::log::{Record, Run};
 
 /// Applies options of `-Xjit`, which may be joined by commas.
 pub fn amend(settings: &mut Settings, options: &[String]) -> Result {
-    for list in options {
-        let alone = Settings::parse(list).map_err(|error| error.to_string())?;
-        optimizer::check_settings(&alone).map_err(|error| error.to_string())?;
-        // A pattern may hold commas.
-        for option in if list.contains('{') { vec![list.as_str()] } else { list.split(',').collect() } {
-            if option.starts_with("preset=") || option.starts_with("stress=") {
-                *settings = Settings::parse(option).map_err(|error| error.to_string())?;
-            } else if !option.is_empty() {
-                settings.set(option).map_err(|error| error.to_string())?;
-            }
-        }
-    }
-    Ok(())
+    *settings = settings.clone().with(&options.join(",")).map_err(|error| error.to_string())?;
+    optimizer::check_settings(settings).map_err(|error| error.to_string())
 }
 
 /// An outcome under the logged settings and under the new ones.
@@ -147,9 +136,7 @@ pub fn report(log: &Path, options: &[String], method: Option<&str>, most: usize)
     let mut changes: BTreeMap<&str, BTreeMap<(String, Outcomes), u32>> = BTreeMap::new();
     let run = Run::read_with(log, |logged, name, line| {
         let new = amended.get_or_insert_with(|| {
-            let mut new = logged.clone();
-            amend(&mut new, options).expect("the options have been checked");
-            new
+            logged.clone().with(&options.join(",")).expect("the options have been checked")
         });
         if name == "passes" {
             return Some(());

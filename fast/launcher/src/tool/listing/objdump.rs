@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::os::fd::FromRawFd;
 use std::process::Command;
 
 use abi::Isa;
@@ -39,13 +38,7 @@ pub fn disassemble(isa: Isa, code: &[u8]) -> Result<Vec<Instruction>> {
 
 /// It reads only regular files.
 fn file_of(bytes: &[u8]) -> io::Result<File> {
-    // SAFETY: the name is a C string.
-    let descriptor = unsafe { libc::memfd_create(c"code".as_ptr(), libc::MFD_CLOEXEC) };
-    if descriptor < 0 {
-        return Err(io::Error::last_os_error());
-    }
-    // SAFETY: the descriptor is open, and nothing else owns it.
-    let mut file = unsafe { File::from_raw_fd(descriptor) };
+    let mut file = tempfile::tempfile()?;
     file.write_all(bytes).and_then(|()| file.rewind()).map(|()| file)
 }
 
