@@ -11,7 +11,7 @@ public class Signals {
     }
 
     public static void main(String[] args) throws Exception {
-        for (String name : "HUP INT QUIT KILL USR1 SEGV TERM CHLD WINCH ABSENT".split(" ")) show(name, () -> new Signal(name).getNumber());
+        for (String name : "HUP INT QUIT KILL USR1 SEGV TERM CHLD WINCH IOT CLD POLL ABSENT".split(" ")) show(name, () -> new Signal(name).getNumber());
         for (String name : "KILL QUIT SEGV".split(" ")) attempt("handle " + name, () -> Signal.handle(new Signal(name), signal -> {}));
 
         Signal winch = new Signal("WINCH");

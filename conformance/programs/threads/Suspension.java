@@ -32,6 +32,16 @@ public class Suspension {
         stillborn.stop(); stillborn.start(); stillborn.join();
         print("stopped before its start", stillborn.getState());
 
+        Action[] waits = {
+            () -> Thread.sleep(30_000), () -> { synchronized (Suspension.class) { Suspension.class.wait(30_000); } },
+            () -> { for (int i = 0; i < 30; i++) java.util.concurrent.locks.LockSupport.parkNanos(1_000_000_000); }};
+        for (Action wait : waits) {
+            Thread waiter = start(() -> attempt("stopped while it waits", wait));
+            eventually(() -> waiter.getState() == Thread.State.TIMED_WAITING);
+            waiter.stop(); waiter.join(20_000);
+            print("at once", !waiter.isAlive());
+        }
+
         for (int i = 0; i < 300; i++) start(() -> sink = new int[10]).join();
         print("all threads", Thread.getAllStackTraces().containsKey(Thread.currentThread()), Thread.activeCount());
     }

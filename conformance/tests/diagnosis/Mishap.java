@@ -1,3 +1,4 @@
+import java.io.File;
 import java.util.ArrayList;
 import java.util.List;
 import sun.misc.Unsafe;
@@ -9,6 +10,18 @@ public class Mishap {
     static native void readNull();
 
     static native void freeTwice();
+
+    static native void recurse();
+    static native void faultAndRecover();
+    static native void forkAndExit();
+
+    static void stumble(int[] absent) {
+        try {
+            absent[0]++;
+        } catch (NullPointerException expected) {
+            System.out.println("Java recovered");
+        }
+    }
 
     static long peek(Unsafe unsafe, long address) {
         return unsafe.getLong(address);
@@ -25,6 +38,38 @@ public class Mishap {
                 System.loadLibrary("mishap");
                 if (arguments[0].equals("native")) readNull();
                 else freeTwice();
+            }
+            case "overflow" -> {
+                System.loadLibrary("mishap");
+                recurse();
+            }
+            case "home" -> System.out.println(System.getProperty("java.home"));
+            case "handler" -> {
+                System.loadLibrary("mishap");
+                for (int time = 0; time < 2; time++) {
+                    faultAndRecover();
+                    System.out.println("C recovered");
+                    stumble(null);
+                }
+            }
+            case "terminated" -> {
+                stumble(null);
+                new ProcessBuilder("sh", "-c", "kill -TERM " + ProcessHandle.current().pid()).start();
+                Thread.sleep(60_000);
+            }
+            case "fork" -> {
+                System.loadLibrary("mishap");
+                long pid = ProcessHandle.current().pid();
+                File socket = new File("/tmp/.java_pid" + pid);
+                File listing = new File("/tmp/hsperfdata_" + System.getProperty("user.name") + "/" + pid);
+                for (int left = 6000; left > 0 && !(socket.exists() && listing.length() > 0); left--) Thread.sleep(10);
+                forkAndExit();
+                System.out.println(socket.exists() + " " + listing.exists());
+            }
+            case "arithmetic" -> {
+                System.loadLibrary("mishap");
+                double ten = arguments[0].length();
+                System.out.println(1 / ten + " " + Double.MIN_VALUE * ten);
             }
             case "compiled" -> {
                 var field = Unsafe.class.getDeclaredField("theUnsafe");

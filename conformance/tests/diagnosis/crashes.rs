@@ -3,7 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
-use crate::{Folder, assert_has, scorch, succeed, text};
+use crate::{Folder, assert_has, assert_private, scorch, succeed, text};
 
 const SIGABRT: i32 = 6;
 
@@ -21,6 +21,7 @@ fn a_fault_in_native_code_is_reported_with_both_stacks() {
     let console = crash(&folder, "'-XX:OnError=echo %p > pid' Mishap native");
     let name = format!("hs_err_pid{}.log", folder.read("pid").trim());
     assert_has(&console, &["SIGSEGV", "read_at+0x", &name]);
+    assert_private(folder.path(&name));
     let report = folder.read(&name);
     assert_has(
         &report,
@@ -40,7 +41,9 @@ fn a_fault_in_native_code_is_reported_with_both_stacks() {
 #[ignore = "needs a built VM"]
 fn an_abort_inside_the_allocator_is_reported() {
     let folder = Folder::new();
+    std::fs::write(folder.path("report"), "one that others could read").unwrap();
     crash(&folder, "-XX:ErrorFile=report Mishap abort");
+    assert_private(folder.path("report"));
     assert_has(
         &folder.read("report"),
         &["SIGABRT", "abort+0x", "Java_Mishap_freeTwice+0x", "\tat Mishap.freeTwice(", "END.\n"],
@@ -49,11 +52,27 @@ fn an_abort_inside_the_allocator_is_reported() {
 
 #[test]
 #[ignore = "needs a built VM"]
+fn native_code_that_runs_out_of_stack_is_reported() {
+    let folder = Folder::new();
+    assert_has(
+        &crash(&folder, "-XX:ErrorFile=report Mishap overflow"),
+        &["has overflowed the thread's stack"],
+    );
+    let report = folder.read("report");
+    assert_has(
+        &report,
+        &["sink_deeper+0x", "\tat Mishap.recurse(Native Method)", "Current thread: \"main\"", "END.\n"],
+    );
+    assert!(!report.contains("this part of the report"), "{report}");
+}
+
+#[test]
+#[ignore = "needs a built VM"]
 fn a_fault_in_compiled_code_leaves_a_compilation_to_replay() {
     let folder = Folder::new();
     crash(
         &folder,
-        "-XX:ErrorFile=report -Xbatch -Xjit:count=100,optLevel=hot,limit={Mishap.peek*} Mishap compiled",
+        "-XX:ErrorFile=report -Xbatch -Xjit:count=100,optLevel=hot,limit={Mishap.peek*},vlog=log Mishap compiled",
     );
     let report = folder.read("report");
     assert_has(
@@ -61,6 +80,7 @@ fn a_fault_in_compiled_code_leaves_a_compilation_to_replay() {
         &["The faulting address is 0x0000000000010000", "\tin (hot) Mishap.peek(", "\tat Mishap.main("],
     );
     assert_has(&report, &["scorch-tool replay report.replay\n"]);
+    ["report.replay", "log"].into_iter().for_each(|name| assert_private(folder.path(name)));
     let mut replay = Command::new(scorch().with_file_name("scorch-tool"));
     assert_has(&succeed(replay.arg("replay").arg(folder.path("report.replay"))), &["peek"]);
 }
@@ -77,6 +97,7 @@ fn the_first_exhaustion_dumps_the_heap_and_runs_the_commands() {
         &output,
         &["java.lang.OutOfMemoryError: Java heap space\nDumping heap to ./java_pid", "survived\nsurvived\n"],
     );
+    assert_private(folder.path(&dump));
     assert!(folder.path(&dump).metadata().unwrap().len() > 10 << 20, "the dump has the hoard");
 
     assert_eq!(folder.run("-Xmx16m -XX:+ExitOnOutOfMemoryError Mishap memory").status.code(), Some(3));

@@ -3,8 +3,10 @@
 
 mod crashes;
 mod flags;
+mod neighbours;
 mod tools;
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
@@ -53,6 +55,12 @@ fn assert_has(text: &str, parts: &[&str]) {
     }
 }
 
+#[track_caller]
+fn assert_private(path: impl AsRef<Path>) {
+    let path = path.as_ref();
+    assert_eq!(path.metadata().unwrap().mode() & 0o777, 0o600, "{}", path.display());
+}
+
 /// A working folder.
 struct Folder(TempDir);
 
@@ -77,10 +85,12 @@ impl Folder {
         names
     }
 
-    /// The shell gives way to the VM, which then dumps no core, and ends by itself if it spins.
+    /// The shell gives way to the VM, which then chooses the modes of its files alone, dumps no core, and ends by itself if it spins.
     fn command(&self, vm: Vm, line: &str) -> Command {
         let mut command = Command::new("sh");
-        command.args(["-c", r#"ulimit -c 0; ulimit -t 120; exec "$@""#, "sh"]).current_dir(self.0.path());
+        command
+            .args(["-c", r#"umask 0; ulimit -c 0; ulimit -t 120; exec "$@""#, "sh"])
+            .current_dir(self.0.path());
         match vm {
             Vm::Scorch => command.arg(scorch()).arg("-Xshareclasses:none"),
             Vm::HotSpot => command.arg("java"),

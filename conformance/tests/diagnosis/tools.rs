@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use crate::{Folder, Vm, assert_has, succeed};
+use crate::{Folder, Vm, assert_has, assert_private, succeed};
 
 /// `Target`, standing still.
 struct Target {
@@ -95,6 +95,20 @@ fn a_thread_dump_reads_as_hotspots_in_every_tier() {
 
 #[test]
 #[ignore = "needs a built VM"]
+fn a_request_to_attach_that_was_left_behind_takes_only_one_sigquit() {
+    let mut target = Target::start(Vm::Scorch, "");
+    let pid = target.process.id();
+    std::fs::write(target.folder.path(&format!(".attach_pid{pid}")), "").unwrap();
+    target.tool(
+        "sh -c 'kill -QUIT PID; for i in $(seq 600); do [ -e /tmp/.java_pidPID ] && break; sleep .1; done'",
+    );
+    target.tool("sh -c 'kill -QUIT PID'");
+    let printed = target.read_through("Heap") + &target.finish();
+    assert_eq!(printed.matches("Full thread dump").count(), 1, "{printed}");
+}
+
+#[test]
+#[ignore = "needs a built VM"]
 fn a_heap_dump_has_what_hotspots_has() {
     let read = |target: &Target, file: &str| {
         succeed(&mut target.folder.command(Vm::HotSpot, &format!("Hprof {file}")))
@@ -164,6 +178,7 @@ fn jcmd_and_jinfo_read_and_change_the_vm() {
     assert_has(&target.tool("jcmd PID PerfCounter.print"), &[r#"sun.rt.javaCommand="Target an argument""#]);
     let counters = format!("-m jdk.jcmd/sun.tools.jcmd.JCmd {pid} PerfCounter.print");
     assert_has(&target.folder.output(&counters), &["java.rt.vmArgs=\"-Xshareclasses:none -Xmx64m "]);
+    assert_private(format!("/tmp/.java_pid{pid}"));
     assert_eq!(target.finish(), "");
 }
 
@@ -172,7 +187,7 @@ fn a_vm_is_listed_for_as_long_as_its_program_runs() {
     let user = succeed(Command::new("id").arg("-un"));
     let mut target = Target::start(Vm::Scorch, "");
     let listing = format!("/tmp/hsperfdata_{}/{}", user.trim(), target.process.id());
-    assert!(std::fs::exists(&listing).unwrap());
+    assert_private(&listing);
     assert_eq!(target.finish(), "");
     assert!(!std::fs::exists(&listing).unwrap());
 }

@@ -5,6 +5,7 @@ use vm::{KnownMethod, Local, Scope, error};
 static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
 
 /// Clears the pending exception, if there is one.
+#[inline]
 pub fn take(cx: &Scope) -> Option<Local<'_>> {
     cx.check_exception().err().map(|thrown| cx.catch(thrown))
 }

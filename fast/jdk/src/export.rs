@@ -162,10 +162,18 @@ impl<T: Referent> ToC for T {
     }
 }
 
-/// Runs `body` in the VM, for a thread that is in native code.
+/// Runs `body` in the VM, for a thread that is in native code. An exception that is pending waits meanwhile, and
+/// stays unless there is a new one: JNI forbids most calls then, but HotSpot allows them.
 #[inline]
 pub fn enter<C>(env: &Env, failed: C, body: impl FnOnce(&Scope) -> Result<C>) -> C {
-    env.thread().run(|cx| cx.guard(|| body(cx))).unwrap_or(failed)
+    env.thread().run(|cx| {
+        let earlier = crate::exception::take(cx);
+        let result = cx.guard(|| body(cx));
+        if let Some(earlier) = earlier.filter(|_| cx.check_exception().is_ok()) {
+            let _pending = cx.throw_object(earlier);
+        }
+        result.unwrap_or(failed)
+    })
 }
 
 /// The same for a function that is passed no `JNIEnv`, but is only called by native methods.

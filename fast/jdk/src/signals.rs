@@ -25,6 +25,7 @@ const VM_SIGNALS: [c_int; 3] = [libc::SIGFPE, libc::SIGILL, libc::SIGQUIT];
 /// The names of the signals from 1, which Linux numbers alike on both ISAs.
 const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP \
     TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+const SYNONYMS: [(&str, c_int); 2] = [("CLD", libc::SIGCHLD), ("POLL", libc::SIGIO)];
 
 /// How often each signal has come and not been dispatched.
 static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; _];
@@ -64,11 +65,18 @@ pub fn start() -> Result<(), String> {
 pub fn survive_failed_writes() {
     // Children would inherit `SIG_IGN`, but not a handler.
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        swap_handler(signal, Some(disregard as *const () as usize));
+        // A handler of the program that embeds the VM does as well.
+        if matches!(swap_handler(signal, None), Some(libc::SIG_DFL | libc::SIG_IGN)) {
+            swap_handler(signal, Some(disregard as *const () as usize));
+        }
     }
 }
 
 fn dispatch_for_ever() {
+    // The process may have been started with them blocked.
+    if !launch().options.reduce_signals {
+        os::signal::unblock(&[&SHUTDOWN_SIGNALS[..], &[libc::SIGQUIT]].concat());
+    }
     attach::prepare();
     // This thread is idle while the class library boots.
     listing::publish();
@@ -137,5 +145,6 @@ extern "C" fn JVM_RaiseSignal(signal: c_int) -> bool {
 #[unsafe(no_mangle)]
 extern "C" fn JVM_FindSignal(name: Text<'_>) -> c_int {
     let name = name.bytes().strip_prefix(b"SIG").unwrap_or(name.bytes());
-    (1..).zip(NAMES.split(' ')).find(|(_, known)| known.as_bytes() == name).map_or(-1, |(number, _)| number)
+    let mut names = NAMES.split(' ').zip(1..).chain(SYNONYMS);
+    names.find(|(known, _)| known.as_bytes() == name).map_or(-1, |(_, number)| number)
 }

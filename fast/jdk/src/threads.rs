@@ -184,12 +184,11 @@ pub unsafe fn detach(thread: &'static Thread) {
         }
         management::threads::count_allocation(cx);
         retire(cx);
+        // SAFETY: the caller's promise. The thread is running, so no dump is reading its environment.
+        unsafe { Env::discard(thread) };
     });
     // SAFETY: the caller's promise.
-    unsafe {
-        Env::discard(thread);
-        Thread::detach();
-    }
+    unsafe { Thread::detach() };
 }
 
 fn end(cx: &Scope, object: Local<'_>) {

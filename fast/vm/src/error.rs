@@ -88,6 +88,15 @@ pub(crate) fn is_reporting_exhaustion() -> bool {
     REPORTING_EXHAUSTION.get()
 }
 
+impl crate::Thread {
+    /// Whether the current thread has one pending. It may be safe, since a collection only moves the exception.
+    #[inline]
+    pub fn has_exception(&self) -> bool {
+        // SAFETY: the cell is an aligned word, which a collector replaces whole.
+        unsafe { self.pending_exception.as_ptr().read_volatile() != 0 }
+    }
+}
+
 impl Scope {
     /// Makes the VM able to throw. Until then any exception ends the process, with its message.
     /// Call it once `String`, `System`, `Class` and the main `Thread` are initialized.

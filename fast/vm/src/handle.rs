@@ -62,21 +62,27 @@ impl fmt::Debug for Local<'_> {
 /// A stack of slots that never move.
 #[derive(Debug, Default)]
 pub struct HandleStack {
-    #[expect(clippy::vec_box, reason = "slots must keep their addresses")]
-    chunks: RefCell<Vec<Box<[Cell<usize>; Self::CHUNK]>>>,
+    /// Each is twice as long as the one before, so that finding a slot's position is quick.
+    chunks: RefCell<Vec<Box<[Cell<usize>]>>>,
     length: Cell<usize>,
 }
 
 impl HandleStack {
-    const CHUNK: usize = 64;
+    const FIRST_CHUNK: usize = 64;
+
+    /// The position of a chunk's first slot.
+    const fn start_of(chunk: usize) -> usize {
+        (Self::FIRST_CHUNK << chunk) - Self::FIRST_CHUNK
+    }
 
     pub fn push(&self, address: usize) -> NonNull<usize> {
         let index = self.length.replace(self.length.get() + 1);
-        let mut chunks = self.chunks.borrow_mut();
-        if index / Self::CHUNK == chunks.len() {
-            chunks.push(Box::new([const { Cell::new(0) }; Self::CHUNK]));
+        let (mut chunks, number) =
+            (self.chunks.borrow_mut(), (index / Self::FIRST_CHUNK + 1).ilog2() as usize);
+        if number == chunks.len() {
+            chunks.push(vec![Cell::new(0); Self::FIRST_CHUNK << number].into());
         }
-        let slot = &chunks[index / Self::CHUNK][index % Self::CHUNK];
+        let slot = &chunks[number][index - Self::start_of(number)];
         slot.set(address);
         NonNull::from(slot).cast()
     }
@@ -96,9 +102,9 @@ impl HandleStack {
     /// The position of a slot that is in use.
     pub fn index_of(&self, slot: *mut usize) -> Option<usize> {
         let chunks = self.chunks.borrow();
-        let index = chunks.iter().enumerate().rev().find_map(|(number, chunk)| {
+        let index = chunks.iter().enumerate().find_map(|(number, chunk)| {
             let offset = slot.addr().checked_sub(chunk.as_ptr().addr())? / size_of::<usize>();
-            (offset < Self::CHUNK).then_some(number * Self::CHUNK + offset)
+            (offset < chunk.len()).then_some(Self::start_of(number) + offset)
         })?;
         (index < self.len()).then_some(index)
     }

@@ -30,7 +30,7 @@ impl Method {
         }
         (call.stack, call.stack_words) = (stack.as_ptr().addr(), stack.len());
         // SAFETY: the thread is running, and the arguments are where this method's shape wants them.
-        unsafe { vm().stubs.enter_java(cx.header(), &mut call) };
+        os::float::in_standard_mode(|| unsafe { vm().stubs.enter_java(cx.header(), &mut call) });
         cx.check_exception()?;
         let bits = match shape.result {
             Some(kind) if kind.is_floating() => Isa::HOST.from_floating_register(kind, call.floating_result),

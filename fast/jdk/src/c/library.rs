@@ -20,7 +20,8 @@ impl Library {
     pub fn open(path: &Path) -> Result<Self, String> {
         // SAFETY: the path is a C string, and a failure leaves this thread a message.
         unsafe {
-            let handle = libc::dlopen(super::path(path).as_ptr(), libc::RTLD_LAZY);
+            let handle =
+                os::float::keeping_mode(|| libc::dlopen(super::path(path).as_ptr(), libc::RTLD_LAZY));
             NonNull::new(handle)
                 .map(Self)
                 .ok_or_else(|| CStr::from_ptr(libc::dlerror()).to_string_lossy().into())

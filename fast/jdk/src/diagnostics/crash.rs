@@ -4,17 +4,17 @@
 //! comes in sections, of which the first allocate nothing. A section that faults, or is stopped for hanging, enters
 //! the handler again, which goes on with the next.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::{FromRawFd, IntoRawFd};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize};
 use std::time::Duration;
 
+use cache::guard::{Existing, create_private};
 use os::signal::{self, Context};
 use os::unwind::{self, NativeFrame, Place};
 use vm::code::{Body, Content};
@@ -42,6 +42,7 @@ struct Crash {
     signal: i32,
     /// `None` if the signal was sent.
     address: Option<usize>,
+    is_stack_overflow: bool,
     frame: NativeFrame,
     registers: [usize; Context::REGISTERS as usize],
     descriptor: i32,
@@ -64,9 +65,7 @@ const SECTIONS: [Section; 11] = [
     Crash::java_frames,
     Crash::thread,
     Crash::compilations,
-    |_, out| {
-        write!(out, "\nNative frames, with source lines:\n{}", std::backtrace::Backtrace::force_capture())
-    },
+    Crash::source_lines,
     |_, out| write!(out, "\n{}", facts::summary()),
     |_, out| write!(out, "\nMemory map:\n{}", facts::memory_map()),
     |_, _| {
@@ -155,28 +154,18 @@ fn signal_name(signal: i32) -> &'static str {
     }
 }
 
-/// A report has the command line, and a replay file has classes.
-fn private() -> OpenOptions {
-    let mut options = File::options();
-    options.write(true).mode(0o600);
-    options
-}
-
-fn create_new(path: &Path) -> io::Result<File> {
-    private().create_new(true).open(path)
-}
-
-/// Only a file that the user has named is replaced.
+/// Only a file that the user has named is replaced. It is private, since it has the command line.
 fn open() -> (i32, Option<&'static Path>) {
     if flags().get(flag::ErrorFileToStdout) {
         return (libc::STDOUT_FILENO, None);
     }
     let paths = PATHS.get().filter(|_| !flags().get(flag::ErrorFileToStderr));
     let file = paths.and_then(|[first, spare]| {
-        let is_named = first.file_name() != spare.file_name();
-        let opened =
-            if is_named { private().create(true).truncate(true).open(first) } else { create_new(first) };
-        opened.map(|file| (file, first)).or_else(|_| create_new(spare).map(|file| (file, spare))).ok()
+        let existing =
+            if first.file_name() == spare.file_name() { Existing::Refuse } else { Existing::Overwrite };
+        let create =
+            |path: &'static PathBuf, existing| create_private(path, existing).map(|file| (file, path));
+        create(first, existing).or_else(|_| create(spare, Existing::Refuse)).ok()
     });
     file.map_or((libc::STDERR_FILENO, None), |(file, path)| (file.into_raw_fd(), Some(path.as_path())))
 }
@@ -192,6 +181,7 @@ impl Crash {
         Self {
             signal: context.signal(),
             address: context.is_fault().then(|| context.fault_address()),
+            is_stack_overflow: context.is_stack_overflow(),
             frame: NativeFrame { pc: context.pc(), fp: context.fp() },
             registers: std::array::from_fn(|number| context.register(number as u8)),
             descriptor,
@@ -215,6 +205,9 @@ impl Crash {
             )?;
             self.address
                 .map_or(Ok(()), |address| writeln!(out, "#  The faulting address is {address:#018x}"))?;
+            if self.is_stack_overflow {
+                writeln!(out, "#  Native code has overflowed the thread's stack, whose size -Xss sets")?;
+            }
             REASON.get().map_or(Ok(()), |reason| writeln!(out, "#  {reason}"))?;
             writeln!(out, "#\n# Java VM: {VM_NAME} ({VM_VERSION})")
         };
@@ -254,6 +247,14 @@ impl Crash {
             shown < MOST_FRAMES
         });
         Ok(())
+    }
+
+    fn source_lines(&self, out: &mut File) -> io::Result<()> {
+        // This walk has no limit, and the handler has overwritten some of the frames.
+        if self.is_stack_overflow {
+            return Ok(());
+        }
+        write!(out, "\nNative frames, with source lines:\n{}", std::backtrace::Backtrace::force_capture())
     }
 
     fn registers(&self, out: &mut File) -> io::Result<()> {
@@ -299,7 +300,7 @@ impl Crash {
             _ = std::fs::remove_file(&path);
             let saved = contents
                 .ok_or(io::ErrorKind::TimedOut.into())
-                .and_then(|contents| create_new(path.as_ref())?.write_all(&contents));
+                .and_then(|contents| create_private(&path, Existing::Refuse)?.write_all(&contents));
             match saved {
                 Ok(()) => writeln!(
                     out,

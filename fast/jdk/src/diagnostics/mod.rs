@@ -16,6 +16,7 @@ use std::ffi::OsStr;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 
+pub use crash::abort;
 pub use exhaustion::memory_exhausted;
 pub use operations::attach_operation;
 use vm::log::Topic;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::ptr;
 
+use classfile::descriptor;
 use vm::object::{Array, Primitive};
 use vm::{Class, ClassRef, Local, Result, Scope, error, vm};
 
@@ -48,6 +49,7 @@ functions! {
     }
 
     pub fn NewObjectArray(cx, length: i32, component: ClassRef, initial: Option<Local<'s>>) -> Array<'s> {
+        component.element().initialize(cx)?;
         let array = cx.new_array(component.array_class(cx)?, length)?;
         if initial.is_some() {
             (0..array.len()).for_each(|index| array.set_reference(index, initial));
@@ -64,7 +66,8 @@ functions! {
         if let (Some(value), Some(component)) = (value, array.class().component())
             && !value.is_instance_of(component)
         {
-            let message = format!("type mismatch: can not store {} to {component}[{index}]", value.class());
+            let (element, inner) = (component.element(), "[]".repeat(descriptor::dimensions(component.name())));
+            let message = format!("type mismatch: can not store {} to {element}[{index}]{inner}", value.class());
             return Err(cx.throw(error::ARRAY_STORE, message));
         }
         array.set_reference(index, value);

@@ -1,5 +1,7 @@
 //! Calls into Java. A `jmethodID` is the method's address.
 
+use std::ffi::CStr;
+
 use abi::BasicType;
 use classfile::{descriptor, mutf8};
 use smallvec::SmallVec;
@@ -121,7 +123,12 @@ fn method_id(
         b"<init>" | b"<clinit>" => class.find_method(name, descriptor),
         _ => class.lookup_method(name, descriptor),
     };
-    let missing = || cx.throw(error::NO_SUCH_METHOD, mutf8::to_string(name));
+    let missing = || {
+        let holder =
+            if class.is_array() { class.name().to_vec() } else { [b"L", class.name(), b";"].concat() };
+        let text = [if is_static { &b"static "[..] } else { b"" }, &holder, b".", name, descriptor].concat();
+        cx.throw(error::NO_SUCH_METHOD, mutf8::to_string(&text))
+    };
     method
         .filter(|method| method.flags().is_static() == is_static)
         .map(|method| std::ptr::from_ref(method.original()))
@@ -129,8 +136,8 @@ fn method_id(
 }
 
 functions! {
-    pub fn GetMethodID(cx, class: ClassRef, name: &'s [u8], descriptor: &'s [u8]) -> *const Method {
-        method_id(cx, class, name, descriptor, false)
+    pub fn GetMethodID(cx, class: ClassRef, name: Option<&'s CStr>, descriptor: &'s [u8]) -> *const Method {
+        method_id(cx, class, name.unwrap_or(c"<init>").to_bytes(), descriptor, false)
     }
 
     pub fn GetStaticMethodID(cx, class: ClassRef, name: &'s [u8], descriptor: &'s [u8]) -> *const Method {

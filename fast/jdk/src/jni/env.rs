@@ -78,7 +78,7 @@ impl Env {
     }
 
     /// # Safety
-    /// The thread's environment must not be used afterwards.
+    /// The thread must be the current one and running, and its environment must not be used afterwards.
     pub unsafe fn discard(thread: &Thread) {
         if let address @ 1.. = thread.environment.take() {
             // SAFETY: `create` boxed it.

@@ -1,10 +1,13 @@
 //! Throwing and catching.
 
 use std::ffi::CStr;
+use std::io::Write;
 
 use vm::{ClassRef, Local};
 
-use super::{Done, OK, functions};
+use super::{Done, Env, OK, Object, functions};
+use crate::export::ToC;
+use crate::{diagnostics, exception};
 
 functions! {
     pub fn Throw(cx, exception: Local<'s>) -> Done {
@@ -13,7 +16,6 @@ functions! {
     }
 
     pub fn ThrowNew(cx, class: ClassRef, message: Option<&'s CStr>) -> i32 {
-        crate::exception::take(cx);
         let _pending = cx.raise(|cx| {
             let message = message.map(|text| cx.string_from_mutf8(text.to_bytes())).transpose()?;
             cx.new_exception(class, message, None)
@@ -21,29 +23,36 @@ functions! {
         Ok(OK)
     }
 
-    pub fn ExceptionOccurred(cx) -> Option<Local<'s>> {
-        Ok(cx.peek_exception())
-    }
-
-    pub fn ExceptionCheck(cx) -> bool {
-        Ok(cx.check_exception().is_err())
-    }
-
-    pub fn ExceptionClear(cx) {
-        crate::exception::take(cx);
-        Ok(())
-    }
-
-    pub fn ExceptionDescribe(cx) {
-        if let Some(exception) = crate::exception::take(cx) {
-            eprint!("Exception in thread \"{}\" ", crate::threads::current_name(cx));
-            crate::exception::print(cx, exception);
-        }
-        Ok(())
-    }
-
     pub fn FatalError(_, message: &'s [u8]) {
-        println!("FATAL ERROR in native method: {}", classfile::mutf8::to_string(message));
-        std::process::abort()
+        let reason = format!("FATAL ERROR in native method: {}", classfile::mutf8::to_string(message));
+        diagnostics::say(&format!("{reason}\n"));
+        diagnostics::abort(reason)
     }
+}
+
+// These four are about the pending exception, which `functions!` would set aside.
+
+#[allow(non_snake_case)]
+pub extern "C" fn ExceptionCheck(env: &Env) -> bool {
+    env.thread().has_exception()
+}
+
+#[allow(non_snake_case)]
+pub extern "C" fn ExceptionOccurred(env: &Env) -> Object {
+    if ExceptionCheck(env) { env.thread().run(|cx| cx.peek_exception().to_c(cx)) } else { Object::NULL }
+}
+
+#[allow(non_snake_case)]
+pub extern "C" fn ExceptionClear(env: &Env) {
+    env.thread().run(|cx| _ = exception::take(cx));
+}
+
+#[allow(non_snake_case)]
+pub extern "C" fn ExceptionDescribe(env: &Env) {
+    env.thread().run(|cx| {
+        if let Some(thrown) = exception::take(cx) {
+            _ = write!(std::io::stderr(), "Exception in thread \"{}\" ", crate::threads::current_name(cx));
+            exception::ignore(cx, cx.guard(|| Ok(exception::print(cx, thrown))));
+        }
+    });
 }

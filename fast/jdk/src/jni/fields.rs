@@ -52,6 +52,8 @@ impl FieldId {
 
     #[inline(always)]
     fn set(self, cx: &Scope, object: Local<'_>, bits: u64) {
+        // As `putfield` does, and unlike an argument.
+        let bits = if self.ty() == BasicType::Boolean { bits & 1 } else { bits };
         // SAFETY: JNI demands that the object has the field, and that the value suits it.
         unsafe {
             object.store_value(self.offset() as usize, self.ty(), value_of(cx, self.ty(), bits), self.order())
@@ -67,9 +69,13 @@ fn field_id(cx: &Scope, class: ClassRef, name: &[u8], descriptor: &[u8], is_stat
             .superclasses()
             .find_map(|class| class.find_field(name, descriptor).filter(|field| !field.is_static())),
     };
-    field
-        .map(|field| FieldId::of(field).0)
-        .ok_or_else(|| cx.throw(error::NO_SUCH_FIELD, mutf8::to_string(name)))
+    field.map(|field| FieldId::of(field).0).ok_or_else(|| {
+        let [name, descriptor] = [name, descriptor].map(mutf8::to_string);
+        cx.throw(
+            error::NO_SUCH_FIELD,
+            if is_static { name } else { format!("{class}.{name} {descriptor}").into() },
+        )
+    })
 }
 
 functions! {

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
 use vm::Thread;
 use vm::frame::JavaFrames;
 
@@ -21,6 +22,7 @@ const WRONG_VERSION: i32 = -3;
 const EXISTS: i32 = -5;
 const INVALID_ARGUMENTS: i32 = -6;
 const VERSION_1_1: i32 = 0x1_0001;
+const VERSION_1_2: i32 = 0x1_0002;
 
 #[repr(C)]
 struct VmOption {
@@ -100,6 +102,7 @@ unsafe extern "C" fn JNI_GetDefaultJavaVMInitArgs(arguments: *mut OldInitArgumen
     unsafe {
         match (*arguments).version {
             VERSION_1_1 => {
+                (*arguments).version = VERSION_1_2;
                 (*arguments).java_stack_size = DEFAULT_STACK_SIZE as i32;
                 FAILED
             }
@@ -126,8 +129,14 @@ unsafe extern "C" fn JNI_GetCreatedJavaVMs(buffer: *mut &JavaVm, room: i32, coun
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JNI_CreateJavaVM(vm: *mut &JavaVm, env: *mut &Env, arguments: &InitArguments) -> i32 {
-    if boot::is_started() {
-        return EXISTS;
+    static CREATING: Mutex<()> = Mutex::new(());
+    let Some(_alone) = CREATING.try_lock().filter(|_| !boot::is_started()) else {
+        return if DESTROYED.load(Ordering::Acquire) { FAILED } else { EXISTS };
+    };
+    // SAFETY: both are the caller's variables.
+    unsafe {
+        vm.cast::<*const JavaVm>().write(ptr::null());
+        env.cast::<*const Env>().write(ptr::null());
     }
     if arguments.version == VERSION_1_1 || !supports_version(arguments.version) {
         return WRONG_VERSION;

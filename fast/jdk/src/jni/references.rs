@@ -75,7 +75,8 @@ functions! {
         let is_local = cx.native_handles.index_of(object.0).is_some() || os::stack::bounds().is_ok_and(|stack| stack.contains(&object.0.addr()));
         Ok(match u32::try_from(object.0.addr()) {
             _ if is_local => LOCAL,
-            Ok(0) | Err(_) => INVALID,
+            Ok(root) if !os::low::extent().contains(&(root as usize)) => INVALID,
+            Err(_) => INVALID,
             // A stub passes a static method its class's own root.
             // SAFETY: a reference in low memory is a root.
             Ok(root) if unsafe { object.get(cx) }.and_then(Class::of_mirror).is_some_and(|class| class.header().mirror == root) => LOCAL,

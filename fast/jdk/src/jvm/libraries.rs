@@ -11,10 +11,10 @@ use crate::c::Text;
 use crate::export::enter_without_env;
 
 #[unsafe(no_mangle)]
-extern "C" fn JVM_LoadLibrary(path: Text<'_>, throw_on_failure: bool) -> Option<Library> {
+extern "C" fn JVM_LoadLibrary(path: Text<'_>, throw_on_failure: u8) -> Option<Library> {
     let path = OsStr::from_bytes(path.bytes());
     match Library::open(path.as_ref()) {
-        Err(reason) if throw_on_failure => enter_without_env(None, |cx| {
+        Err(reason) if throw_on_failure != 0 => enter_without_env(None, |cx| {
             Err(cx.throw(error::UNSATISFIED_LINK, format!("{}: {reason}", path.display())))
         }),
         opened => opened.ok(),

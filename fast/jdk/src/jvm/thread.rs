@@ -52,7 +52,7 @@ entry_points! {
         if cx.current_thread() == Some(thread) {
             return Err(cx.throw_object(exception));
         }
-        if with_native(thread, |thread| thread.throw_asynchronously(exception)).is_none() {
+        if with_native(thread, |native| native.stop(thread, exception)).is_none() {
             threads::STILLBORN.set(thread, true);
         }
         Ok(())

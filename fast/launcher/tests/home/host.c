@@ -14,6 +14,9 @@ static jint twice(JNIEnv *env, jclass class, jint value) { return 2 * value; }
 static void on_exit_of_java(jint code) { printf("exit hook %d\n", code); }
 static void on_fault(int signal) { siglongjmp(recovery, 1); }
 
+static volatile sig_atomic_t pipes;
+static void on_pipe(int signal) { pipes++; }
+
 static void work(JNIEnv *env, const char *where) {
     jclass guest = (*env)->FindClass(env, "Guest");
     jmethodID method = (*env)->GetStaticMethodID(env, guest, "work", "(I)I");
@@ -37,6 +40,7 @@ int main(int count, char **arguments) {
     __typeof__(JNI_CreateJavaVM) *create = JNI_CreateJavaVM;
 #endif
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL);
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_pipe}, NULL);
     JavaVMOption options[] = {{"-Djava.class.path=."}, {"-Xmx32m"}, {"exit", on_exit_of_java}, {"vfprintf", vfprintf}};
     JavaVMInitArgs settings = {JNI_VERSION_1_8, 4, options, JNI_FALSE};
     JNIEnv *env;
@@ -51,7 +55,8 @@ int main(int count, char **arguments) {
     pthread_create(&thread, NULL, attached, NULL);
     pthread_join(thread, NULL);
     if (!sigsetjmp(recovery, 1)) *(volatile int *)8 = 0;
-    puts("the host has its own faults");
+    raise(SIGPIPE);
+    if (pipes == 1) puts("the host has its own faults");
 
     if (strcmp(arguments[1], "exit") == 0) {
         jclass system = (*env)->FindClass(env, "java/lang/System");

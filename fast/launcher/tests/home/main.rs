@@ -186,6 +186,28 @@ fn a_home_is_refreshed_and_nothing_else_is_overwritten() {
     assert!(!jdk.join("a").exists());
 }
 
+/// As after `cargo install`.
+#[test]
+#[ignore = "needs SCORCH"]
+fn a_home_without_the_library_runs_programs_and_tells_how_to_add_it() {
+    let user = User::new("no-library");
+    for name in ["scorch", "scorch-tool"] {
+        succeeds(user.command("cp").arg(built(name)).arg(name));
+    }
+    let home = || {
+        let mut command = user.command(user.folder.join("scorch-tool"));
+        command.arg("home").arg(&user.home);
+        command
+    };
+    let (library, advice) =
+        (user.home.join("lib/server/libjvm.so"), "cargo build --release -p scorch-libjvm");
+    assert_has(&succeeds(&mut home()), advice);
+    assert_has(&fs::read_to_string(&library).unwrap(), advice);
+    assert_has(&succeeds(&mut user.program("java -version")), "Scorch");
+    assert!(!succeeds(home().arg("--libjvm").arg(built("libjvm.so"))).contains(advice));
+    succeeds(user.command("cmp").arg(built("libjvm.so")).arg(library));
+}
+
 #[test]
 #[ignore = "needs SCORCH"]
 fn a_program_embeds_the_vm() {

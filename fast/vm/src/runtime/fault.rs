@@ -19,16 +19,16 @@ pub(crate) fn install() -> std::io::Result<()> {
             unsafe { context.skip_access() };
             return true;
         }
-        // SAFETY: only our bodies are executable in low memory.
-        os::low::extent().contains(&context.pc())
+        // A jump to a wild address faults at that address, so it is neither.
+        let is_check = context.is_trap() || context.fault_address() < NULL_GUARD_SIZE as usize;
+        // SAFETY: an instruction has run there, and only our bodies are executable in low memory.
+        is_check
+            && os::low::extent().contains(&context.pc())
             && fail_check(context, unsafe { Body::at(context.pc() + 1) })
     })
 }
 
 fn fail_check(context: &mut Context, body: &Body) -> bool {
-    if !context.is_trap() && context.fault_address() >= NULL_GUARD_SIZE as usize {
-        return false;
-    }
     let Content::Optimized(optimized) = &body.content else {
         if context.is_trap() {
             return false;

@@ -70,6 +70,13 @@ impl Thread {
         self.permit.set();
     }
 
+    /// `Thread.stop`, for the thread of `object`. It interrupts too, since a thread that waits reaches no poll.
+    pub fn stop(&self, object: crate::Local<'_>, exception: crate::Local<'_>) {
+        self.throw_asynchronously(exception);
+        INTERRUPTED.set(object, true);
+        self.interrupt();
+    }
+
     /// Ends any park, wait or sleep. Java code has set the `interrupted` field already.
     pub fn interrupt(&self) {
         self.permit.set();

@@ -117,6 +117,7 @@ impl Thread {
             cx.pending_exception.set(0);
             cx.native_handles.truncate(0);
         });
+        thread.stack.give_back();
         CURRENT.set(None);
         vm().threads.remove(thread);
     }

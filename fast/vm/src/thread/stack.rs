@@ -1,7 +1,10 @@
 //! Where a thread's stack ends.
 
+use std::cell::RefCell;
+
 use abi::thread::STACK_SLACK;
 use classfile::KnownAnnotations;
+use os::signal::Reception;
 
 use crate::frame::JavaFrames;
 use crate::{Result, Scope, Thread, Vm};
@@ -20,6 +23,7 @@ pub fn native_stack_size(java_size: usize) -> usize {
 pub(super) struct Limits {
     /// The lowest stack pointer of ordinary Java code.
     pub(super) java: usize,
+    reception: RefCell<Option<Reception>>,
 }
 
 impl Limits {
@@ -27,7 +31,14 @@ impl Limits {
         let stack =
             os::stack::bounds().unwrap_or_else(|error| Vm::abort(&format!("Cannot find the stack: {error}")));
         // A small stack that we did not choose is shared out evenly.
-        Self { java: stack.start + (NATIVE_ZONE + RESERVED_ZONE).min(stack.len() / 2) }
+        let java = stack.start + (NATIVE_ZONE + RESERVED_ZONE).min(stack.len() / 2);
+        // SAFETY: the range starts where this thread's stack ends.
+        Self { java, reception: Some(unsafe { Reception::begin(stack.start..java) }).into() }
+    }
+
+    /// The current thread is leaving the VM, and C code may have more plans for it.
+    pub(super) fn give_back(&self) {
+        self.reception.take();
     }
 }
 

@@ -19,6 +19,12 @@ use programs::{PROGRAMS, SHELL_ENGINE};
 use crate::{Result, discover};
 
 const LIBRARY: &str = "lib/server/libjvm.so";
+/// It also stands in the library's place, for whoever wonders why that does not load.
+const NO_LIBRARY: &str = "\
+this Scorch came without libjvm.so, since `cargo install` cannot install a library. The JDK's programs
+work, but a program that embeds a VM cannot load this home's. To add it, run this in a checkout:
+    cargo build --release -p scorch-libjvm && scorch-tool home HOME --libjvm target/release/libjvm.so
+";
 
 /// Make a JDK folder whose java, javac, jar, jshell and the rest run on Scorch
 ///
@@ -57,11 +63,10 @@ pub fn run(Arguments { dir, jdk, libjvm }: Arguments) -> Result {
     // The JDK's launcher library wants to see a file here, even though it is never loaded.
     replace(&home.path.join(LIBRARY), |new| match &libjvm {
         Some(library) => fs::copy(library, new).map(drop),
-        None => fs::write(new, ""),
+        None => fs::write(new, NO_LIBRARY),
     })?;
     if libjvm.is_none() {
-        notes += "note: no libjvm.so came with this Scorch, so programs cannot embed it. It is in the archive and\n\
-                  the Debian package, and `cargo build --release` makes one for --libjvm\n";
+        notes += &format!("note: {NO_LIBRARY}");
     }
     if home.path.join("bin/jshell").exists() {
         home.add_shell_engine()?;

@@ -1,5 +1,8 @@
 //! Faults: `SIGSEGV`, `SIGBUS`, and `SIGTRAP` where instructions can trap on a condition.
 
+mod chain;
+mod reception;
+
 use std::ffi::c_void;
 use std::io;
 use std::sync::OnceLock;
@@ -8,34 +11,38 @@ use std::sync::OnceLock;
 pub type Handler = fn(&mut Context) -> bool;
 
 pub use isa::SIGNALS;
+pub use reception::Reception;
 
 /// Those that stand for a crash.
 const FATAL_SIGNALS: [i32; 6] =
     [libc::SIGSEGV, libc::SIGBUS, libc::SIGTRAP, libc::SIGILL, libc::SIGFPE, libc::SIGABRT];
 
 static FATAL: OnceLock<fn(&Context) -> !> = OnceLock::new();
-static INSTALLED: OnceLock<(Handler, [libc::sigaction; SIGNALS.len()])> = OnceLock::new();
+static HANDLER: OnceLock<Handler> = OnceLock::new();
 
-/// Installs the process's one handler. A fault that it declines goes to the handler that was there before.
+/// Installs the process's one handler. A fault that it declines goes to the program's own.
 pub fn install(handler: Handler) -> io::Result<()> {
-    // SAFETY: a zeroed `sigaction` is valid, and the pointers are to locals.
+    HANDLER.set(handler).map_err(|_| io::ErrorKind::AlreadyExists)?;
+    // SAFETY: zeros are a valid action.
+    let mut action: libc::sigaction = unsafe { std::mem::zeroed() };
+    action.sa_sigaction = dispatch as *const () as usize;
+    action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
+    chain::take_over(&action)
+}
+
+fn set_of(signals: &[i32]) -> libc::sigset_t {
+    // SAFETY: zeros are the empty set.
     unsafe {
-        let previous = SIGNALS.map(|signal| {
-            let mut action = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut action);
-            action
-        });
-        INSTALLED.set((handler, previous)).map_err(|_| io::ErrorKind::AlreadyExists)?;
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = dispatch as *const () as usize;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
-        for signal in SIGNALS {
-            if libc::sigaction(signal, &action, std::ptr::null_mut()) != 0 {
-                return Err(io::Error::last_os_error());
-            }
-        }
+        let mut set = std::mem::zeroed();
+        signals.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal));
+        set
     }
-    Ok(())
+}
+
+/// Lets these reach the current thread, whatever mask it has inherited.
+pub fn unblock(signals: &[i32]) {
+    // SAFETY: the pointer is to a temporary.
+    unsafe { libc::pthread_sigmask(libc::SIG_UNBLOCK, &set_of(signals), std::ptr::null_mut()) };
 }
 
 /// Has `report` called when a fault or an abort that no handler deals with is about to end the process.
@@ -60,12 +67,10 @@ pub fn on_fatal(report: fn(&Context) -> !) {
 /// For one who reports a crash: lets fatal signals reach the current thread again, and sends it one after
 /// `patience`, in place of any that an earlier call ordered. Gives the timer to pass the next time.
 pub fn watch_over(timer: Option<usize>, patience: std::time::Duration) -> Option<usize> {
-    // SAFETY: zeros are valid for all these records, and the pointers are to locals.
+    unblock(&FATAL_SIGNALS);
+    // SAFETY: zeros are valid for both records, and the pointers are to locals.
     unsafe {
-        let (mut signals, mut event, mut setting): (libc::sigset_t, libc::sigevent, libc::itimerspec) =
-            std::mem::zeroed();
-        FATAL_SIGNALS.iter().for_each(|&signal| _ = libc::sigaddset(&mut signals, signal));
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, std::ptr::null_mut());
+        let (mut event, mut setting): (libc::sigevent, libc::itimerspec) = std::mem::zeroed();
         (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, libc::SIGILL);
         event.sigev_notify_thread_id = libc::gettid();
         let mut id = timer.unwrap_or_default() as libc::timer_t;
@@ -90,23 +95,12 @@ extern "C" fn die(signal: i32, info: *mut libc::siginfo_t, state: *mut c_void) {
 }
 
 extern "C" fn dispatch(signal: i32, info: *mut libc::siginfo_t, state: *mut c_void) {
-    let Some((handler, previous)) = INSTALLED.get() else { return };
-    let Some((_, previous)) = SIGNALS.iter().zip(previous).find(|&(&own, _)| own == signal) else { return };
-    // SAFETY: the kernel passes valid records, and the previous handler has the type that its flags say.
+    // SAFETY: the kernel passes valid records.
     unsafe {
-        let is_fault = (*info).si_code > 0;
-        if is_fault && handler(&mut Context::new(signal, info, state)) {
-            return;
-        }
-        match previous.sa_sigaction {
-            libc::SIG_IGN if !is_fault => {}
-            libc::SIG_DFL | libc::SIG_IGN => die(signal, info, state),
-            action if previous.sa_flags & libc::SA_SIGINFO != 0 => {
-                let action: extern "C" fn(i32, *mut libc::siginfo_t, *mut c_void) =
-                    std::mem::transmute(action);
-                action(signal, info, state);
-            }
-            action => std::mem::transmute::<usize, extern "C" fn(i32)>(action)(signal),
+        let is_ours =
+            |handler: &Handler| (*info).si_code > 0 && handler(&mut Context::new(signal, info, state));
+        if !HANDLER.get().is_some_and(is_ours) && !chain::pass_on(signal, info, state) {
+            die(signal, info, state);
         }
     }
 }
@@ -187,6 +181,11 @@ impl Context<'_> {
     /// The instruction at the program counter is a trap whose condition holds.
     pub fn is_trap(&self) -> bool {
         self.signal == libc::SIGTRAP
+    }
+
+    /// The fault is so near the stack pointer that it is in the guard below the stack.
+    pub fn is_stack_overflow(&self) -> bool {
+        self.is_fault && self.signal == libc::SIGSEGV && self.address.abs_diff(self.sp()) < 64 << 10
     }
 
     pub fn fault_address(&self) -> usize {
