@@ -40,6 +40,18 @@ fn limit_and_exclude_match_whole_signatures() {
 }
 
 #[test]
+fn the_listing_has_the_names_that_options_take() {
+    let listing = Settings::parse("count=7,optLevel=hot").unwrap().listing();
+    for (name, value) in [("count", "7"), ("optLevel", "hot"), ("verbose", "false")] {
+        assert!(listing.contains(&(name.to_owned(), value.to_owned())), "{name}");
+    }
+    assert_eq!(
+        ["cuont=1", "fast"].map(|bad| Settings::parse(bad).unwrap_err().name().to_owned()),
+        ["cuont", "fast"]
+    );
+}
+
+#[test]
 fn a_bad_option_is_named_with_its_fault() {
     assert_eq!(error("count=1,fast"), "-Xjit:fast: no such option");
     assert_eq!(error("count"), "-Xjit:count: needs a value");

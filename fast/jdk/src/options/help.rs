@@ -21,7 +21,7 @@ Scorch adds:
                       count=<calls>, optLevel=cold|warm|hot|veryHot|scorching,
                       limit={<pattern>}, exclude={<pattern>}, verbose, stats,
                       vlog=<file>, perfMap, server=<host>:<port>, preset=openj9,
-                      stress=<seed>, and each setting of the policy
+                      stress=<seed>, and each setting that -Xjit:help lists
     -Xshareclasses:none|readonly|cacheDir=<directory>
                       turn the cache off, leave it as it is, or move it
     -Xscmx<size>      the most that the cache holds

@@ -273,9 +273,14 @@ impl Parser {
         let command = options.properties.get("sun.java.command").unwrap_or_default();
         let program = command.split(|&byte| byte == b' ').next().unwrap_or_default();
         options.vm.program = String::from_utf8_lossy(program).into();
+        let wants_listing = jit.extract_if(.., |option| option == "help").count() != 0;
         if !jit.is_empty() {
             options.vm.jit = policy::Settings::parse(&jit.join(","))
-                .map_err(|error| Refusal::Option(error.to_string()))?;
+                .map_err(|error| Refusal::Option(spelling::bad_jit_option(&error)))?;
+        }
+        if wants_listing {
+            let rows = options.vm.jit.listing().into_iter().map(|(name, value)| format!("{name}={value}\n"));
+            options.answer = Some(rows.collect());
         }
         let (order, hot_fields) = (&mut options.vm.heap.order, &options.vm.jit.hot_fields);
         order.is_breadth_first = hot_fields.dynamic_breadth_first_scan_ordering;

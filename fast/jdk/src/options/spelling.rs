@@ -48,6 +48,14 @@ pub fn unknown_option(option: &str) -> String {
     format!("Unrecognized option: {option}{}", shown.map(|shown| did_you_mean(&shown)).unwrap_or_default())
 }
 
+pub fn bad_jit_option(error: &policy::OptionError) -> String {
+    let names: Vec<_> = policy::Settings::default().listing().into_iter().map(|(name, _)| name).collect();
+    let is_known = names.iter().any(|name| name == error.name());
+    let candidates =
+        names.into_iter().filter(|_| !is_known).map(|name| (name.clone(), format!("-Xjit:{name}")));
+    format!("{error}{}", advice(error.name(), candidates))
+}
+
 fn did_you_mean(shown: &str) -> String {
     format!("\nDid you mean '{shown}'?")
 }

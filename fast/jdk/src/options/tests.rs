@@ -78,6 +78,7 @@ fn a_misspelt_option_is_refused_with_the_nearest() {
         ("--add-open=a/b=c", "--add-opens"),
         ("-enable-preview", "--enable-preview"),
         ("-javagent:a.jar", "-javaagent:<jar>"),
+        ("-Xjit:stats,cuont=1", "-Xjit:count"),
         ("-Xlog:clas+load", "class"),
     ] {
         let Err(Refusal::Option(message)) = parse(line) else { panic!("{line} is accepted") };

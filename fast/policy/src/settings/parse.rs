@@ -20,6 +20,11 @@ impl OptionError {
     fn new(option: &str, problem: impl fmt::Display) -> OptionError {
         OptionError { option: option.to_owned(), problem: problem.to_string() }
     }
+
+    /// The setting that the option names.
+    pub fn name(&self) -> &str {
+        self.option.split_once('=').map_or(&self.option, |(name, _)| name)
+    }
 }
 
 impl fmt::Display for OptionError {
@@ -57,6 +62,14 @@ impl Settings {
             settings.set(option)?;
         }
         Ok(settings)
+    }
+
+    /// Each setting's name and value, by group.
+    pub fn listing(&self) -> Vec<(String, String)> {
+        let tree = serde_json::to_value(self).expect("settings are plain data");
+        let groups = tree.as_object().into_iter().flat_map(|groups| groups.values());
+        let fields = groups.filter_map(Value::as_object).flatten();
+        fields.map(|(name, value)| (name.clone(), value.to_string().replace('"', ""))).collect()
     }
 
     /// Checks that each `disable<Pass>` names an optional one of the optimizer's `passes`.

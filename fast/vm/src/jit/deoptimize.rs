@@ -7,8 +7,8 @@ use abi::{BasicType, Isa, Kind};
 use classfile::bytecode::Instruction;
 use classfile::{Constant, descriptor, flow};
 use control::Loss;
-use rustc_hash::FxHashMap;
 use journal::Setback;
+use rustc_hash::FxHashMap;
 
 use super::body::Optimized;
 use super::state::Compiled;
