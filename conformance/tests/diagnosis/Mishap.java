@@ -43,6 +43,10 @@ public class Mishap {
                 System.loadLibrary("mishap");
                 recurse();
             }
+            case "shrink" -> {
+                for (File pack : new File("cache").listFiles()) new java.io.FileOutputStream(pack).close();
+                System.out.printf("%s%n", "went on");
+            }
             case "home" -> System.out.println(System.getProperty("java.home"));
             case "handler" -> {
                 System.loadLibrary("mishap");

@@ -68,6 +68,14 @@ fn native_code_that_runs_out_of_stack_is_reported() {
 
 #[test]
 #[ignore = "needs a built VM"]
+fn a_cache_file_that_shrinks_under_the_vm_is_not_taken_for_the_programs() {
+    let folder = Folder::new();
+    folder.output("-Xshareclasses:cacheDir=cache Mishap home");
+    assert_has(&crash(&folder, "-Xshareclasses:cacheDir=cache Mishap shrink"), &["SIGBUS"]);
+}
+
+#[test]
+#[ignore = "needs a built VM"]
 fn a_fault_in_compiled_code_leaves_a_compilation_to_replay() {
     let folder = Folder::new();
     crash(

@@ -53,6 +53,10 @@ impl<'a> Pack<'a> {
         Some(Self { contents, slots: bytemuck::try_cast_slice(table).ok()?, tags })
     }
 
+    pub fn spans(&self, address: usize) -> bool {
+        (self.contents.as_ptr().addr()..self.tags.as_ptr_range().end.addr()).contains(&address)
+    }
+
     fn intact(&self, slot: &Slot) -> Option<&'a [u8]> {
         let contents = self.contents.get(8 * slot.start as usize..)?.get(..slot.length as usize)?;
         (checksum(slot.key, contents) == slot.checksum).then_some(contents)

@@ -196,6 +196,12 @@ impl Store {
         Some(contents)
     }
 
+    /// Whether the address is in one of its packs. A signal handler may ask.
+    pub fn maps(&self, address: usize) -> bool {
+        let adopted = self.adopted.iter().filter_map(OnceLock::get);
+        self.sources.iter().chain(adopted).any(|source| source.pack.spans(address))
+    }
+
     /// Keeps an entry for the runs that start after the next [`seal`](Self::seal).
     pub fn put(&self, key: Key, contents: &[u8]) {
         if self.get(key) != Some(contents) {

@@ -17,6 +17,10 @@ impl Host for ClassLibrary {
         launch().classes.find(name)
     }
 
+    fn maps_boot_classes(&self, address: usize) -> bool {
+        launch().classes.image.maps(address)
+    }
+
     fn transform(&self, cx: &Scope, subject: Subject<'_>, bytes: &[u8]) -> Option<Transformed> {
         agents::transform(cx, subject, bytes)
     }

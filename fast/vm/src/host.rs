@@ -35,6 +35,9 @@ pub enum Mismatch<'a> {
 pub trait Host: Send + Sync {
     fn find_boot_class(&self, name: &[u8]) -> Option<BootClass>;
 
+    /// Whether the address is in a mapped file of boot classes. A signal handler asks.
+    fn maps_boot_classes(&self, address: usize) -> bool;
+
     /// What agents make of a class file that is about to be defined, if they change it.
     fn transform(&self, cx: &Scope, subject: Subject<'_>, bytes: &[u8]) -> Option<Transformed>;
 

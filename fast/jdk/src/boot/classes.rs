@@ -18,7 +18,7 @@ use crate::options::Options;
 
 pub struct BootClasses {
     jdk: &'static Jdk,
-    image: Image,
+    pub image: Image,
     patches: Vec<(String, Entry)>,
     appended: RwLock<Vec<Entry>>,
 }

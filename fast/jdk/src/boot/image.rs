@@ -124,6 +124,10 @@ impl Image {
         Ok(Self { jdk, file, map, compressed })
     }
 
+    pub fn maps(&self, address: usize) -> bool {
+        self.map.as_ptr_range().contains(&(address as *const u8))
+    }
+
     pub fn read(&self, module: &str, name: &CStr) -> Option<Vec<u8>> {
         let index = Index::of(&self.map)?;
         let Location(location) = index.find(&[b"/", module.as_bytes(), b"/", name.to_bytes()].concat())?;

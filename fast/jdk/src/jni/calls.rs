@@ -124,9 +124,9 @@ fn method_id(
         _ => class.lookup_method(name, descriptor),
     };
     let missing = || {
-        let holder =
-            if class.is_array() { class.name().to_vec() } else { [b"L", class.name(), b";"].concat() };
-        let text = [if is_static { &b"static "[..] } else { b"" }, &holder, b".", name, descriptor].concat();
+        let text =
+            [if is_static { &b"static "[..] } else { b"" }, &class.descriptor(), b".", name, descriptor]
+                .concat();
         cx.throw(error::NO_SUCH_METHOD, mutf8::to_string(&text))
     };
     method

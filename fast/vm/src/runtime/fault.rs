@@ -10,10 +10,7 @@ use crate::{Thread, vm};
 pub(crate) fn install() -> std::io::Result<()> {
     signal::install(|context| {
         let Some(thread) = Thread::current() else { return false };
-        if context.is_bus_error()
-            && thread.is_running()
-            && !os::low::extent().contains(&context.fault_address())
-        {
+        if context.is_bus_error() && thread.is_running() && !is_own(context.fault_address()) {
             thread.note_bad_access();
             // SAFETY: only `Unsafe` and the like reach such memory, and they take no references from it.
             unsafe { context.skip_access() };
@@ -26,6 +23,13 @@ pub(crate) fn install() -> std::io::Result<()> {
             && os::low::extent().contains(&context.pc())
             && fail_check(context, unsafe { Body::at(context.pc() + 1) })
     })
+}
+
+/// Memory without which the VM cannot go on, as the program can without a file that it has mapped.
+fn is_own(address: usize) -> bool {
+    os::low::extent().contains(&address)
+        || vm().cache.as_ref().is_some_and(|cache| cache.maps(address))
+        || vm().host.maps_boot_classes(address)
 }
 
 fn fail_check(context: &mut Context, body: &Body) -> bool {
