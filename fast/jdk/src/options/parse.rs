@@ -273,12 +273,13 @@ impl Parser {
         let command = options.properties.get("sun.java.command").unwrap_or_default();
         let program = command.split(|&byte| byte == b' ').next().unwrap_or_default();
         options.vm.program = String::from_utf8_lossy(program).into();
-        let wants_listing = jit.extract_if(.., |option| option == "help").count() != 0;
+        let (help, jit): (Vec<_>, Vec<_>) =
+            jit.iter().flat_map(|list| list.split(',')).partition(|&it| it == "help");
         if !jit.is_empty() {
             options.vm.jit = policy::Settings::parse(&jit.join(","))
                 .map_err(|error| Refusal::Option(spelling::bad_jit_option(&error)))?;
         }
-        if wants_listing {
+        if !help.is_empty() {
             let rows = options.vm.jit.listing().into_iter().map(|(name, value)| format!("{name}={value}\n"));
             options.answer = Some(rows.collect());
         }
