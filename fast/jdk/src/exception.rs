@@ -1,5 +1,7 @@
 //! Exceptions that no Java code will catch.
 
+use std::io::Write;
+
 use vm::{KnownMethod, Local, Scope, error};
 
 static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
@@ -18,7 +20,7 @@ pub fn ignore<T>(cx: &Scope, result: vm::Result<T>) -> Option<T> {
 /// Prints the stack trace to `System.err`, or at least the [`summary`] if that cannot be done.
 pub fn print(cx: &Scope, exception: Local<'_>) {
     if ignore(cx, PRINT_STACK_TRACE.call(cx, &[exception.into()])).is_none() {
-        eprintln!("{}", summary(cx, exception));
+        _ = writeln!(std::io::stderr(), "{}", summary(cx, exception));
     }
 }
 

@@ -52,7 +52,7 @@ pub extern "C" fn ExceptionDescribe(env: &Env) {
     env.thread().run(|cx| {
         if let Some(thrown) = exception::take(cx) {
             _ = write!(std::io::stderr(), "Exception in thread \"{}\" ", crate::threads::current_name(cx));
-            exception::ignore(cx, cx.guard(|| Ok(exception::print(cx, thrown))));
+            exception::print(cx, thrown);
         }
     });
 }

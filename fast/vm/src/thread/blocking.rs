@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use os::futex;
 
 use super::Thread;
-use crate::{KnownField, Result, Scope, error, vm};
+use crate::{KnownField, Local, Result, Scope, error, vm};
 
 static INTERRUPTED: KnownField<bool> = KnownField::new("java/lang/Thread", "interrupted");
 
@@ -71,7 +71,7 @@ impl Thread {
     }
 
     /// `Thread.stop`, for the thread of `object`. It interrupts too, since a thread that waits reaches no poll.
-    pub fn stop(&self, object: crate::Local<'_>, exception: crate::Local<'_>) {
+    pub fn stop(&self, object: Local<'_>, exception: Local<'_>) {
         self.throw_asynchronously(exception);
         INTERRUPTED.set(object, true);
         self.interrupt();
