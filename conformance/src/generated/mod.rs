@@ -97,6 +97,12 @@ struct Batch {
     expected: Outcome,
 }
 
+struct Run {
+    outcome: Outcome,
+    /// How it differs from HotSpot's, and its command.
+    report: Option<String>,
+}
+
 impl Runner<'_> {
     fn batch(&self, folder: &Path, mut sources: Vec<Source>) -> Result<Batch> {
         let names: Vec<_> = sources.iter().map(|source| source.class.clone()).collect();
@@ -178,16 +184,15 @@ impl Runner<'_> {
         if report(scratch.path(), &code.source())?.is_none() {
             return Ok(format!("{name} passes when it runs alone"));
         }
-        code.shrink(|text| report(scratch.path(), text).is_ok_and(|report| report.is_some()));
-        let (text, file) = (code.source(), self.options.cache.join(&name).with_extension("java"));
-        fs::write(&file, &text)?;
+        let file = self.options.cache.join(&name).with_extension("java");
+        fs::write(&file, code.source())?;
+        println!("{name} differs in the tier {}, and is being shrunk in {}", tier.name, file.display());
+        code.shrink(|text| {
+            report(scratch.path(), text).is_ok_and(|report| report.is_some())
+                && fs::write(&file, text).is_ok()
+        });
+        let text = code.source();
         let report = report(&self.options.cache, &text)?.unwrap_or("    It does not fail each time.".into());
-        Ok(format!("shrunk to {}:\n{text}{report}", file.display()))
+        Ok(format!("shrunk to:\n{text}{report}"))
     }
-}
-
-struct Run {
-    outcome: Outcome,
-    /// How it differs from HotSpot's, and its command.
-    report: Option<String>,
 }
