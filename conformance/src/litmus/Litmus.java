@@ -162,18 +162,25 @@ public abstract class Litmus {
 
     private int resultOf(int actor) { return actor < actors.length ? actors[actor].result : 0; }
 
-    /** The arguments are the number of samples, and the tests' classes. */
+    private static Litmus run(String name, long samples) throws ReflectiveOperationException {
+        Litmus test = (Litmus) Class.forName(name).getDeclaredConstructor().newInstance();
+        test.samplesLeft = samples;
+        test.lateSamplesLeft = 30 + samples / 200;
+        for (int actor = 1; actor < test.actors.length; actor++) new Thread(test.actors[actor]).start();
+        test.actors[0].run();
+        return test;
+    }
+
+    /** The arguments are the number of samples, and each test's class with how often it may try for its weak outcome. */
     public static void main(String[] args) throws Exception {
         Thread.setDefaultUncaughtExceptionHandler((thread, thrown) -> {
             thrown.printStackTrace();
             System.exit(1);
         });
-        for (int i = 1; i < args.length; i++) {
-            Litmus test = (Litmus) Class.forName(args[i]).getDeclaredConstructor().newInstance();
-            test.samplesLeft = Long.parseLong(args[0]);
-            test.lateSamplesLeft = 30 + test.samplesLeft / 200;
-            for (int actor = 1; actor < test.actors.length; actor++) new Thread(test.actors[actor]).start();
-            test.actors[0].run();
+        for (int i = 1; i < args.length; i += 2) {
+            int tries = Integer.parseInt(args[i + 1]);
+            Litmus test;
+            do test = run(args[i], Long.parseLong(args[0])); while (test.weak == 0 && --tries > 0);
             System.out.println(test.weak + " " + test.samplesLeft);
         }
     }

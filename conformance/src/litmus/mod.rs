@@ -10,12 +10,18 @@ use anyhow::{Result, ensure};
 
 use crate::jars::{Jars, Source};
 use crate::programs::{Vm, select};
-use shapes::{Test, Witness};
+use shapes::{Shape, Test, Witness};
 
 struct Tier {
     name: &'static str,
     flag: &'static str,
     optimizes: bool,
+}
+
+impl Tier {
+    fn must_witness(&self, shape: Shape) -> bool {
+        shape.witness == Witness::Processor || shape.witness == Witness::Optimizer && self.optimizes
+    }
 }
 
 const TIERS: [Tier; 4] = [
@@ -63,7 +69,8 @@ pub fn run(options: &Options) -> Result<bool> {
     let mut failures = 0;
     for tier in tiers {
         let flags = [EARLY, tier.flag, "-Xshareclasses:none", "-cp", &jar, "Litmus", &samples];
-        let classes = sources[1..].iter().map(|source| source.class.as_str());
+        let tries = |test: &Test| if test.is_control && tier.must_witness(test.shape) { "30" } else { "1" };
+        let classes = sources[1..].iter().zip(&tests).flat_map(|(source, test)| [&source.class, tries(test)]);
         let invocation = options.vm.invocation(flags.into_iter().chain(classes));
         let outcome = invocation.run(options.timeout)?;
         let parse = |(test, line): (_, &str)| {
@@ -108,8 +115,7 @@ fn judge(tier: &Tier, counts: &[Counts], wanted_samples: u64) -> bool {
         seeing.map(|counts| format!("{} ({})", counts.test.variant, counts.weak)).collect()
     };
     let (violations, witnesses) = (seen_by(&forbidding), seen_by(&allowing));
-    let is_expected =
-        shape.witness == Witness::Processor || shape.witness == Witness::Optimizer && tier.optimizes;
+    let is_expected = tier.must_witness(shape);
     let samples: u64 = counts.iter().map(|counts| counts.samples).sum();
     let was_busy = allowing.iter().any(|counts| counts.samples < wanted_samples);
     let (verdict, text) = match (&violations[..], &witnesses[..]) {

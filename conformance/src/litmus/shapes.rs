@@ -25,6 +25,8 @@ pub struct Test {
     pub shape: Shape,
     pub variant: String,
     pub is_forbidden: bool,
+    /// It is the first of its shape, and the likeliest to see the weak outcome.
+    pub is_control: bool,
     /// The methods of its class.
     pub methods: String,
 }
@@ -240,8 +242,9 @@ impl Shape {
 pub fn tests() -> Vec<Test> {
     let mut tests = Vec::new();
     for (forbidden_from, shape) in ORDERINGS {
-        tests.extend(Access::all().into_iter().map(|access| Test {
+        tests.extend(Access::all().into_iter().enumerate().map(|(index, access)| Test {
             shape,
+            is_control: index == 0,
             is_forbidden: access.strength >= forbidden_from,
             methods: shape.methods(&access, ""),
             variant: access.name,
@@ -252,6 +255,7 @@ pub fn tests() -> Vec<Test> {
             shape,
             variant: name.into(),
             is_forbidden: index > 0,
+            is_control: index == 0,
             methods: shape.methods(&Access::plain(), reset).replace("FIRST", first).replace("SECOND", second),
         }));
     }
