@@ -30,6 +30,7 @@ public final class Virtual implements Workload {
             case "short-threads" -> shortLived(config.scale(5, 500, 5_000));
             case "yielding" -> inThreads(100, number -> yielding(0, config.scale(50, 10_000, 100_000), number));
             case "deep-yielding" -> inThreads(100, number -> yielding(200, config.scale(50, 10_000, 100_000), number));
+            case "descending" -> inThreads(100, number -> descending(config.scale(10, 2_000, 20_000), number));
             case "wait-notify" -> takeTurns(100, config.scale(20, 2_000, 20_000));
             default -> throw new IllegalArgumentException(name);
         });
@@ -97,6 +98,14 @@ public final class Virtual implements Workload {
         for (int i = 0; i < times; i++) {
             Thread.yield();
             value = Rng.scramble(value);
+        }
+        return value;
+    }
+
+    /** Each yield is under new frames, as a server's are. */
+    private static long descending(int times, long value) {
+        for (int i = 0; i < times; i++) {
+            value = yielding(60, 1, value);
         }
         return value;
     }

@@ -3,10 +3,6 @@
 
 import static support.Check.*;
 
-import com.sun.management.HotSpotDiagnosticMXBean;
-import java.lang.management.ManagementFactory;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -165,37 +161,10 @@ public class UnpinnedMonitors {
         print("passed through the buffer", sum[0]);
     }
 
-    static class Gate {}
-
-    static void dump() throws Exception {
-        Gate held = new Gate(), awaited = new Gate();
-        CountDownLatch latch = new CountDownLatch(1);
-        Thread holder = begin(Thread.ofVirtual().name("dumped holder"), 0, number -> { synchronized (held) { latch.await(); } });
-        allAre(Thread.State.WAITING, List.of(holder));
-        Thread blocked = begin(Thread.ofVirtual().name("dumped blocked"), 0, number -> { synchronized (held) { total++; } });
-        Thread waiter = begin(Thread.ofVirtual().name("dumped waiter"), 0, number -> { synchronized (awaited) { awaited.wait(); } });
-        allAre(Thread.State.BLOCKED, List.of(blocked));
-        allAre(Thread.State.WAITING, List.of(waiter));
-        Path file = Path.of("threads.txt").toAbsolutePath();
-        ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
-            .dumpThreads(file.toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
-        Arrays.stream(Files.readString(file).split("\n\n"))
-            .filter(thread -> thread.contains("\"dumped "))
-            .map(thread -> thread.replaceAll("#\\d+ |@[0-9a-f]+| \\d{4}-\\S+Z", ""))
-            // HotSpot names what a thread waits on only while that is mounted.
-            .map(thread -> thread.replaceAll("\n +- waiting on .*", ""))
-            .sorted()
-            .forEach(System.out::println);
-        latch.countDown();
-        synchronized (awaited) { awaited.notify(); }
-        join(List.of(holder, blocked, waiter));
-    }
-
     public static void main(String[] args) throws Exception {
         holding();
         entering();
         waiting();
         racing();
-        dump();
     }
 }

@@ -1,8 +1,7 @@
 //! Moving a continuation's frames from the stack into chunks.
 
-use std::mem::MaybeUninit;
-
 use abi::frame::{CALLER_FRAME, RETURN_ADDRESS, mount};
+use smallvec::SmallVec;
 
 use super::chunk::{Chunk, Depth, Load, Note};
 use super::plan::{Key, Plan};
@@ -54,36 +53,66 @@ impl Filled {
     }
 }
 
-/// # Safety
-/// The frames must be on the stack, and the chunk must have room for their `load`.
+/// The frames of each chunk, from the oldest chunk.
 #[inline]
-unsafe fn fill(chunk: Chunk, load: Load, frames: &[Planned], parent: Option<Chunk>) -> Filled {
-    let (mut contents, mut depth) =
-        (chunk.contents(load.references), parent.map(Chunk::depth).unwrap_or_default());
-    for &(fp, plan) in frames {
-        // SAFETY: the caller's promise.
-        unsafe { plan.freeze(fp, &mut contents) };
-        depth = depth.with_frame(plan.size(), plan.holds_monitors());
-    }
-    chunk.set_parent(parent);
-    Filled { chunk, count: load.references, depth }
+fn parts<T>(frames: &[T]) -> impl Iterator<Item = &[T]> {
+    frames.chunks(if frames.len() <= MOST_FRAMES { MOST_FRAMES } else { SPLIT_FRAMES }).rev()
 }
 
-/// The mount frame that the oldest frame on the stack leads to, unless native code has called that frame.
+#[inline]
+fn load_of(plans: impl Iterator<Item = Plan>) -> Load {
+    plans.fold(Load::default(), |load, plan| plan.added_to(load))
+}
+
+/// Copies the frames into chunks, on top of those that are still frozen. `None` if `chunk_for` gives that.
 ///
 /// # Safety
-/// [`Key::of_caller`] must have given `None` for the frame at `oldest`.
+/// The frames must be on the stack, and each chunk must be empty and have room for its load.
+#[inline(always)]
+unsafe fn fill(
+    mount: Mount,
+    frames: &[Planned],
+    mut chunk_for: impl FnMut(Load) -> Option<Chunk>,
+) -> Option<Filled> {
+    let mut newest: Option<Filled> = None;
+    for part in parts(frames) {
+        let load = load_of(part.iter().map(|frame| frame.1));
+        let chunk = chunk_for(load)?;
+        let parent = newest.map(Filled::seal).or_else(|| mount.newest_chunk()?.parent());
+        let (mut contents, mut depth) =
+            (chunk.contents(load.references), parent.map(Chunk::depth).unwrap_or_default());
+        for &(fp, plan) in part {
+            // SAFETY: the caller's promise.
+            unsafe { plan.freeze(fp, &mut contents) };
+            depth = depth.with_frame(plan.size(), plan.holds_monitors());
+        }
+        chunk.set_parent(parent);
+        newest = Some(Filled { chunk, count: load.references, depth });
+    }
+    newest
+}
+
+/// Shows `visit` the frame pointer and the key of each frame of the innermost continuation that is on the stack, from the
+/// caller of `callee`. Gives the last frame pointer, or `None` as soon as `visit` does.
+#[inline(always)]
+fn walk(callee: usize, mut visit: impl FnMut(usize, Key) -> Option<()>) -> Option<usize> {
+    let (stubs, mut fp) = (&vm().stubs, callee);
+    // SAFETY: these are frames of the current thread.
+    while let Some(key) = unsafe { Key::of_caller(stubs, fp) } {
+        fp += key.size as usize;
+        visit(fp, key)?;
+    }
+    Some(fp)
+}
+
+/// The mount frame that the last frame of a [`walk`] leads to, unless native code has called that frame.
 #[inline]
-unsafe fn mount_above(oldest: usize) -> Result<Mount, Pinned> {
-    // SAFETY: the caller's promise.
+fn mount_above(oldest: usize) -> Option<Mount> {
+    // SAFETY: this is a frame of the current thread.
     let (caller, returns_to): (usize, usize) =
         unsafe { (*at(oldest, CALLER_FRAME), *at(oldest, RETURN_ADDRESS)) };
     let stubs = &vm().stubs;
-    if stubs.shared(stubs.layout.entry_return) == returns_to {
-        Err(Pinned::Native)
-    } else {
-        Ok(Mount(caller))
-    }
+    (returns_to != stubs.shared(stubs.layout.entry_return)).then_some(Mount(caller))
 }
 
 impl Frozen {
@@ -113,24 +142,18 @@ impl Frozen {
         }
     }
 
-    /// `None` if it takes more than one chunk, a plan that is not at hand, or a collection.
+    /// `None` if it takes a plan that is not at hand, or a collection.
     #[inline]
     fn quickly(cx: &Scope, top: Top) -> Option<Result<Self, Pinned>> {
-        let (stubs, mut room) = (&vm().stubs, [const { MaybeUninit::<Planned>::uninit() }; MOST_FRAMES]);
-        let (mut fp, mut count, mut load) = (top.callee, 0, Load::default());
-        // SAFETY: these are frames of the current thread.
-        while let Some(key) = unsafe { Key::of_caller(stubs, fp) } {
-            let plan = Plan::recent(key)?;
-            fp += key.size as usize;
-            room.get_mut(count)?.write((fp, plan));
-            (count, load) = (count + 1, plan.added_to(load));
-        }
-        // SAFETY: so many have been written, and the walk has ended at `fp`.
-        let (frames, mount) = unsafe { (room[..count].assume_init_ref(), mount_above(fp).ok()?) };
-        let thawed = mount.newest_chunk();
-        let chunk = thawed.filter(|chunk| chunk.suits(load)).or_else(|| Chunk::allocate_quickly(cx, load))?;
-        // SAFETY: the chunk is empty, and large enough.
-        let newest = unsafe { fill(chunk, load, frames, thawed.and_then(Chunk::parent)) };
+        let mut frames = SmallVec::<[Planned; 4 * MOST_FRAMES]>::new();
+        let mount =
+            mount_above(walk(top.callee, |fp, key| Plan::recent(key).map(|plan| frames.push((fp, plan))))?)?;
+        // The chunk that was thawed last must stay unsealed and keep its parent, in case the thread does not leave.
+        let thawed = mount.newest_chunk().filter(|_| frames.len() <= MOST_FRAMES);
+        let chunk_for =
+            |load| thawed.filter(|chunk| chunk.suits(load)).or_else(|| Chunk::allocate_quickly(cx, load));
+        // SAFETY: the chunks are empty, and large enough.
+        let newest = unsafe { fill(mount, &frames, chunk_for) }?;
         let needs_note = top.is_for_monitor || newest.depth.holds_monitors();
         let note = if needs_note { Some(Chunk::allocate_quickly(cx, Load::NOTE)?) } else { None };
         Some(Self::checked(cx, mount, newest, note))
@@ -139,46 +162,33 @@ impl Frozen {
     /// `None` if a walk has thawed more frames meanwhile. That leaves none to thaw, so it happens once.
     #[cold]
     fn slowly(cx: &Scope, top: Top) -> Result<Option<Result<Self, Pinned>>> {
-        let stubs = &vm().stubs;
-        let (mut fp, mut keys) = (top.callee, Vec::new());
-        // SAFETY: these are frames of the current thread.
-        while let Some(key) = unsafe { Key::of_caller(stubs, fp) } {
+        let mut keys = Vec::new();
+        let oldest = walk(top.callee, |fp, key| {
             keys.push((fp, key));
-            fp += key.size as usize;
-        }
-        // SAFETY: the walk has ended there.
-        let mount = match unsafe { mount_above(fp) } {
-            Ok(mount) => mount,
-            Err(pinned) => return Ok(Some(Err(pinned))),
+            Some(())
+        });
+        let Some(mount) = oldest.and_then(mount_above) else { return Ok(Some(Err(Pinned::Native))) };
+        let find_plan = |&(fp, key): &(usize, Key)| {
+            let callee = fp - key.size as usize;
+            vm().plans.find(cx, key, callee, top.is_for_monitor && callee == top.callee)
         };
-        let with_plan = |&(callee, key): &(usize, Key)| {
-            let is_exit = top.is_for_monitor && callee == top.callee;
-            vm().plans.find(cx, key, callee, is_exit).map(|plan| (callee + key.size as usize, plan))
-        };
-        let frames: Vec<(usize, Local<'_>)> = keys.iter().map(with_plan).collect::<Result<_>>()?;
+        let plans: Vec<_> = keys.iter().map(find_plan).collect::<Result<_>>()?;
         // SAFETY: the handle holds a plan.
-        let planned = |&(fp, plan): &(usize, Local<'_>)| (fp, unsafe { Plan::at(plan.address()) });
-        let mut parts = Vec::new();
-        for part in frames.chunks(if frames.len() <= MOST_FRAMES { MOST_FRAMES } else { SPLIT_FRAMES }) {
-            let load = part.iter().map(planned).fold(Load::default(), |load, (_, plan)| plan.added_to(load));
-            parts.push((Chunk::allocate(cx, load)?, load, part));
-        }
-        let note = Chunk::allocate(cx, Load::NOTE)?;
+        let plan_in = |plan: &Local<'_>| unsafe { Plan::at(plan.address()) };
+        let allocate = |part: &[Local<'_>]| Chunk::allocate(cx, load_of(part.iter().map(plan_in)));
+        let chunks: Vec<_> =
+            parts(&plans).map(allocate).chain([Chunk::allocate(cx, Load::NOTE)]).collect::<Result<_>>()?;
 
-        // SAFETY: there is no safepoint from here on, and each chunk was made for its frames.
-        unsafe {
-            if Key::of_caller(stubs, fp).is_some() {
-                return Ok(None);
-            }
-            let (frozen, mut newest) = (mount.newest_chunk().and_then(Chunk::parent), None);
-            for (chunk, load, part) in parts.into_iter().rev() {
-                let part: Vec<_> = part.iter().map(planned).collect();
-                newest =
-                    Some(fill(Chunk::at(chunk.address()), load, &part, newest.map(Filled::seal).or(frozen)));
-            }
-            let newest = newest.expect("a continuation has a frame");
-            Ok(Some(Self::checked(cx, mount, newest, Some(Chunk::at(note.address())))))
+        // There is no safepoint from here on.
+        if walk(top.callee, |_, _| Some(())) != oldest {
+            return Ok(None);
         }
+        let frames: Vec<_> = keys.iter().map(|&(fp, _)| fp).zip(plans.iter().map(plan_in)).collect();
+        // SAFETY: the handles hold new chunks: one for each part of these frames, then one for a note.
+        let mut chunks = chunks.iter().map(|chunk| unsafe { Chunk::at(chunk.address()) });
+        // SAFETY: as above.
+        let newest = unsafe { fill(mount, &frames, |_| chunks.next()) }.expect("a continuation has a frame");
+        Ok(Some(Self::checked(cx, mount, newest, chunks.next())))
     }
 
     /// Monitors pin where their owner's id cannot go along. A continuation that is no thread needs none, unless it runs

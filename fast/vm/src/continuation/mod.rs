@@ -24,7 +24,7 @@ pub(crate) use plan::Plans;
 pub use thaw::with_frozen_frames;
 pub(crate) use thaw::{mount, thaw, thaw_callers};
 
-use crate::frame::{Frame, FrameKind, Frames, JavaFrames, at};
+use crate::frame::{Frame, FrameKind, Frames, JavaFrame, JavaFrames, at};
 use crate::monitor::{OwnerId, Pending};
 use crate::{Local, Method, Result, Scope, Thread, vm};
 
@@ -110,8 +110,10 @@ impl Mount {
         unsafe { *at(self.0, offset) }
     }
 
-    pub fn continuation(self, cx: &Scope) -> Local<'_> {
-        cx.hold(self.slot(mount::CONTINUATION))
+    /// The current thread's newest whose continuation `is_wanted`.
+    pub fn innermost(cx: &Scope, is_wanted: impl Fn(Local<'_>) -> bool) -> Option<Self> {
+        Self::all(Frames::of(cx))
+            .find(|mount| cx.nested(|cx| is_wanted(cx.hold(mount.slot(mount::CONTINUATION)))))
     }
 
     #[inline]
@@ -161,28 +163,23 @@ impl Scope {
 
     /// Why the native method that asks could not yield the continuations up to the one that `is_last`.
     pub fn pinned_within(&self, is_last: impl Fn(Local<'_>) -> bool) -> Option<Pinned> {
-        let (mut pins, mut is_native) = (self.header().pins.get(), false);
-        let mut reason = None;
-        for frame in Frames::of(self) {
-            is_native |= matches!(frame.kind(), FrameKind::Entry);
-            if matches!(frame.kind(), FrameKind::Mount) {
-                let mount = Mount::of(&frame);
-                reason = reason.or((pins != 0).then_some(Pinned::CriticalSection));
-                pins = mount.slot(mount::OUTER_PINS);
-                if self.nested(|cx| is_last(mount.continuation(cx))) {
-                    let holds_monitors =
-                        || JavaFrames::within(self, &is_last).any(|at| at.may_hold_monitors());
-                    let monitor =
-                        (vm().host.scheduler().is_none() && holds_monitors()).then_some(Pinned::Monitor);
-                    return reason.or(monitor).or(is_native.then_some(Pinned::Native));
-                }
-            }
+        let last = Mount::innermost(self, &is_last)?;
+        let inner_mounts = Mount::all(Frames::of(self)).take_while(|&mount| mount != last);
+        let mut pins =
+            inner_mounts.map(|mount| mount.slot(mount::OUTER_PINS)).chain([self.header().pins.get()]);
+        let mut frames = Frames::of(self).take_while(|frame| frame.fp != last.0);
+        if pins.any(|pins| pins != 0) {
+            Some(Pinned::CriticalSection)
+        } else if frames.any(|frame| matches!(frame.kind(), FrameKind::Entry)) {
+            Some(Pinned::Native)
+        } else {
+            let may_hold = || JavaFrames::within(self, is_last).any(JavaFrame::may_hold_monitors);
+            (vm().host.scheduler().is_none() && may_hold()).then_some(Pinned::Monitor)
         }
-        None
     }
 
     pub fn is_in_continuation(&self) -> bool {
-        Mount::all(Frames::of(self)).next().is_some()
+        Mount::innermost(self, |_| true).is_some()
     }
 
     /// Keeps the innermost continuation from yielding, until as many calls of [`unpin`](Self::unpin).

@@ -42,9 +42,7 @@ impl JavaFrames {
 
     /// Those of the current thread, up to the start of the innermost continuation that `is_last`.
     pub fn within(cx: &Scope, is_last: impl Fn(Local<'_>) -> bool) -> Self {
-        let mut mounts = Mount::all(Frames::of(cx));
-        let last = mounts.find(|mount| cx.nested(|cx| is_last(mount.continuation(cx))));
-        Self { end: last.map_or(End::Never, End::At), ..Self::of(cx) }
+        Self { end: Mount::innermost(cx, is_last).map_or(End::Never, End::At), ..Self::of(cx) }
     }
 
     /// All on the thread's stack: any virtual thread's, then its own. Valid while the world is stopped.

@@ -183,6 +183,9 @@ impl<'s> SiteState<'s> {
     /// Allocates the objects that the frames can reach, and then fills them, since they may form cycles.
     fn materialize(&mut self) -> Result<()> {
         let (cx, tables) = (self.cx, &self.body.tables);
+        if tables.virtual_objects.is_empty() {
+            return Ok(());
+        }
         let frames = tables.frames_at(self.site);
         let mut reached: Vec<_> =
             frames.flat_map(|state| tables.span(state.slots).iter().copied().chain([state.locked])).collect();

@@ -3,6 +3,7 @@
 use abi::call::{EntryCall, Place};
 use abi::frame::{CALLER_FRAME, RETURN_ADDRESS, STACK_ARGUMENTS, baseline as layout};
 use abi::{Isa, Kind};
+use smallvec::SmallVec;
 
 use super::deoptimize::result_of_invoke;
 use crate::frame::{Frame, at};
@@ -13,7 +14,7 @@ pub(super) struct InterpreterFrame {
     pub bytecode_index: u32,
     pub locked: u64,
     /// The locals, then the operand stack.
-    pub slots: Vec<u64>,
+    pub slots: SmallVec<[u64; 16]>,
 }
 
 /// How the innermost frame goes on.
@@ -84,7 +85,9 @@ pub(super) fn to_interpreter(
         frames.into_iter().enumerate().rev()
     {
         // An inlined method may never have been called.
-        method.prepare();
+        if !method.is_prepared() {
+            method.prepare();
+        }
         image.set_half(fp, layout::METHOD, method.address());
         image.set_half(fp, layout::BYTECODE_INDEX, bytecode_index);
         image.set_half(fp, layout::STACK_DEPTH, slots.len() as u32 - u32::from(method.header().max_locals));

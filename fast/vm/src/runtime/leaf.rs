@@ -58,6 +58,12 @@ extern "C" fn prepare_method(_: &ThreadHeader, method: u32) -> u64 {
 }
 
 impl Method {
+    /// Whether the interpreter can take up a frame of it.
+    #[inline]
+    pub(crate) fn is_prepared(&self) -> bool {
+        self.header().code.load(Ordering::Relaxed) != 0
+    }
+
     /// Gives the method its interpreted or native entry, unless it has a real one. Tells the entry.
     pub fn prepare(&'static self) -> u64 {
         let (header, stubs) = (self.header(), &vm().stubs);
