@@ -70,13 +70,30 @@ impl Key {
 /// References to plans that have been used since the last collection.
 static RECENT: [AtomicU32; 4096] = [const { AtomicU32::new(0) }; _];
 
-/// The words of a plan's object. The offsets of its references, compressed references and other words follow.
+/// The words of a plan's object. Its [`Offsets`] follow.
 #[repr(C)]
 struct Outline {
     key: Key,
     code: Code,
-    counts: [u32; 3],
+    load: Load,
     holds_monitors: bool,
+}
+
+/// Three lists, each of which ends with 0: a frame's references, its compressed references and its other words.
+///
+/// Most are so short that a loop with a count, which the compiler would unroll, takes longer.
+struct Offsets(*mut i32);
+
+impl Offsets {
+    /// # Safety
+    /// A list must be left.
+    #[inline(always)]
+    unsafe fn take_list(&mut self, mut visit: impl FnMut(i32)) {
+        // SAFETY: the caller's promise.
+        while let offset @ ..0 = unsafe { *advance(&mut self.0) } {
+            visit(offset);
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -126,15 +143,8 @@ impl Plan {
     }
 
     #[inline]
-    fn offsets<'a>(self) -> [&'a [i32]; 3] {
-        let [wide, compressed, others] = self.outline().counts;
-        let (start, count) =
-            (at(self.0 + size_of::<Outline>(), CONTENTS), wide as usize + compressed as usize);
-        // SAFETY: as above.
-        let (references, others) =
-            unsafe { std::slice::from_raw_parts(start, count + others as usize) }.split_at(count);
-        let (wide, compressed) = references.split_at(wide as usize);
-        [wide, compressed, others]
+    fn offsets(self) -> Offsets {
+        Offsets(at(self.0 + size_of::<Outline>(), CONTENTS))
     }
 
     #[inline]
@@ -150,8 +160,8 @@ impl Plan {
     /// `load` and one frame more.
     #[inline]
     pub fn added_to(self, load: Load) -> Load {
-        let [references, compressed, words] = self.outline().counts;
-        Load { references: load.references + 1 + references + compressed, words: load.words + words }
+        let own = self.outline().load;
+        Load { references: load.references + own.references, words: load.words + own.words }
     }
 
     /// Appends the frame at `fp` to a chunk's contents.
@@ -160,13 +170,13 @@ impl Plan {
     /// The frame must be of this plan, and the chunk must have room.
     #[inline]
     pub unsafe fn freeze(self, fp: usize, (references, words): &mut (*mut u32, *mut u64)) {
-        let [wide, compressed, others] = self.offsets();
+        let mut offsets = self.offsets();
         // SAFETY: the caller's promise.
         unsafe {
             *advance(references) = compress(self.0);
-            wide.iter().for_each(|&offset| *advance(references) = compress(*at(fp, offset)));
-            compressed.iter().for_each(|&offset| *advance(references) = *at(fp, offset));
-            others.iter().for_each(|&offset| *advance(words) = *at(fp, offset));
+            offsets.take_list(|offset| *advance(references) = compress(*at(fp, offset)));
+            offsets.take_list(|offset| *advance(references) = *at(fp, offset));
+            offsets.take_list(|offset| *advance(words) = *at(fp, offset));
         }
     }
 
@@ -185,7 +195,7 @@ impl Plan {
         unsafe {
             let plan = Self(expand(*advance(references)));
             let Outline { key, code, .. } = plan.outline();
-            let (fp, [wide, compressed, others]) = (callee + key.size as usize, plan.offsets());
+            let (fp, mut offsets) = (callee + key.size as usize, plan.offsets());
             *at(callee, CALLER_FRAME) = fp;
             *at(callee, RETURN_ADDRESS) = key.pc as usize;
             match *code {
@@ -200,9 +210,9 @@ impl Plan {
                     *at(fp, baseline::LOCKED) = 0usize;
                 }
             }
-            wide.iter().for_each(|&offset| *at(fp, offset) = expand(*advance(references)));
-            compressed.iter().for_each(|&offset| *at(fp, offset) = u64::from(*advance(references)));
-            others.iter().for_each(|&offset| *at(fp, offset) = *advance(words));
+            offsets.take_list(|offset| *at(fp, offset) = expand(*advance(references)));
+            offsets.take_list(|offset| *at(fp, offset) = u64::from(*advance(references)));
+            offsets.take_list(|offset| *at(fp, offset) = *advance(words));
             if let Code::Baseline { top: Some(top), .. } = *code {
                 *at(callee, stubs.layout.saved_top) = at::<u64>(fp, top);
             }
@@ -250,15 +260,16 @@ fn new_plan<'s>(cx: &'s Scope, key: Key, frame: &Frame) -> Result<Local<'s>> {
         }
     };
     let (kept, contents) = (kept_by(cx, frame)?, frame.contents(cx));
-    let lists = [contents.references, contents.compressed, contents.words];
-    let (counts, offsets) = (lists.each_ref().map(|list| list.len() as u32), lists.concat());
+    let references = (1 + contents.references.len() + contents.compressed.len()) as u32;
+    let load = Load { references, words: contents.words.len() as u32 };
+    let offsets = [contents.references, contents.compressed, contents.words, Vec::new()].join(&0);
     let words = (size_of::<Outline>() + size_of_val(offsets.as_slice())).div_ceil(8) as u32;
     let plan = Chunk::allocate(cx, Load { references: 0, words })?;
     // SAFETY: the object is a new chunk with room for all this.
     unsafe {
         plan.store_reference(PARENT as usize, Some(kept), Relaxed);
         let outline: *mut Outline = at(plan.address(), CONTENTS);
-        outline.write(Outline { key, code, counts, holds_monitors });
+        outline.write(Outline { key, code, load, holds_monitors });
         outline.add(1).cast::<i32>().copy_from_nonoverlapping(offsets.as_ptr(), offsets.len());
     }
     Ok(plan)

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::body::Optimized;
 use super::state::Compiled;
-use super::transfer::{self, Continuation, InterpreterFrame};
+use super::transfer::{self, InterpreterFrame, Resumption};
 use crate::frame::{self, Frame, FrameKind, Frames, Origin, at};
 use crate::{ClassRef, Local, MethodRef, Result, Scope, Value, vm};
 
@@ -29,17 +29,17 @@ pub(crate) fn deoptimize(cx: &Scope, is_lazy: bool) {
         }
         None => state.report_doom(),
     }
-    let continuation = match site.resume {
-        Resume::Entry => Continuation::Entry,
-        Resume::Reexecute => Continuation::Execute,
+    let resumption = match site.resume {
+        Resume::Entry => Resumption::Entry,
+        Resume::Reexecute => Resumption::Execute,
         Resume::AfterCall => {
             let kind = result_of_invoke(state.method(innermost), innermost.bytecode_index);
             let in_register =
                 |kind| state.value(Location::Register(kind, vm().stubs.layout.result_register(kind)), kind);
-            Continuation::Return(kind.map_or(Value::Void, in_register))
+            Resumption::Return(kind.map_or(Value::Void, in_register))
         }
     };
-    state.replace_frame(continuation);
+    state.replace_frame(resumption);
 }
 
 /// Replaces `frame`, and all newer ones, with interpreter frames that throw the pending exception again.
@@ -52,7 +52,7 @@ pub(crate) fn deoptimize_to_throw(cx: &Scope, frame: &Frame) {
     } else {
         state.report_doom();
     }
-    state.replace_frame(Continuation::Throw(exception));
+    state.replace_frame(Resumption::Throw(exception));
 }
 
 /// What the invoke instruction at `bytecode_index` pushes.
@@ -222,7 +222,7 @@ impl<'s> SiteState<'s> {
         Ok(())
     }
 
-    fn replace_frame(mut self, continuation: Continuation<'s>) {
+    fn replace_frame(mut self, resumption: Resumption<'s>) {
         let (cx, tables) = (self.cx, &self.body.tables);
         if self.materialize().is_err() {
             return self.drop_frame();
@@ -235,10 +235,16 @@ impl<'s> SiteState<'s> {
         let frames = tables.frames_at(self.site).map(|state| InterpreterFrame {
             method: self.method(state),
             bytecode_index: state.bytecode_index,
-            locked: self.bits(state.locked),
-            slots: tables.span(state.slots).iter().map(|&location| self.bits(location)).collect(),
+            locked: state.locked,
+            slots: tables.span(state.slots),
         });
-        transfer::to_interpreter(cx, &self.frame, frames.collect(), continuation);
+        transfer::to_interpreter(
+            cx,
+            &self.frame,
+            frames.collect(),
+            |location| self.bits(location),
+            resumption,
+        );
     }
 
     /// There is no room for the objects that were optimized away, and no handler of this frame can run without

@@ -1,9 +1,9 @@
 //! Transfers that rebuild a frame: into the interpreter, and from a method's start into its optimized code.
 
+use abi::Isa;
+use abi::body::Location;
 use abi::call::{EntryCall, Place};
 use abi::frame::{CALLER_FRAME, RETURN_ADDRESS, STACK_ARGUMENTS, baseline as layout};
-use abi::{Isa, Kind};
-use smallvec::SmallVec;
 
 use super::deoptimize::result_of_invoke;
 use crate::frame::{Frame, at};
@@ -12,14 +12,14 @@ use crate::{Local, MethodRef, Scope, Value, vm};
 pub(super) struct InterpreterFrame {
     pub method: MethodRef,
     pub bytecode_index: u32,
-    pub locked: u64,
+    pub locked: Location,
     /// The locals, then the operand stack.
-    pub slots: SmallVec<[u64; 16]>,
+    pub slots: &'static [Location],
 }
 
 /// How the innermost frame goes on.
 #[derive(Clone, Copy)]
-pub(super) enum Continuation<'s> {
+pub(super) enum Resumption<'s> {
     Entry,
     Execute,
     /// Its invoke has given this.
@@ -55,24 +55,26 @@ fn extent(method: MethodRef) -> usize {
 }
 
 /// Has the current runtime call go on in `frames`, the innermost first, in place of `frame` and all newer ones.
+/// `bits` reads their values.
 pub(super) fn to_interpreter(
     cx: &Scope,
     frame: &Frame,
     mut frames: Vec<InterpreterFrame>,
-    continuation: Continuation<'_>,
+    bits: impl Fn(Location) -> u64,
+    resumption: Resumption<'_>,
 ) {
     const LINKAGE: usize = STACK_ARGUMENTS as usize;
     let stubs = &vm().stubs;
-    let innermost = &mut frames[0];
-    let target = match continuation {
-        Continuation::Entry => stubs.layout.resume_entry,
-        Continuation::Execute => stubs.layout.reexecute,
-        Continuation::Return(result) => {
-            innermost.slots.extend([result.bits(), 0].into_iter().take(result.kind().map_or(0, Kind::slots)));
+    let (innermost, mut returned) = (&mut frames[0], Value::Void);
+    let target = match resumption {
+        Resumption::Entry => stubs.layout.resume_entry,
+        Resumption::Execute => stubs.layout.reexecute,
+        Resumption::Return(result) => {
+            returned = result;
             innermost.bytecode_index = innermost.method.instruction(innermost.bytecode_index).1;
             stubs.layout.reexecute
         }
-        Continuation::Throw(exception) => {
+        Resumption::Throw(exception) => {
             cx.header().result.set(exception.address() as u64);
             stubs.layout.rethrow
         }
@@ -90,9 +92,14 @@ pub(super) fn to_interpreter(
         }
         image.set_half(fp, layout::METHOD, method.address());
         image.set_half(fp, layout::BYTECODE_INDEX, bytecode_index);
-        image.set_half(fp, layout::STACK_DEPTH, slots.len() as u32 - u32::from(method.header().max_locals));
-        *image.word(fp, layout::LOCKED) = locked;
-        (0..).zip(slots).for_each(|(index, bits)| *image.word(fp, layout::slot(index)) = bits);
+        *image.word(fp, layout::LOCKED) = bits(locked);
+        (0..).zip(slots).for_each(|(index, &location)| *image.word(fp, layout::slot(index)) = bits(location));
+        let mut used = slots.len() as u32;
+        if let Some(kind) = returned.kind().filter(|_| depth == 0) {
+            *image.word(fp, layout::slot(used)) = returned.bits();
+            used += kind.slots() as u32;
+        }
+        image.set_half(fp, layout::STACK_DEPTH, used - u32::from(method.header().max_locals));
         if depth != 0 {
             let callee = fp - extent(method) - LINKAGE;
             let returns_to = stubs.layout.after_call(result_of_invoke(method, bytecode_index));
