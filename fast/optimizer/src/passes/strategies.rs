@@ -68,7 +68,7 @@ const LOOP_MOTION: Pass = Pass::new("loopMotion", hoist::run).declaring(0, LOOP_
 const PEELING: Pass = Pass::new("loopPeeling", peel::run).requesting(&["loopMotion"]);
 const UNSWITCHING: Pass =
     Pass::new("loopUnswitching", unswitch::run).requesting(&["loopMotion", "loopUnswitching"]);
-const SELECTS: Pass = Pass::new("selects", select::run).requesting(&[NUMBERING]);
+const SELECTS: Pass = Pass::new("selects", select::run).requesting(&[NUMBERING, "controlFlow"]);
 const POLLS: Pass = Pass::new("pollRemoval", polls::run).declaring(0, LOOP_POLLS, 0);
 const STREAMS: Pass = Pass::new("streams", streams::run)
     .requesting(&[NUMBERING, "deadCode"])
@@ -172,6 +172,8 @@ static WARM: Entries = &[
     Entry::group(&OBJECTS).when(&[IfNews]),
     pass(LOOP_MOTION).when(&[IfLoops]),
     pass(SELECTS).when(&[IfMoreThanOneBlock]),
+    // Only a loop of one block is vectorized.
+    pass(CONTROL).when(&[IfLoops, IfEnabled]),
     Entry::group(&SEGMENTS).when(&[IfLoops]),
     pass(VECTORS).when(&[IfLoops]),
     pass(POLLS).when(&[IfLoops]).last_run(),

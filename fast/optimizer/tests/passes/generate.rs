@@ -347,6 +347,28 @@ impl Generator {
         self.merge(breaks, count);
     }
 
+    /// Makes an object that escapes only on a rare path, which never comes back.
+    fn escape_and_return(&mut self, link: Access) {
+        let (class, field) = (self.class(BASE), Access::at(Storage::I32, 12, Alias::Field(BASE)));
+        let (value, object) =
+            (self.expression(Int, 1), self.value(Op::New { size: Some(24) }, Reference, &[class]));
+        self.effect(Op::Store { access: field, barrier: false }, &[object, value]);
+        self.variables[4] = object;
+        let (condition, a, b) =
+            (self.random.pick(&Condition::ALL), self.expression(Int, 0), self.expression(Int, 0));
+        self.effect(Op::Branch(condition), &[a, b]);
+        let [rare, usual] = [self.successor(0.05), self.successor(0.95)];
+        self.block = rare;
+        self.effect(Op::Checkpoint, &[]);
+        let holder = self.value(Op::Const(Constant::Object(ObjectId(0))), Reference, &[]);
+        self.effect(Op::Store { access: link, barrier: true }, &[holder, object]);
+        self.call(Unwind::Propagate);
+        self.effect(Op::Return, &[value]);
+        self.block = usual;
+        self.variables[0] = self.value(Op::Load(field), Int, &[object]);
+        self.variables[4] = self.variables[5];
+    }
+
     /// Tries a few times to change a place atomically.
     fn retry(&mut self) {
         let (zero, tries) = (self.constant(Int, 0), self.constant(Int, 3));
@@ -377,10 +399,11 @@ impl Generator {
     fn statement(&mut self, depth: u32) {
         let link = Access::at(Storage::Reference, 16, Alias::Field(BASE));
         let object_variable = 4 + self.random.below(2);
-        match self.random.below(if depth == 0 { 12 } else { 28 }) {
+        match self.random.below(if depth == 0 { 12 } else { 29 }) {
             0 | 22 | 23 => self.box_statement(),
             24..=26 => self.kernel(),
             27 => self.retry(),
+            28 => self.escape_and_return(link),
             1 | 2 => self.assign(3),
             3..=5 => {
                 let value = self.expression(Int, 2);

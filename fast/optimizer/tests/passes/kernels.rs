@@ -16,11 +16,8 @@ impl Generator {
         let (stores, sum) = (self.random.below(3), self.random.pick(&[0, 3]));
         self.loop_with((condition, 1), [start, limit], true, |this| {
             for _ in 0..stores {
-                let (value, [array, index]) = (this.lane(Int, 2), this.element());
-                this.effect(
-                    Op::Store { access: Access::element(BasicType::Int), barrier: false },
-                    &[array, index, value],
-                );
+                let (value, (access, [array, index])) = (this.lane(Int, 2), this.element());
+                this.effect(Op::Store { access, barrier: false }, &[array, index, value]);
             }
             if stores == 0 || this.random.below(2) == 0 {
                 this.variables[sum] = this.accumulate(this.variables[sum]);
@@ -28,7 +25,8 @@ impl Generator {
         });
     }
 
-    fn element(&mut self) -> [Value; 2] {
+    /// Some are reached by their offsets, as a memory segment's are.
+    fn element(&mut self) -> (Access, [Value; 2]) {
         let skew = match self.random.pick(&[0, 0, 0, 0, 1, -1, 2, 3]) {
             3 => {
                 let mask = self.constant(Int, 3);
@@ -39,7 +37,13 @@ impl Generator {
         let index = self.value(Op::Binary(Add), Int, &[self.variables[self.variables.len() - 1], skew]);
         let (array, length) = self.array_and_length();
         self.guard(Condition::ULt, index, length);
-        [array, index]
+        let access = Access::element(BasicType::Int);
+        if self.random.below(12) != 0 {
+            return (access, [array, index]);
+        }
+        let scaled = [self.value(Op::Unary(Unary::Convert), Long, &[index]), self.constant(Int, 2)];
+        let terms = [self.value(Op::Binary(Shl), Long, &scaled), self.constant(Long, access.offset)];
+        (Access { scale: Some(0), offset: 0, ..access }, [array, self.value(Op::Binary(Add), Long, &terms)])
     }
 
     /// Mostly a reduction, and sometimes only nearly one.
@@ -68,8 +72,8 @@ impl Generator {
             }
             (1, _) => self.variables[if kind == Int { self.random.below(3) } else { 3 }],
             (2..=4, Int) => {
-                let address = self.element();
-                self.value(Op::Load(Access::element(BasicType::Int)), Int, &address)
+                let (access, address) = self.element();
+                self.value(Op::Load(access), Int, &address)
             }
             (2..=6, _) => {
                 let other = self.lane(if kind == Int { Long } else { Int }, depth - u32::from(depth > 1));
