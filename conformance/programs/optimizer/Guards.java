@@ -4,6 +4,7 @@
 import static support.Check.*;
 import static support.Forge.*;
 
+import jdk.internal.org.objectweb.asm.Label;
 import support.Forge;
 
 /** Inlining guards meet receivers that their call sites were not made for (I9, I15, I18, I26, I28, I42). */
@@ -50,6 +51,16 @@ public class Guards {
         });
         @SuppressWarnings("unchecked")
         var wide = (java.util.function.ToIntFunction<Object>) forge.loadClass("WideLiar").getConstructor().newInstance();
+        forge.type("Builder", OBJECT, "java/util/function/IntFunction").method(ACC_PUBLIC, "apply", "(I)Ljava/lang/Object;", m -> {
+            var loop = new Label();
+            m.visitTypeInsn(NEW, "java/util/concurrent/atomic/AtomicInteger"); ops(m, DUP); m.visitVarInsn(ASTORE, 2);
+            m.visitLabel(loop); m.visitIincInsn(1, -1); ops(m, ICONST_1); m.visitIntInsn(NEWARRAY, T_INT); ops(m, POP);
+            m.visitVarInsn(ILOAD, 1); m.visitJumpInsn(IFGT, loop);
+            m.visitVarInsn(ALOAD, 2); ops(m, ICONST_5);
+            m.visitMethodInsn(INVOKESPECIAL, "java/util/concurrent/atomic/AtomicInteger", "<init>", "(I)V", false); ops(m, ARETURN);
+        });
+        var builder = (java.util.function.IntFunction<?>) forge.loadClass("Builder").getConstructor().newInstance();
+        hot("constructed after a loop, under another name", i -> ((Number) builder.apply(i & 3)).intValue());
         Base[] family = {new Base(), new Heir()};
         hot("one implementation in two classes", i -> wide.applyAsInt(family[i & 1]));
         for (Object receiver : new Object[] {new Object(), new int[0], new Single()}) show("a shorter table", () -> wide.applyAsInt(receiver));

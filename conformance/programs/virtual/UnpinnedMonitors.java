@@ -161,10 +161,16 @@ public class UnpinnedMonitors {
         print("passed through the buffer", sum[0]);
     }
 
+    /** Deeper than a lock word can count. */
+    static boolean nest(Object lock, int depth) {
+        synchronized (lock) { return (depth == 0 || nest(lock, depth - 1)) && Thread.holdsLock(lock); }
+    }
+
     public static void main(String[] args) throws Exception {
         holding();
         entering();
         waiting();
         racing();
+        join(crowd(1, number -> print("nested", nest(new Object(), 200))));
     }
 }

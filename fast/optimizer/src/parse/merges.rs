@@ -153,6 +153,8 @@ impl Parser<'_, '_, '_> {
                 phis.push((phi, slot, Values::from_slice(&[std::mem::replace(value, phi)])));
             }
         }
+        // A phi would hide a copy of such an object.
+        frame.unconstructed.clear();
         frame.headers.push((frame.stop, OpenHeader { block, phis }));
         frame.begin_instruction(pc, pc);
         match header.assigned {

@@ -87,6 +87,10 @@ impl Monitor {
         let status = if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting };
         cx.wait_until(status, timeout, || self.lock.is_notified(ticket));
         let was_notified = self.lock.end_wait(ticket);
+        if was_notified {
+            // That may have happened, and changed the status, after the time ran out.
+            cx.set_status(Status::Runnable);
+        }
         self.enter(cx);
         self.lock.reentries.store(reentries, Relaxed);
         self.users.fetch_sub(1, Relaxed);

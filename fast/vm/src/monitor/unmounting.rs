@@ -69,7 +69,8 @@ fn enter(cx: &Scope, object: Local<'_>, monitor: &Monitor, pending: Pending) -> 
         }
     }
     pending.ticket.inspect(|&ticket| lock.leave_queue(ticket));
-    lock.reentries.store(pending.reentries, Relaxed);
+    // The entry may itself have been a nested one.
+    lock.reentries.store(lock.reentries.load(Relaxed) + pending.reentries, Relaxed);
     monitor.users.fetch_sub(1, Relaxed);
     if pending.stage == Stage::Reentering { cx.check_interrupt(None) } else { Ok(()) }
 }
