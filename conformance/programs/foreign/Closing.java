@@ -46,9 +46,20 @@ public class Closing {
         return 0;
     }
 
+    static long yielding(MemorySegment segment, long rounds) {
+        long sum = 0;
+        for (long round = 0; round < rounds; round++) {
+            sum += segment.get(JAVA_INT, 0);
+            if (round % 16 == 15) Thread.yield();
+        }
+        return sum;
+    }
+
+    static Thread.Builder users = Thread.ofPlatform();
+
     static void close(String label, Use use, Arena arena, MemorySegment segment) throws Exception {
         CountDownLatch warm = new CountDownLatch(1);
-        Thread user = start(() -> {
+        Thread user = users.start(() -> {
             for (int i = 0; i < 300; i++) use.run(segment, 20);
             warm.countDown();
             attempt(label, () -> use.run(segment, Long.MAX_VALUE));
@@ -77,5 +88,8 @@ public class Closing {
         close("between allocations", Closing::allocate);
         close("copies", Closing::copy);
         close("a constant segment", Closing::readConstant, CONSTANT_ARENA, CONSTANT);
+        users = Thread.ofVirtual();
+        close("a virtual thread", Closing::read);
+        close("one that yields", Closing::yielding);
     }
 }

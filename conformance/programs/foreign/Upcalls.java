@@ -11,6 +11,7 @@ import java.lang.invoke.*;
 import java.lang.ref.WeakReference;
 import java.util.*;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.*;
 
 /** C calls Java: with every kind of value, from any thread, and until an exception ends the process. */
@@ -94,6 +95,9 @@ public class Upcalls {
         print("from JNI", fromJni(unary(ARENA, i -> { System.gc(); return i + 1; }).address(), 4));
         link("keep", ofVoid(ADDRESS)).invoke(unary(ARENA, Upcalls::descend));
         print("nested", descend(5));
+
+        MemorySegment sleepy = unary(ARENA, i -> { LockSupport.parkNanos(100_000); return Thread.currentThread().isVirtual() ? i : 0; });
+        Thread.startVirtualThread(() -> show("in a virtual thread", () -> REPEAT.invoke(sleepy, 20))).join();
 
         Set<Thread> seen = ConcurrentHashMap.newKeySet();
         MemorySegment note = unary(ARENA, i -> { seen.add(Thread.currentThread()); churn(2); return i; });

@@ -114,7 +114,13 @@ listed! {
         DepositBits,
         /// (destination, source, bytes), as `memmove`, tearing no aligned element.
         CopyMemory,
-        /// (destination, source, count): the same for references, with the write barrier.
+        /// (destination, bytes, byte), as `memset`.
+        FillMemory,
+        /// (bytes) -> the address of a block outside the heap, or 0.
+        AllocateMemory,
+        /// (that address)
+        FreeMemory,
+        /// (destination, source, count): copies references, with the write barrier.
         CopyReferences,
         /// (source, source index, destination, destination index, length) -> whether it did all of
         /// `System.arraycopy`. If not, it has changed nothing.

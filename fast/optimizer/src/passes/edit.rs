@@ -1,6 +1,6 @@
 //! Small changes to a graph that keep it well formed.
 
-use ir::{BlockId, Cfg, Graph, Id, LoopId, Op, SiteId, State, StateId, Value};
+use ir::{Binary, BlockId, Cfg, Graph, Id, Kind, LoopId, Op, SiteId, State, StateId, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -68,9 +68,34 @@ pub fn set_inputs(graph: &mut Graph, node: Value, inputs: &[Value]) {
     graph.nodes[node].inputs = graph.add_list(inputs);
 }
 
-pub fn insert_before(graph: &mut Graph, block: BlockId, next: Value, node: Value) {
+/// Adds a node without a site before `next`.
+pub fn insert_before(
+    graph: &mut Graph,
+    (block, next): (BlockId, Value),
+    op: Op,
+    kind: Kind,
+    inputs: &[Value],
+) -> Value {
+    let node = graph.add_node(op, Some(kind), inputs, None);
     let nodes = &mut graph.blocks[block].nodes;
     nodes.insert(nodes.iter().position(|&other| other == next).expect("the node is in the block"), node);
+    node
+}
+
+/// Gives a loop a phi that grows by `step`. Gives that, and its next value, which is computed before `point`.
+pub fn add_induction(
+    graph: &mut Graph,
+    (header, latch): (BlockId, BlockId),
+    [start, step]: [Value; 2],
+    point: (BlockId, Value),
+) -> (Value, Value) {
+    let kind = graph.kind(start);
+    let phi = graph.add_node(Op::Phi, Some(kind), &[start, start], None);
+    let next = insert_before(graph, point, Op::Binary(Binary::Add), kind, &[phi, step]);
+    let (inputs, back) = (graph[phi].inputs, graph[header].position_of(latch));
+    graph[inputs][back] = next;
+    graph.blocks[header].phis.push(phi);
+    (phi, next)
 }
 
 /// Turns a node into another operation without a value.

@@ -7,7 +7,7 @@ use abi::body::Speculation;
 use ir::{Access, Alias, Binary, BlockId, Cfg, Condition, Effects, Graph, Kind, Op, SiteId, Storage, Value};
 use rustc_hash::FxHashSet;
 
-use super::edit::{self, Replacements, SiteMapper, Values};
+use super::edit::{self, Replacements, Values};
 use super::loops::{self, Counter, Induction, Shape};
 use super::predicate::Predication;
 use super::{Context, sweep};
@@ -111,17 +111,8 @@ impl Motion<'_, '_> {
     fn entry_site(&mut self) -> SiteId {
         let (graph, shape) = (&mut self.folder.graph, self.shape);
         *self.entry_site.get_or_insert_with(|| {
-            let site =
-                shape.poll(graph).and_then(|poll| graph[poll].site).expect("a loop with bets has a poll");
             let starts = edit::phi_inputs(graph, shape.header, shape.preheader);
-            let site = SiteMapper::default().map(graph, site, &mut |graph, value| {
-                let position = graph[shape.header].phis.iter().position(|&phi| phi == value);
-                position.map_or(value, |position| starts[position])
-            });
-            if graph.sites[site].unwind == ir::Unwind::Land {
-                graph.sites[site].unwind = ir::Unwind::Deoptimize;
-            }
-            site
+            shape.site_with(graph, &starts)
         })
     }
 

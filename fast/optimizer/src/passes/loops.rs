@@ -1,7 +1,7 @@
 //! The shape of loops: their entries, what they write, and how they count.
 
 use ir::Condition::{self, *};
-use ir::{BlockId, Cfg, Graph, Kind, LoopId, Op, Table, Value};
+use ir::{BlockId, Cfg, Graph, Kind, LoopId, Op, SiteId, Table, Unwind, Value};
 use smallvec::SmallVec;
 
 use super::edit;
@@ -90,6 +90,25 @@ impl Shape {
     pub fn poll(&self, graph: &Graph) -> Option<Value> {
         let first = graph[self.header].nodes.iter().find(|&&node| !graph[node].op.is_pure());
         first.copied().filter(|&node| matches!(graph[node].op, Op::Poll(_)))
+    }
+
+    /// The poll's site, as it would be if the header's phis had these values.
+    pub fn site_with(&self, graph: &mut Graph, values: &[Value]) -> SiteId {
+        let site = self.poll(graph).and_then(|poll| graph[poll].site).expect("a loop with bets has a poll");
+        let site = edit::SiteMapper::default().map(graph, site, &mut |graph, value| {
+            let position = graph[self.header].phis.iter().position(|&phi| phi == value);
+            position.map_or(value, |position| values[position])
+        });
+        if graph.sites[site].unwind == Unwind::Land {
+            graph.sites[site].unwind = Unwind::Deoptimize;
+        }
+        site
+    }
+
+    /// Whether the header has no effect but its poll and its test.
+    pub fn has_repeatable_header(&self, graph: &Graph) -> bool {
+        let is_repeatable = |&node: &Value| graph[node].op.is_pure() || matches!(graph[node].op, Op::Poll(_));
+        graph[self.header].body().iter().all(is_repeatable)
     }
 
     /// How often the header runs for each entry.

@@ -82,14 +82,8 @@ impl Reduction<'_, '_> {
     /// Makes a long phi, and gives its sum with `step`, which is placed before `user`.
     fn add_induction(&mut self, start: Value, step: i64, block: BlockId, user: Value) -> Value {
         let step = self.folder.long(step);
-        let (graph, Shape { header, latch, .. }) = (&mut self.folder.graph, self.shape);
-        let phi = graph.add_node(Op::Phi, Some(Kind::Long), &[start, start], None);
-        let next = graph.add_node(Op::Binary(Binary::Add), Some(Kind::Long), &[phi, step], None);
-        let (inputs, back) = (graph[phi].inputs, graph[header].position_of(latch));
-        graph[inputs][back] = next;
-        graph.blocks[header].phis.push(phi);
-        edit::insert_before(graph, block, user, next);
-        next
+        let Shape { header, latch, .. } = self.shape;
+        edit::add_induction(&mut self.folder.graph, (header, latch), [start, step], (block, user)).1
     }
 
     fn count_down(&mut self) {

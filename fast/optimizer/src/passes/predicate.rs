@@ -4,7 +4,7 @@
 //! that value, whatever wrapped around on the way. A long counter or index takes the longer tests of a [`Course`].
 
 use ir::Condition::*;
-use ir::{Binary, Kind, Op, Unary, Value};
+use ir::{Binary, Constant, Kind, Op, Unary, Value};
 
 use super::hoist::Motion;
 use super::loops::{Counter, Induction};
@@ -48,11 +48,15 @@ impl<'m, 'a, 'f> Predication<'m, 'a, 'f> {
     }
 
     fn move_range_check(&mut self, node: Value, has_passed_test: bool) -> bool {
-        let (graph, counter) = (&self.motion.folder.graph, self.counter);
-        let (index, length) = match (graph[node].op, graph.inputs(node)) {
+        let (folder, counter) = (&mut *self.motion.folder, self.counter);
+        let (index, length) = match (folder.graph[node].op, folder.graph.inputs(node)) {
+            (Op::Guard(Ge, _), &[index, zero]) if folder.graph.constant(zero) == Some(Constant::Long(0)) => {
+                (index, folder.long(i64::MAX))
+            }
             (Op::Guard(ULt, _), &[index, length]) | (Op::Guard(UGt, _), &[length, index]) => (index, length),
             _ => return false,
         };
+        let graph = &self.motion.folder.graph;
         if !self.motion.is_invariant(length) {
             false
         } else if counter.is_int(graph) && graph.kind(length) == Kind::Int {

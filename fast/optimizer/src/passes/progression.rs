@@ -11,7 +11,7 @@ use super::loops::{Counter, Induction};
 const DEEPEST: u32 = 8;
 /// No step and no number of iterations is greater, so that their product fits a long.
 const LONGEST_STEP: i64 = 1 << 27;
-pub const MOST_ITERATIONS: i64 = 1 << 35;
+const MOST_ITERATIONS: i64 = 1 << 35;
 
 /// `first + step * k` in the iteration that has `k` before it. Both are invariant, and of the value's kind.
 #[derive(Clone, Copy)]
@@ -113,8 +113,8 @@ impl Course<'_, '_, '_> {
         self.motion.folder.add(Op::Select(condition), Kind::Long, &operands)
     }
 
-    /// How often the counter passes its test, as a long. It bets that this is at most `most`.
-    pub fn passes(&mut self, most: i64) -> Option<Value> {
+    /// How often the counter passes its test, as a long.
+    pub fn passes(&mut self) -> Option<Value> {
         let Counter { induction: Induction { start, stride, .. }, addend, condition, limit, .. } =
             self.counter;
         self.motion.require_no_wrapping(self.counter).then_some(())?;
@@ -126,7 +126,7 @@ impl Course<'_, '_, '_> {
         let (distance, zero) = (folder.binary(Binary::Sub, to, from), folder.long(0));
         let enters = if condition == Ne { before } else { condition };
         let distance = self.select(enters, [first, limit, distance, zero]);
-        self.require(ULt, distance, most * stride.abs())?;
+        self.require(ULt, distance, MOST_ITERATIONS * stride.abs())?;
         let steps = self.motion.folder.binary_with(Binary::Div, distance, stride.abs());
         let passes = self.motion.folder.binary_with(Binary::Add, steps, 1);
         Some(self.select(enters, [first, limit, passes, zero]))
@@ -172,7 +172,7 @@ impl Course<'_, '_, '_> {
         let (first, step) = (self.widened(progression.first), self.widened(progression.step));
         let above_least = self.motion.folder.binary_with(Binary::Add, step, LONGEST_STEP);
         self.require(ULt, above_least, 2 * LONGEST_STEP)?;
-        let passes = self.passes(MOST_ITERATIONS)?;
+        let passes = self.passes()?;
         let folder = &mut *self.motion.folder;
         let steps = folder.binary_with(Binary::Add, passes, -i64::from(self.has_passed_test));
         let distance = folder.binary(Binary::Mul, steps, step);
@@ -188,7 +188,7 @@ impl Course<'_, '_, '_> {
         let mut greatest = self.select(UGt, [first, last, first, last]);
         if self.has_passed_test {
             let (passes, zero, one) =
-                (self.passes(MOST_ITERATIONS)?, self.motion.folder.long(0), self.motion.folder.long(1));
+                (self.passes()?, self.motion.folder.long(0), self.motion.folder.long(1));
             greatest = self.select(Eq, [passes, zero, zero, greatest]);
             end = self.select(Eq, [passes, zero, one, end]);
         }

@@ -64,9 +64,8 @@ fn copies(folder: &Folder, cfg: &Cfg, shape: Shape) -> Option<usize> {
         Op::Guard(..) | Op::Poll(_) => false,
         op => graph[node].site.is_some() || matches!(op, Op::Leaf(_) | Op::Atomic(..) | Op::Switch(_)),
     };
-    let is_repeatable = |&node: &ir::Value| graph[node].op.is_pure() || matches!(graph[node].op, Op::Poll(_));
     let is_suitable = graph[shape.header].frequency >= LEAST_FREQUENCY
-        && graph[shape.header].body().iter().all(is_repeatable)
+        && shape.has_repeatable_header(graph)
         && !blocks.iter().any(|&block| graph[block].nodes.iter().any(is_slow));
     let most =
         (LARGEST_RESULT / loops::size(graph, blocks)).min((shape.trips(graph) / FEWEST_ROUNDS) as usize);

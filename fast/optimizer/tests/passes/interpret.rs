@@ -67,6 +67,10 @@ const SHARED_BOX_ADDRESS: i64 = 6;
 /// An interior address is this times one more than its object's number, plus an offset of either sign.
 const INTERIOR: i64 = 1 << 40;
 
+pub fn interior(object: i64, offset: i64) -> i64 {
+    (object + 1) * INTERIOR + offset
+}
+
 fn split(interior: i64) -> (i64, i64) {
     let multiple = (interior + INTERIOR / 2) / INTERIOR;
     (multiple - 1, interior - multiple * INTERIOR)
@@ -119,7 +123,7 @@ impl Machine<'_> {
         let is_interior = inputs[0] >= INTERIOR / 2;
         let (address, inside) = if is_interior { split(inputs[0]) } else { (inputs[0], 0) };
         let scaled = access.scale.map_or(0, |scale| {
-            assert!(inputs[1] >= 0, "an index is negative");
+            assert!(inputs[1] >= 0 || scale == 0, "an index is negative");
             inputs[1] << scale
         });
         let (object, offset) = (self.object(address), inside + scaled + i64::from(access.offset));
@@ -147,9 +151,7 @@ impl Machine<'_> {
                     World.is_subtype(ClassId(inputs[0] as u32), ClassId(inputs[1] as u32)).into()
                 }
                 Op::Address(access) => {
-                    (inputs[0] + 1) * INTERIOR
-                        + (inputs[1] << access.scale.unwrap())
-                        + i64::from(access.offset)
+                    interior(inputs[0], (inputs[1] << access.scale.unwrap()) + i64::from(access.offset))
                 }
                 Op::Load(access) if access.alias == Alias::ClassWord => self.object(inputs[0]).class,
                 Op::Load(access) if access.alias == Alias::Length => self.object(inputs[0]).length,

@@ -4,6 +4,7 @@ mod boxes;
 mod generate;
 mod interpret;
 mod kernels;
+mod strides;
 mod vectors;
 mod world;
 
@@ -196,6 +197,57 @@ fn random_programs_give_every_pass_work() {
     }
 }
 
+/// Runs both graphs on random arguments. Gives how many runs finished, and how many lost a loop's bet.
+fn compare(
+    seed: u64,
+    original: &Graph,
+    optimized: &Graph,
+    arguments: fn(&mut Random) -> Vec<i64>,
+) -> (u64, u64) {
+    let (mut finished, mut lost_bets) = (0, 0);
+    let mut random = Random(!seed);
+    for _ in 0..8 {
+        let arguments = arguments(&mut random);
+        let expected = interpret::run(original, &arguments);
+        let context = || format!("seed {seed}, arguments {arguments:?}\n{original}\n{optimized}");
+        if expected.ran_too_long {
+            continue;
+        }
+        let run = std::panic::catch_unwind(|| interpret::run(optimized, &arguments));
+        let mut found = run.unwrap_or_else(|_| panic!("{}", context()));
+        if found.lost_loop_bet {
+            // The interpreter must go on from a state that the original was in.
+            let state = found.observed.pop().unwrap();
+            let is_reached = expected.polls.contains(&(found.observed.len(), state));
+            assert!(is_reached && expected.observed.starts_with(&found.observed), "{}", context());
+            lost_bets += 1;
+        } else if !found.ran_too_long {
+            assert!(found.observed == expected.observed, "{}", context());
+            finished += 1;
+        }
+    }
+    (finished, lost_bets)
+}
+
+#[test]
+fn loops_over_byte_offsets_behave_the_same_when_optimized() {
+    const COUNT: u64 = 400;
+    let (mut finished, mut lost_bets, mut vector_loops, mut unchecked) = (0, 0, 0, 0);
+    for seed in 0..COUNT {
+        let original = strides::program(seed);
+        let optimized = optimize(original.clone(), options(seed));
+        vector_loops += optimized.vector_loops.len() as u64;
+        unchecked += u64::from(!optimized.to_string().contains("SegmentAccess"));
+        let runs = compare(seed, &original, &optimized, strides::arguments);
+        (finished, lost_bets) = (finished + runs.0, lost_bets + runs.1);
+    }
+    assert!(finished > COUNT && lost_bets > COUNT, "{finished} runs finished, and {lost_bets} lost a bet");
+    assert!(
+        vector_loops > COUNT / 8 && unchecked > COUNT / 2,
+        "{vector_loops} vector loops, {unchecked} without checks"
+    );
+}
+
 /// `SCORCH_PROGRAMS` sets how many programs to try.
 #[test]
 fn random_programs_behave_the_same_when_optimized() {
@@ -207,27 +259,8 @@ fn random_programs_behave_the_same_when_optimized() {
         let optimized = optimize(original.clone(), options(seed));
         vector_loops += optimized.vector_loops.len() as u64;
         boxes += u64::from(optimized.to_string().contains(" box "));
-        let mut random = Random(!seed);
-        for _ in 0..8 {
-            let arguments = generate::arguments(&mut random);
-            let expected = interpret::run(&original, &arguments);
-            let context = || format!("seed {seed}, arguments {arguments:?}\n{original}\n{optimized}");
-            if expected.ran_too_long {
-                continue;
-            }
-            let run = std::panic::catch_unwind(|| interpret::run(&optimized, &arguments));
-            let mut found = run.unwrap_or_else(|_| panic!("{}", context()));
-            if found.lost_loop_bet {
-                // The interpreter must go on from a state that the original was in.
-                let state = found.observed.pop().unwrap();
-                let is_reached = expected.polls.contains(&(found.observed.len(), state));
-                assert!(is_reached && expected.observed.starts_with(&found.observed), "{}", context());
-                lost_bets += 1;
-            } else if !found.ran_too_long {
-                assert!(found.observed == expected.observed, "{}", context());
-                finished += 1;
-            }
-        }
+        let runs = compare(seed, &original, &optimized, generate::arguments);
+        (finished, lost_bets) = (finished + runs.0, lost_bets + runs.1);
     }
     assert!(finished > 4 * count && lost_bets > 0, "{finished} runs finished, and {lost_bets} lost a bet");
     assert!(

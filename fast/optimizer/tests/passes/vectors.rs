@@ -69,9 +69,8 @@ impl Machine<'_> {
     }
 
     fn element(&mut self, stream: Stream, inputs: &[i64], counter: i64) -> &mut i64 {
-        let access = Access::element(abi::BasicType::Int);
+        let access = Access { scale: Some(0), offset: stream.offset, ..Access::element(abi::BasicType::Int) };
         let skew = stream.skew.map_or(0, |skew| inputs[usize::from(skew)]);
-        let index = counter + skew + i64::from(stream.offset - access.offset) / 4;
-        &mut self.cell(access, &[inputs[usize::from(stream.array)], index]).0
+        &mut self.cell(access, &[inputs[usize::from(stream.array)], 4 * (counter + skew)]).0
     }
 }

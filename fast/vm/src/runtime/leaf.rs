@@ -1,5 +1,6 @@
 //! The functions behind [`LeafCall`]s.
 
+use std::ffi::c_void;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::atomic::Ordering;
 
@@ -34,6 +35,9 @@ pub(crate) fn leaf_function(call: LeafCall) -> usize {
         LeafCall::ExtractBits => bits::extract as _,
         LeafCall::DepositBits => bits::deposit as _,
         LeafCall::CopyMemory => copy::copy_memory as _,
+        LeafCall::FillMemory => fill_memory as _,
+        LeafCall::AllocateMemory => allocate_memory as _,
+        LeafCall::FreeMemory => free_memory as _,
         LeafCall::CopyReferences => copy::copy_references as _,
         LeafCall::TryArrayCopy => copy::try_array_copy as _,
         LeafCall::Mismatch => mismatch as _,
@@ -90,6 +94,21 @@ impl Method {
             header.entry.compare_exchange(stubs.first_entry(), entry, Ordering::AcqRel, Ordering::Acquire);
         installed.map_or_else(|earlier| earlier, |_| entry)
     }
+}
+
+unsafe extern "C" fn fill_memory(destination: *mut u8, bytes: usize, byte: i32) {
+    // SAFETY: whoever uses `Unsafe` answers for the range.
+    unsafe { destination.write_bytes(byte as u8, bytes) }
+}
+
+extern "C" fn allocate_memory(bytes: usize) -> *mut c_void {
+    // SAFETY: there is no old block.
+    unsafe { os::allocator::reallocate(std::ptr::null_mut(), bytes) }
+}
+
+unsafe extern "C" fn free_memory(block: *mut c_void) {
+    // SAFETY: whoever uses `Unsafe` answers for the block.
+    unsafe { os::allocator::free(block) }
 }
 
 extern "C" fn stack_fits(header: &ThreadHeader, lowest: usize) -> u32 {

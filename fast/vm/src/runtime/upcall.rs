@@ -48,7 +48,7 @@ pub fn upcall(cx: &Scope, handle: Local<'_>, signature: Signature) -> crate::Res
         upcalls.by_entry.insert(address, upcall);
         Some(address)
     };
-    Ok({ make }())
+    Ok(make())
 }
 
 /// Tells whether [`upcall`] gave that address. Calls that have begun go on.

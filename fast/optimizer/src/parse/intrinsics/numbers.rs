@@ -55,6 +55,9 @@ impl Parser<'_, '_, '_> {
                 let count = self.folder.unary(Unary::Neg, Kind::Int, count);
                 self.folder.binary(Binary::RotateLeft, value, count)
             }
+            ("addExact" | "multiplyExact", &[a, b]) if call.descriptor == "(JJ)J" => {
+                return self.exact_offset(call.name == "addExact", a, b);
+            }
             ("checkIndex", &[index, length, _]) if self.may_bet(Speculation::Intrinsic) => {
                 let zero = self.folder.zero(kind);
                 let checked = self.guard(Condition::Ge, length, zero, Speculation::Intrinsic);
@@ -75,6 +78,22 @@ impl Parser<'_, '_, '_> {
         let mask = self.folder.binary_with(Binary::And, mask, u32::MAX.into());
         let moved = self.folder.add(Op::Leaf(leaf), Kind::Long, &[value, mask]);
         self.convert(kind, moved)
+    }
+
+    /// For operands that are not negative, as in the offset of an element, the test for overflow is a range check,
+    /// which a loop can move out.
+    fn exact_offset(&mut self, is_sum: bool, a: Value, b: Value) -> Option<Step<Value>> {
+        let are_natural = [a, b].iter().all(|&operand| self.folder.range(operand).low >= 0);
+        (are_natural && self.may_bet(Speculation::Intrinsic)).then_some(())?;
+        let (binary, tested, end) = match [a, b].map(|operand| self.folder.graph.integer(operand)) {
+            _ if is_sum => (Binary::Add, self.folder.binary(Binary::Add, a, b), i64::MAX),
+            [Some(factor @ 1..), _] => (Binary::Mul, b, i64::MAX / factor),
+            [_, Some(factor @ 1..)] => (Binary::Mul, a, i64::MAX / factor),
+            _ => return None,
+        };
+        let end = self.folder.long(end);
+        let checked = self.guard(Condition::ULt, tested, end, Speculation::Intrinsic);
+        Some(checked.map(|()| self.folder.binary(binary, a, b)))
     }
 
     /// Calls what the method's substitute does, so all tiers get the same result.

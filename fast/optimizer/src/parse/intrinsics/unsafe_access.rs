@@ -1,7 +1,8 @@
-//! `jdk.internal.misc.Unsafe`: loads, stores, atomic updates and fences.
+//! `jdk.internal.misc.Unsafe`: loads, stores, atomic updates, fences and blocks of memory.
 
+use abi::runtime::LeafCall;
 use abi::{BasicType, Kind};
-use ir::{Access, Alias, Atomic, Constant, Fence, Op, Order, Storage, Value};
+use ir::{Access, Alias, Atomic, Condition, Constant, Fence, Op, Order, Storage, Value};
 use policy::atomics::{self, AtomicCall, Operation, Width};
 
 use super::{Call, Parser, Step};
@@ -35,6 +36,14 @@ impl Parser<'_, '_, '_> {
             "storeStoreFence" => Some(Fence::StoreStore),
             "fullFence" => Some(Fence::Full),
             "allocateInstance" => return Some(self.allocate_instance(call)),
+            "allocateMemory0" | "freeMemory0" => {
+                let leaf =
+                    if call.name == "freeMemory0" { LeafCall::FreeMemory } else { LeafCall::AllocateMemory };
+                let result = call.facts.shape.result;
+                let block = self.folder.append(Op::Leaf(leaf), result, &call.arguments[1..], None);
+                return Some(Ok(result.map_or(Value::NONE, |_| block)));
+            }
+            "copyMemory0" | "setMemory0" => return self.change_block(call),
             _ => None,
         };
         if let Some(fence) = fence {
@@ -62,6 +71,27 @@ impl Parser<'_, '_, '_> {
         inputs.extend_from_slice(operands);
         let result = self.folder.append(Op::Atomic(atomic, access), call.facts.shape.result, &inputs, None);
         Some(Ok(result))
+    }
+
+    /// A large block is left to the native method, which first looks whether it ends in a mapped file's missing tail.
+    fn change_block(&mut self, call: Call<'_>) -> Option<Step<Value>> {
+        const LARGEST: i64 = 4096;
+        let (leaf, blocks, bytes, byte) = match *call.arguments {
+            [_, source, from, target, to, bytes] => {
+                (LeafCall::CopyMemory, vec![[target, to], [source, from]], bytes, None)
+            }
+            [_, target, to, bytes, byte] => (LeafCall::FillMemory, vec![[target, to]], bytes, Some(byte)),
+            _ => return None,
+        };
+        Some(self.with_fallback(call, false, |parser, bailouts| {
+            let largest = parser.folder.long(LARGEST);
+            parser.require(bailouts, (Condition::ULe, bytes, largest))?;
+            let anywhere = Access { scale: Some(0), ..Access::at(Storage::U8, 0, Alias::Unknown) };
+            let mut inputs: Values = blocks.iter().map(|block| parser.address_of(anywhere, block)).collect();
+            inputs.extend([bytes].into_iter().chain(byte));
+            parser.folder.append(Op::Leaf(leaf), None, &inputs, None);
+            Ok(Value::NONE)
+        }))
     }
 
     fn atomic_operation(&self, call: Call<'_>) -> Option<(Atomic, BasicType, Order)> {

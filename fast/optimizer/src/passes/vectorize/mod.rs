@@ -5,7 +5,7 @@ mod reduction;
 mod translate;
 
 use ir::Condition::{self, *};
-use ir::{Alias, Binary, Cfg, Kind, Op, Stream, Value, VectorLoop, VectorUnit};
+use ir::{Alias, Binary, Cfg, Kind, Op, Stream, Unary, Value, VectorLoop, VectorUnit};
 
 use self::reduction::Reduction;
 use self::translate::Translation;
@@ -64,7 +64,7 @@ impl Candidate {
         let graph = &folder.graph;
         let (header, latch) = (&graph[shape.header], &graph[shape.latch]);
         let is_simple = cfg.loop_blocks(shape.id) == [shape.header, shape.latch]
-            && header.body().iter().all(|&node| matches!(graph[node].op, Op::Poll(_)))
+            && shape.has_repeatable_header(graph)
             && latch.nodes.len() <= LONGEST_BODY
             && shape.trips(graph) >= FEWEST_TRIPS;
         let is_usable = |counter: &Counter| {
@@ -106,7 +106,9 @@ impl Plan {
     fn rivals(&self) -> impl Iterator<Item = (Stream, Stream)> {
         self.streams.iter().enumerate().flat_map(|(position, &(later, alias, stores))| {
             let is_rival = move |&&(earlier, other_alias, other_stores): &&(Stream, Alias, bool)| {
-                let may_be_ahead = later.skew != earlier.skew || later.offset > earlier.offset;
+                let may_be_ahead = later.offset > earlier.offset
+                    || later.skew != earlier.skew
+                    || alias == Alias::Native && !later.moves_with(earlier);
                 alias == other_alias && (stores || other_stores) && may_be_ahead
             };
             self.streams[..position].iter().filter(is_rival).map(move |&(earlier, ..)| (earlier, later))
@@ -143,6 +145,11 @@ impl Plan {
         }
         end = select(folder, Lt, [start, limit], [end, start]);
         for (earlier, later) in self.rivals() {
+            if folder.graph.kind(self.inputs[usize::from(earlier.array)]) == Kind::Long {
+                let collision = self.native_collision(folder, [earlier, later], [start, end]);
+                end = select(folder, ULt, collision, [start, end]);
+                continue;
+            }
             let [from, to] = [earlier, later].map(|stream| {
                 let skew = stream.skew.map_or(folder.int(0), |skew| self.inputs[usize::from(skew)]);
                 folder.binary_with(Binary::Add, skew, (stream.offset >> stream.storage.size_shift()).into())
@@ -154,6 +161,29 @@ impl Plan {
             end = select(folder, Eq, arrays, [if_same_array, end]);
         }
         end
+    }
+
+    /// Two longs, of which the first is below the second if accesses outside the heap are too near for vectors.
+    fn native_collision(&self, folder: &mut Folder, rivals: [Stream; 2], counters: [Value; 2]) -> [Value; 2] {
+        let [[earlier, earlier_end], [later, later_end]] = rivals.map(|stream| {
+            let base =
+                folder.binary_with(Binary::Add, self.inputs[usize::from(stream.array)], stream.offset.into());
+            counters.map(|counter| {
+                let counter = folder.unary(Unary::Convert, Kind::Long, counter);
+                let bytes = folder.binary_with(Binary::Shl, counter, stream.storage.size_shift().into());
+                folder.binary(Binary::Add, base, bytes)
+            })
+        });
+        let [size, other_size] = rivals.map(|stream| stream.storage.size_shift());
+        let (gap, reach) = if size == other_size {
+            (folder.binary(Binary::Sub, later, earlier), folder.long(i64::from(self.body.lanes()) << size))
+        } else {
+            // One overtakes the other, so they must not overlap at all.
+            let gap = folder.binary(Binary::Sub, later_end, earlier);
+            let rest = folder.binary(Binary::Sub, earlier_end, later);
+            (gap, folder.binary(Binary::Add, gap, rest))
+        };
+        [gap, reach].map(|bytes| folder.binary_with(Binary::Sub, bytes, 1))
     }
 
     fn apply(mut self, folder: &mut Folder) {

@@ -83,6 +83,8 @@ impl<'a, 'f> Translation<'a, 'f> {
                         Step::Store(self.stream(node, access, true)?, self.step(graph.inputs(node)[2])?);
                     self.push(step)?;
                 }
+                // The old loop follows, and keeps the object alive until then.
+                Op::KeepAlive if (self.is_invariant)(graph.inputs(node)[0]) => {}
                 op if op.is_pure() => {}
                 _ => return None,
             }
@@ -117,14 +119,16 @@ impl<'a, 'f> Translation<'a, 'f> {
     }
 
     fn stream(&mut self, node: Value, access: Access, stores: bool) -> Option<Stream> {
-        let (Alias::Element(ty), &[array, index, ..]) = (access.alias, self.graph.inputs(node)) else {
-            return None;
-        };
+        let &[array, index, ..] = self.graph.inputs(node) else { return None };
         let (size, counter) = (access.storage.size_shift(), self.plan.candidate.counter.induction.phi);
         let is_plain = access.order == Order::Plain
             && access.scale == Some(size)
-            && Access::element(ty).scale == Some(size)
-            && access.offset % (1 << size) == 0
+            && match access.alias {
+                Alias::Element(ty) => {
+                    Access::element(ty).scale == Some(size) && access.offset % (1 << size) == 0
+                }
+                alias => alias == Alias::Native && index == counter,
+            }
             && access.storage.kind() != Kind::Reference;
         let (sum, addend) = self.folder.split_sum(index);
         let skew = match self.folder.operands(sum, Binary::Add) {
