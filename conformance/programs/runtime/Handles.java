@@ -26,6 +26,7 @@ public class Handles {
         MethodHandle size = lookup.findVirtual(Collection.class, "size", methodType(int.class));
         Handles self = (Handles) lookup.findConstructor(Handles.class, methodType(void.class)).invokeExact();
         hot("exact", i -> (long) (double) scale.invokeExact((long) i, 1.5f)); hot("converted", i -> (int) size.invoke(List.of(i, i)));
+        show("proxy", () -> MethodHandleProxies.asInterfaceInstance(java.util.function.ToIntFunction.class, size).applyAsInt(List.of(1, 2)));
         show("wrong type", () -> (int) scale.invokeExact(1, 2)); show("null receiver", () -> size.invoke(null));
         show("virtual", () -> lookup.findVirtual(Object.class, "toString", methodType(String.class)).invoke(self));
         show("special", () -> lookup.findSpecial(Object.class, "toString", methodType(String.class), Handles.class).invoke(self).toString().startsWith("Handles@"));

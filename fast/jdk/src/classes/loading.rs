@@ -125,9 +125,6 @@ entry_points! {
         let bytes = unsafe { buffer(start, length) };
         let class = lookup.loader().define(cx, bytes, definition)?;
         lambdas::defined(lookup, class);
-        if !class.is_in_package_of(lookup) {
-            return Err(cx.throw(error::ILLEGAL_ARGUMENT, "Lookup class and defined class are in different packages"));
-        }
         if initialize { class.initialize(cx) } else { class.link(cx) }.map(|()| class)
     }
 
