@@ -85,9 +85,7 @@ impl KnownAnnotations {
             _ => Self::empty(),
         }
     }
-}
 
-impl KnownAnnotations {
     /// Whether a method is inlined whatever its size.
     pub const fn forces_inlining(self) -> bool {
         self.intersects(Self::FORCE_INLINE.union(Self::LAMBDA_FORM_COMPILED))

@@ -53,6 +53,8 @@ pub struct Setback {
 impl Setback {
     /// The cause of a deoptimization that only follows an invalidation.
     pub const INVALID_CODE: &str = "invalid code";
+    /// The cause of one that concerns a single frame, whose code stays.
+    pub const CLOSED_ARENA: &str = "closed arena";
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]

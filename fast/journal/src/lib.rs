@@ -19,3 +19,6 @@ pub use writer::{Journal, replay_file};
 
 /// Builds that differ in this may compile differently from the same answers.
 pub const BUILD: &str = remote::PROTOCOL;
+
+/// How many of the hottest methods a page shows by default, and so how many cached bodies a log must account for.
+pub const HOTTEST: usize = 60;

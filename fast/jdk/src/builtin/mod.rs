@@ -63,7 +63,7 @@ fn configure_jit<'s>(cx: &'s Scope, options: vm::Local<'s>) -> Result<()> {
 
 /// For the `jshell` of a Scorch home, which has neither a debugger nor, after JDK 17, `Thread.stop`.
 fn stop_thread<'s>(_: &'s Scope, thread: vm::Local<'s>, exception: vm::Local<'s>) -> Result<()> {
-    crate::threads::with_native(thread, |thread| thread.throw_asynchronously(exception));
+    crate::threads::with_native(thread, |native| native.stop(thread, exception));
     Ok(())
 }
 

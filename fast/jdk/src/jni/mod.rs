@@ -18,6 +18,7 @@ pub use objects::{allocate, new_direct_buffer};
 use vm::{Scope, Value};
 
 use crate::export::ToC;
+use crate::release::{Release, release};
 
 pub const OK: i32 = 0;
 pub const FAILED: i32 = -1;
@@ -42,7 +43,6 @@ macro_rules! functions {
         $crate::export::entry_points! { #![allow(non_snake_case)] $($functions)* }
     };
 }
-use crate::release::{Release, release};
 use functions;
 
 /// The result of a function that answers [`OK`], or [`FAILED`] with an exception.

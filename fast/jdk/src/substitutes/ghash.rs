@@ -87,7 +87,7 @@ mod wide {
     #[target_feature(enable = "avx512bw,vpclmulqdq")]
     pub fn update(sum: u128, key: u128, blocks: &[Block]) -> u128 {
         let first = |number| vector([number, 0, 0, 0]);
-        let (mut sum, key) = (first(sum), key << 1 ^ (key >> 127) * MODULUS);
+        let (mut sum, key) = (first(sum), (key << 1) ^ ((key >> 127) * MODULUS));
         let (groups, rest) = blocks.as_chunks::<{ 4 * VECTORS }>();
         if !groups.is_empty() {
             let square = numbers(dot([first(key)], [first(key)]))[0];

@@ -89,7 +89,9 @@ pub(super) struct Compilation {
 
 /// A compiler's bug costs the method its new body, and no more.
 pub(super) fn catching<T>(compile: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
-    panic::catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|_| Err("the compiler panicked".to_owned()))
+    // Constants are folded here, and a C library may have left this thread, or the one that started it, another mode.
+    let outcome = os::float::in_standard_mode(|| panic::catch_unwind(AssertUnwindSafe(compile)));
+    outcome.unwrap_or_else(|_| Err("the compiler panicked".to_owned()))
 }
 
 /// A panic in the decisions around a compiler leaves the request pending for good, and the thread alive.

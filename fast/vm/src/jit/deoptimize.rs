@@ -108,7 +108,7 @@ impl<'s> SiteState<'s> {
 
     /// Invalid code has been discarded already, and the closing of an arena concerns only this frame.
     fn report_doom(&self) {
-        let cause = if self.body.is_valid() { "closed arena" } else { Setback::INVALID_CODE };
+        let cause = if self.body.is_valid() { Setback::CLOSED_ARENA } else { Setback::INVALID_CODE };
         vm().jit.report.deoptimized(self.body, self.site, cause);
     }
 

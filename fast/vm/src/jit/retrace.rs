@@ -11,9 +11,6 @@ use super::state::Compiled;
 use crate::code::Body;
 use crate::{Scope, vm};
 
-/// As many as `scorch-tool explain` puts on a page.
-const MOST_BODIES: usize = 60;
-
 /// The samples in each body from the cache and at its callees' entries, by its address. Only a log fills it.
 #[derive(Default)]
 pub(super) struct Retracer(Mutex<FxHashMap<u32, u32>>);
@@ -39,7 +36,7 @@ impl Retracer {
             bodies.filter_map(|body| Some((*samples.get(&body.body().start())?, body))).collect();
         bodies.sort_by_key(|(samples, body)| Reverse((*samples, body.level)));
         let mut tasks = Vec::new();
-        for (_, body) in bodies.into_iter().take(MOST_BODIES) {
+        for (_, body) in bodies.into_iter().take(journal::HOTTEST) {
             let _keeps_the_class = body.method().class().mirror(cx);
             tasks.push(events::task_of(&body));
         }

@@ -108,7 +108,9 @@ impl Monitor {
                 Waiter::Platform(thread) => {
                     thread.object(cx).map(|it| host.set_thread_status(cx, it, Status::Blocked))
                 }
-                Waiter::Virtual(thread) => Some(host.scheduler()?.notified(thread.get(cx)?)),
+                Waiter::Virtual(thread) => {
+                    host.scheduler().zip(thread.get(cx)).map(|(scheduler, it)| scheduler.notified(it))
+                }
             });
         });
     }

@@ -6,9 +6,9 @@
 //! lowers the limit and then takes the bits. Whichever of them changes the word second sees what the
 //! other did before, so no request is lost.
 //!
-//! A downcall is too short for atomic operations, as is that of a hot JNI method. Its thread only sets a flag, and after clearing that reads its
-//! state. A stopper that finds the flag set after a barrier on all threads knows that this read is yet to come,
-//! and makes the thread safe on its behalf.
+//! A downcall, like the call of a hot JNI method, is too short for atomic operations. Its thread only sets a
+//! flag, and after clearing that reads its state. A stopper that finds the flag set after a barrier on all
+//! threads knows that this read is yet to come, and makes the thread safe on its behalf.
 
 use std::time::Duration;
 

@@ -72,6 +72,7 @@ pub fn run(Arguments { log, method, what_if, html, source_path, top }: Arguments
         return Err(format!("{} is the log itself", file.display()));
     }
     run.caveats.iter().for_each(|caveat| eprintln!("warning: {caveat}"));
-    let page = page::write(&study, &sources::Sources::new(&source_path), chosen, top.unwrap_or(60));
+    let page =
+        page::write(&study, &sources::Sources::new(&source_path), chosen, top.unwrap_or(journal::HOTTEST));
     crate::write_private(&file, page.as_bytes())
 }

@@ -91,6 +91,7 @@ fn spans(run: &Run, method: MethodNumber) -> Vec<(u64, usize, bool)> {
                 false
             }
             Step::Setback(Setback { kind: SetbackKind::Failed | SetbackKind::Rejected, .. }) => continue,
+            Step::Setback(setback) if setback.cause == Setback::CLOSED_ARENA => continue,
             Step::Setback(Setback { body, .. }) => {
                 live.retain(|&(_, entry), level| (entry, *level) != (body.loop_entry, body.level));
                 // Cold code that optimized code has replaced is no loss.

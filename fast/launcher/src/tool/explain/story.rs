@@ -125,7 +125,9 @@ impl Run {
                 self.method(setback.body.method).short_name(),
                 setback.cause
             )),
-            SetbackKind::Deoptimized(_) if setback.cause != Setback::INVALID_CODE => {
+            SetbackKind::Deoptimized(_)
+                if ![Setback::INVALID_CODE, Setback::CLOSED_ARENA].contains(&&*setback.cause) =>
+            {
                 Some(self.tell_setback(setback).1)
             }
             _ => None,

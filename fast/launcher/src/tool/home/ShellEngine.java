@@ -160,16 +160,23 @@ public final class ShellEngine implements ExecutionControlProvider {
                     running = null;
                 }
             } catch (ThreadDeath tooLate) {
+                Thread.interrupted();
                 clientCodeLeave();
             }
             System.out.flush();
             System.err.flush();
         }
 
+        /** Stopping has also interrupted this thread, on which later snippets run. */
+        private static StoppedException stopped() {
+            Thread.interrupted();
+            return new StoppedException();
+        }
+
         @Override
         protected String throwConvertedInvocationException(Throwable cause) throws RunException, InternalException {
             if (cause instanceof ThreadDeath) {
-                throw new StoppedException();
+                throw stopped();
             }
             return super.throwConvertedInvocationException(cause);
         }
@@ -177,7 +184,7 @@ public final class ShellEngine implements ExecutionControlProvider {
         @Override
         protected String throwConvertedOtherException(Throwable thrown) throws RunException, InternalException {
             if (thrown instanceof ThreadDeath || thrown.getCause() instanceof ThreadDeath) {
-                throw new StoppedException();
+                throw stopped();
             }
             return super.throwConvertedOtherException(thrown);
         }
