@@ -65,7 +65,7 @@ fn count_singly<V: Vector, const N: usize>(first: u128) -> [V; N] {
 pub trait Mode {
     const DECRYPTS: bool;
     /// Whether vectors of several blocks help.
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     const IS_PARALLEL: bool = true;
 
     /// # Safety
