@@ -304,6 +304,9 @@ impl<'a, 'f> Translation<'a, 'f> {
     /// As Java does, it saturates, and gives 0 for NaN.
     fn truncate(&mut self, input: Value, to: Kind) -> Option<u8> {
         let (real, sign) = (self.whole(input)?, sign_bit(self.lane_shift));
+        // NaN goes first, since under qemu 7 POWER's conversion lets it spoil the other lanes.
+        let is_number = self.combine(FloatEqual, real, real)?;
+        let real = self.combine(And, real, is_number)?;
         let limit = match self.lane_shift {
             3 => (-(i64::MIN as f64)).to_bits() as i64,
             _ => (-(i32::MIN as f32)).to_bits().into(),
@@ -314,9 +317,7 @@ impl<'a, 'f> Translation<'a, 'f> {
             self.constant(sign.wrapping_sub(1))?,
         );
         let is_large = Mask { step: self.combine(FloatLessOrEqual, limit, real)?, is_inverted: false };
-        let (saturated, is_number) =
-            (self.blend(is_large, greatest, rough)?, self.combine(FloatEqual, real, real)?);
-        let integer = self.combine(And, saturated, is_number)?;
+        let integer = self.blend(is_large, greatest, rough)?;
         if kind_shift(to) == self.lane_shift {
             return Some(integer);
         }
