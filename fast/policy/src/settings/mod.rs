@@ -228,7 +228,7 @@ group! {
         /// I25, I30: replaces both `minReceiverShare` and `minSingleShare`.
         min_profiled_call_frequency: Option<f32> = None,
         /// I25: the least share of a receiver class.
-        min_receiver_share: f32 = 0.10,
+        min_receiver_share: f32 = 0.02 => 0.10,
         /// I25, I30: the least share of a target that has to be the only one.
         min_single_share: f32 = 0.65,
         /// I25: the least share of a receiver class once a more frequent one has proved unusable.
