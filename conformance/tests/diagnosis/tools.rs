@@ -183,6 +183,7 @@ fn jcmd_and_jinfo_read_and_change_the_vm() {
 }
 
 #[test]
+#[ignore = "needs a built VM"]
 fn a_vm_is_listed_for_as_long_as_its_program_runs() {
     let user = succeed(Command::new("id").arg("-un"));
     let mut target = Target::start(Vm::Scorch, "");

@@ -64,7 +64,7 @@ fn copy_to_stack<M: MacroAssembler>(masm: &mut M, source: Reg, count: Reg) {
 }
 
 /// From an exit frame, calls `function` with the thread as its first argument, then takes any transfer.
-pub(super) fn call_vm<M: MacroAssembler>(masm: &mut M, function: Reg) {
+fn call_vm<M: MacroAssembler>(masm: &mut M, function: Reg) {
     masm.store(Size::U64, M::thread(thread::EXIT_FRAME), M::FRAME);
     call_from_exit(masm, function);
 }
@@ -90,8 +90,8 @@ pub(super) fn call_from_exit<M: MacroAssembler>(masm: &mut M, function: Reg) {
     masm.bind(returned);
 }
 
-/// A stub for each of [`RuntimeCall::ALL`].
-pub fn runtime_stubs<M: MacroAssembler>(masm: &mut M) -> Vec<Label> {
+/// A stub for each of [`RuntimeCall::ALL`]. They bind `in_exit_frame` where they call the handler in `SCRATCH`.
+pub fn runtime_stubs<M: MacroAssembler>(masm: &mut M, in_exit_frame: Label) -> Vec<Label> {
     let (common, registers) = (masm.label(), SaveArea::of_exit_frame::<M>());
     let stub = |&call: &RuntimeCall| {
         let start = masm.here();
@@ -108,6 +108,7 @@ pub fn runtime_stubs<M: MacroAssembler>(masm: &mut M) -> Vec<Label> {
     let stubs = RuntimeCall::ALL.iter().map(stub).collect();
     masm.bind(common);
     registers.enter(masm);
+    masm.bind(in_exit_frame);
     call_vm(masm, M::SCRATCH);
     registers.leave(masm);
     masm.ret();

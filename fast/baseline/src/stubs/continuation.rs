@@ -6,7 +6,7 @@ use abi::{Symbol, thread};
 use masm::Width::{W32, W64};
 use masm::{Cond, Label, MacroAssembler, Mem, Sequences, Size};
 
-use super::boundary::{SaveArea, call_vm};
+use super::boundary::SaveArea;
 use crate::emitter::Registers;
 
 pub struct Mount {
@@ -15,7 +15,7 @@ pub struct Mount {
 }
 
 /// `Continuation.enterSpecial(continuation, isContinue, isVirtualThread)`.
-pub fn mount<M: MacroAssembler>(masm: &mut M) -> Mount {
+pub fn mount<M: MacroAssembler>(masm: &mut M, in_exit_frame: Label) -> Mount {
     let outer = [(thread::LOCK_WORD, mount::OUTER_LOCK_WORD), (thread::PINS, mount::OUTER_PINS)]
         .map(|(field, slot)| (M::thread(field), M::frame(slot)));
     let call_with_frame = |masm: &mut M, call| {
@@ -59,9 +59,7 @@ pub fn mount<M: MacroAssembler>(masm: &mut M) -> Mount {
     masm.bind(pending);
     masm.load_address(M::STACK, M::frame(-exit::SIZE));
     masm.load_runtime_result(M::SCRATCH);
-    call_vm(masm, M::SCRATCH);
-    SaveArea::of_exit_frame::<M>().leave(masm);
-    masm.ret();
+    masm.jump(in_exit_frame);
 
     masm.bind(overflow);
     masm.leave_frame();

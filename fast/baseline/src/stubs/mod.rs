@@ -150,12 +150,13 @@ impl SharedLayout {
 
 pub fn shared_code<M: MacroAssembler>(target: Target) -> SharedCode {
     let (mut masm, interpreter) = Interpreter::<M>::generate(target);
-    let runtime = boundary::runtime_stubs(&mut masm);
+    let in_exit_frame = masm.label();
+    let runtime = boundary::runtime_stubs(&mut masm, in_exit_frame);
     let native = boundary::native_calls(&mut masm);
     let entry = boundary::entry(&mut masm);
     let first_entry = boundary::first_entry(&mut masm);
     let call_again = boundary::call_again(&mut masm);
-    let mount = continuation::mount(&mut masm);
+    let mount = continuation::mount(&mut masm, in_exit_frame);
     let thawing_barrier = continuation::thawing_barrier(&mut masm);
     let mut routines = vec![
         (Routine::Interpret, interpreter.interpret),

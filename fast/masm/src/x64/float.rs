@@ -25,7 +25,7 @@ const fn scalar(opcode: u32, width: Width) -> Encoding {
 
 impl Assembler {
     /// The VEX or the legacy form. In the latter, `second` must be `reg` or unused.
-    pub fn sse_op(&mut self, encoding: Encoding, reg: u8, second: u8, rm: &Rm) {
+    fn sse_op(&mut self, encoding: Encoding, reg: u8, second: u8, rm: &Rm) {
         if self.level.has_v3() { self.vex(encoding, reg, second, rm) } else { self.op(encoding, reg, rm) }
     }
 
