@@ -1,4 +1,6 @@
 // flags: --add-exports=java.instrument/sun.instrument=ALL-UNNAMED
+// hotspot: -Xint
+// HotSpot 17 sometimes gives other results once it has compiled these calls.
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static support.Check.*;
 

@@ -1,4 +1,6 @@
 // flags: -Xms256m
+// hotspot: -XX:+UseSerialGC
+// G1 unloads concurrently, which on a busy machine may take longer than this waits.
 import static support.Check.*;
 
 import java.lang.ref.WeakReference;

@@ -113,7 +113,8 @@ fn check(
     options: &Options,
 ) -> Result<usize> {
     let (arguments, timeout) = (builder.arguments(program, None)?, options.timeout);
-    let hotspot = Invocation::new(&builder.jdk.home.join("bin/java"), arguments.iter().map(String::as_str));
+    let for_hotspot = program.hotspot_flags.iter().chain(&arguments).map(String::as_str);
+    let hotspot = Invocation::new(&builder.jdk.home.join("bin/java"), for_hotspot);
     let expected = reference(&hotspot, &builder.result_file(program), timeout)?;
     let arguments = builder.arguments(program, options.cross_compiler.as_deref())?;
     let invocation =

@@ -14,6 +14,7 @@ pub struct Program {
     pub main_class: String,
     /// `// flags:` options for both VMs.
     pub flags: Vec<String>,
+    pub hotspot_flags: Vec<String>,
     /// `// variant:` a flag of Scorch's, with which the `scorching` tier is run once more; `// eager-variant:` likewise.
     pub variants: Vec<(&'static str, String)>,
     /// `// arguments:` for `main`.
@@ -68,6 +69,7 @@ impl Program {
             let words = || shlex::split(value).with_context(|| format!("bad quoting in '{key}:{value}'"));
             match (key.trim(), value.trim()) {
                 ("flags", _) => program.flags.extend(words()?),
+                ("hotspot", _) => program.hotspot_flags.extend(words()?),
                 ("variant", flag) => program.variants.push(("scorching", flag.into())),
                 ("eager-variant", flag) => program.variants.push(("eager", flag.into())),
                 ("arguments", _) => program.arguments.extend(words()?),
