@@ -8,7 +8,7 @@ const COMPARISON_HOOKS: [&str; 9] =
 fn main() {
     let package = std::env::var("CARGO_MANIFEST_DIR").expect("Cargo names the package's directory");
     println!("cargo::rerun-if-changed=build.rs");
-    for target in ["pipeline", "verifier"] {
+    for target in ["pipeline", "intrinsics", "verifier"] {
         let link = |option: &str| println!("cargo::rustc-link-arg-bin={target}=-Wl,{option}");
         link(&format!("-soname,libjvm.so,--dynamic-list={package}/../fast/launcher/exports.list"));
         for hook in COMPARISON_HOOKS.map(|hook| format!("__sanitizer_cov_trace_{hook}")) {
