@@ -65,6 +65,9 @@ impl Collector {
         let survivors = self.sizing.expected_survivors() / REGION_SIZE;
         let eden = self.eden_regions(&heap.space);
         heap.space.regions().expect(eden, survivors);
+        if !full {
+            heap.space.regions().prepare_eden(eden);
+        }
         self.resumed = Instant::now();
         Outcome { memory, full, references_pending: heap.has_pending_references() }
     }

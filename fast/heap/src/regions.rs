@@ -21,6 +21,8 @@ const QUARANTINE: usize = 64;
 
 /// A heap that is smaller than this is not worth a thread that fetches its pages.
 const PREFAULT_FROM: usize = 2 * HUGE_PAGE;
+/// A program with such an eden allocates faster than the system supplies pages, and will most likely fill it.
+const LARGE_EDEN: usize = 256 << 20;
 
 /// A set of region numbers.
 struct Set {
@@ -144,7 +146,7 @@ impl Regions {
         }
         self.forecast.iter_mut().for_each(|forecast| forecast.eden = forecast.eden.saturating_sub(1));
         if let Some(forecast) = self.forecast.take_if(|forecast| forecast.eden <= 2 * forecast.survivors) {
-            self.prefault_survivors(forecast);
+            self.prefault_free(forecast.eden..forecast.eden + forecast.survivors);
         }
         Some((region, zero))
     }
@@ -155,8 +157,16 @@ impl Regions {
         self.forecast = is_worthwhile.then_some(Forecast { eden, survivors });
     }
 
-    fn prefault_survivors(&mut self, Forecast { eden, survivors }: Forecast) {
-        let wanted = self.used.select(self.numbers.clone(), false).skip(eden).take(survivors);
+    /// Has the pages that a large eden lacks fetched while the program fills the others.
+    pub fn prepare_eden(&mut self, eden: usize) {
+        if eden * REGION_SIZE >= LARGE_EDEN && os::limits::processors() > 1 {
+            self.prefault_free(0..eden);
+        }
+    }
+
+    /// `turns` counts free regions in the order in which they will be taken.
+    fn prefault_free(&mut self, turns: Range<usize>) {
+        let wanted = self.used.select(self.numbers.clone(), false).take(turns.end).skip(turns.start);
         let absent: Vec<_> = wanted.filter(|&number| !self.resident.contains(number)).collect();
         let (Some(&first), Some(&last)) = (absent.first(), absent.last()) else { return };
         let pages = first * REGION_SIZE..(last + 1) * REGION_SIZE;

@@ -22,6 +22,8 @@ const FIXED_WORK: usize = 256 << 10;
 const LEAST_AVOIDABLE: f64 = 0.125;
 /// How much the latest collection counts against all earlier ones.
 const RECENCY: f64 = 0.25;
+/// An eden within this factor of the best costs hardly more, while each change costs fresh pages.
+const TOLERANCE: f64 = 1.4;
 /// The heap counts as full after this many futile full collections in a row.
 const FUTILE_COLLECTIONS: u32 = 5;
 
@@ -168,7 +170,10 @@ impl Sizing {
         self.waste += (waste - self.waste) * RECENCY;
         // Promoted garbage is no reason for a larger eden, which would put off its collection in turn.
         let rest = BESIDE_THE_HEAP + retained.min(2 * self.live + FIRST_OLD_LIMIT);
-        self.set_eden(best_eden(self.waste, rest).min(2 * self.eden));
+        let best = best_eden(self.waste, rest);
+        if !(1.0 / TOLERANCE..TOLERANCE).contains(&(best as f64 / self.eden as f64)) {
+            self.set_eden(best.min(2 * self.eden));
+        }
     }
 
     pub fn after_full(&mut self, live: usize) {
@@ -261,6 +266,15 @@ mod tests {
         settle(&mut sizing, 1, &report(8 * MIB), 10);
         sizing.after_full(0);
         assert_eq!(settle(&mut sizing, 50, &report(8 * MIB), 10), dying, "they died after promotion");
+    }
+
+    #[test]
+    fn eden_does_not_follow_the_jitter_of_pauses() {
+        let mut sizing = Sizing::new(0, 9000 * MIB);
+        let edens =
+            [8, 12].repeat(30).into_iter().map(|pause| settle(&mut sizing, 1, &Report::default(), pause));
+        let settled: Vec<_> = edens.skip(20).collect();
+        assert!(settled[0] > 100 && settled.iter().all(|&eden| eden == settled[0]), "{settled:?}");
     }
 
     #[test]
