@@ -73,8 +73,7 @@ libfuzzer_sys::fuzz_target!(|input: Input<'_>| {
         _ = decode::<Run>(contents);
         if let Some(cached) = CachedBody::decode(contents) {
             _ = (
-                cached.body(),
-                cached.field_uses(),
+                cached.body(|bytes| bytes.to_vec().into()).map(|(_, tables, _)| tables.unpack()),
                 cached.cold_body(),
                 cached.evidence.check(&mut Liar(input.answers.iter())),
             );

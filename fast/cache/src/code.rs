@@ -1,7 +1,9 @@
 //! A compiled body as the cache holds it.
 
+use std::borrow::Cow;
+
 use abi::Symbol;
-use abi::body::{ColdBody, Location, MachineCode, OptimizedBody, OptimizedTables};
+use abi::body::{ColdBody, MachineCode};
 use abi::ids::IdKind;
 use abi::profile::ProfileLayout;
 use abi::question::{Answer, Question};
@@ -9,7 +11,7 @@ use optimizer::FieldAccesses;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Gathered;
-use crate::{Evidence, Witness, decode, encode};
+use crate::{Evidence, PackedTables, Witness, decode, encode};
 
 /// It holds no address, and nothing that the program has computed but the constants that were folded.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -19,25 +21,24 @@ pub struct CachedBody<'a> {
     code: &'a [u8],
     relocations: &'a [u8],
     tables: &'a [u8],
-    /// An optimized body's field uses, or the layout of a cold one's profile.
+    /// An optimized body's field uses and the objects in its tables, or the layout of a cold one's profile.
     extra: &'a [u8],
 }
 
 /// The classes, methods and objects that installing and running a body take.
-fn ids_in(code: &MachineCode, tables: &OptimizedTables) -> Vec<(IdKind, u32)> {
+fn ids_in(code: &MachineCode, tables: Option<&PackedTables>) -> Vec<(IdKind, u32)> {
     let in_code = code.relocations.iter().filter_map(|relocation| match relocation.symbol {
         Symbol::Class(class) | Symbol::Links(class) => Some((IdKind::Class, class.0)),
         Symbol::Method(method) | Symbol::CallSite(method, _) => Some((IdKind::Method, method.0)),
         Symbol::Object(object) => Some((IdKind::Object, object.0)),
         _ => None,
     });
-    let methods = tables.frames.iter().map(|frame| (IdKind::Method, frame.method.0));
-    let classes = tables.virtual_objects.iter().map(|object| (IdKind::Class, object.class.0));
-    let objects = tables.all_locations().filter_map(|location| match location {
-        Location::Object(object) => Some((IdKind::Object, object.0)),
-        _ => None,
+    let in_tables = tables.into_iter().flat_map(|tables| {
+        let methods = tables.frames.iter().map(|frame| (IdKind::Method, frame.method.0));
+        let classes = tables.virtual_objects.iter().map(|object| (IdKind::Class, object.class.0));
+        methods.chain(classes).chain(tables.objects.iter().map(|object| (IdKind::Object, object.0)))
     });
-    let mut ids: Vec<_> = in_code.chain(methods).chain(classes).chain(objects).collect();
+    let mut ids: Vec<_> = in_code.chain(in_tables).collect();
     ids.sort_unstable_by_key(|&(kind, id)| (kind as u8, id));
     ids.dedup();
     ids
@@ -46,13 +47,13 @@ fn ids_in(code: &MachineCode, tables: &OptimizedTables) -> Vec<(IdKind, u32)> {
 impl<'a> CachedBody<'a> {
     /// `witness` has the compilation's ids. `None` if another process could not find what the body names.
     pub fn encode(
-        body: &OptimizedBody,
+        (code, tables): (&MachineCode, &PackedTables),
         field_uses: &[FieldAccesses],
         transcript: &[(Question, Answer)],
         witness: &mut dyn Witness,
     ) -> Option<Vec<u8>> {
-        let evidence = Gathered::of(transcript, &ids_in(&body.code, &body.tables), witness)?;
-        Some(encode_parts(&evidence, &body.code, &body.tables, field_uses))
+        let evidence = Gathered::of(transcript, &ids_in(code, Some(tables)), witness)?;
+        Some(encode_parts(&evidence, code, &tables.bytes, &(field_uses, &tables.objects)))
     }
 
     pub fn encode_cold(
@@ -61,8 +62,8 @@ impl<'a> CachedBody<'a> {
         transcript: &[(Question, Answer)],
         witness: &mut dyn Witness,
     ) -> Option<Vec<u8>> {
-        let evidence = Gathered::of(transcript, &ids_in(&body.code, &OptimizedTables::default()), witness)?;
-        Some(encode_parts(&evidence, &body.code, &body.tables, layout))
+        let evidence = Gathered::of(transcript, &ids_in(&body.code, None), witness)?;
+        Some(encode_parts(&evidence, &body.code, &encode(&body.tables), layout))
     }
 
     /// It copies nothing.
@@ -74,12 +75,13 @@ impl<'a> CachedBody<'a> {
         Some(MachineCode { bytes: self.code.to_vec(), relocations: decode(self.relocations)? })
     }
 
-    pub fn body(&self) -> Option<OptimizedBody> {
-        Some(OptimizedBody { code: self.code()?, tables: decode(self.tables)? })
-    }
-
-    pub fn field_uses(&self) -> Option<Vec<FieldAccesses>> {
-        decode(self.extra)
+    /// `hold` makes the tables' bytes last.
+    pub fn body(
+        &self,
+        hold: impl FnOnce(&'a [u8]) -> Cow<'static, [u8]>,
+    ) -> Option<(MachineCode, PackedTables, Vec<FieldAccesses>)> {
+        let (field_uses, objects) = decode(self.extra)?;
+        Some((self.code()?, PackedTables::encoded(objects, hold(self.tables)), field_uses))
     }
 
     pub fn cold_body(&self) -> Option<(ColdBody, ProfileLayout)> {
@@ -87,12 +89,7 @@ impl<'a> CachedBody<'a> {
     }
 }
 
-fn encode_parts(
-    evidence: &Gathered,
-    code: &MachineCode,
-    tables: &impl Serialize,
-    extra: &(impl Serialize + ?Sized),
-) -> Vec<u8> {
-    let (relocations, tables, extra) = (&encode(&code.relocations), &encode(tables), &encode(extra));
+fn encode_parts(evidence: &Gathered, code: &MachineCode, tables: &[u8], extra: &impl Serialize) -> Vec<u8> {
+    let (relocations, extra) = (&encode(&code.relocations), &encode(extra));
     encode(&CachedBody { evidence: evidence.evidence(), code: &code.bytes, relocations, tables, extra })
 }

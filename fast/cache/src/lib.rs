@@ -12,6 +12,7 @@ pub mod inspect;
 mod merge;
 pub mod pack;
 mod store;
+mod tables;
 
 pub use code::CachedBody;
 pub use digest::{Digest, Key, Kind, decode, encode};
@@ -20,3 +21,4 @@ pub use folder::default_directory;
 pub use history::{ClassName, Histories, History, SavedProfile, Version};
 pub use identity::{this_build, this_file};
 pub use store::{Config, Loan, Store};
+pub use tables::PackedTables;

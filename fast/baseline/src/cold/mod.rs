@@ -267,6 +267,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
             }
             is_empty
         });
+        positions.shrink_to_fit();
         let tables = ColdTables {
             positions,
             handlers: by_index(handlers),

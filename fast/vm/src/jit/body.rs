@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-use abi::body::{ColdBody, ColdTables, Location, MachineCode, OptimizedBody, OptimizedTables};
+use abi::body::{ColdBody, ColdTables, MachineCode};
 use abi::profile::ProfileLayout;
 use abi::{ObjectId, Symbol};
+use cache::PackedTables;
 use control::Entry;
 use control::profile::Profile;
 use heap::Strength;
@@ -31,18 +32,14 @@ struct Roots {
 }
 
 impl Roots {
-    fn new(cx: &Scope, names: &Names, code: &MachineCode, locations: impl Iterator<Item = Location>) -> Self {
+    fn new(cx: &Scope, names: &Names, code: &MachineCode, in_frames: &[ObjectId]) -> Self {
         let root = |object| Global::new(Strength::Owned, object);
         let in_code = code.relocations.iter().filter_map(|relocation| match relocation.symbol {
             Symbol::Object(id) => Some(id),
             _ => None,
         });
-        let in_frames = locations.filter_map(|location| match location {
-            Location::Object(id) => Some(id),
-            _ => None,
-        });
         let mut objects = FxHashMap::default();
-        for id in in_code.chain(in_frames) {
+        for id in in_code.chain(in_frames.iter().copied()) {
             objects.entry(id).or_insert_with(|| root(Some(names.object(cx, id))));
         }
         Self { objects, mirrors: names.mortal_mirrors().map(|mirror| root(mirror.get(cx))).collect() }
@@ -131,7 +128,7 @@ impl ColdSlot {
 
 impl ColdCode {
     fn install(cx: &Scope, names: &Names, body: ColdBody, counters: Arc<Counters>) -> Option<Self> {
-        let roots = Roots::new(cx, names, &body.code, [].into_iter());
+        let roots = Roots::new(cx, names, &body.code, &[]);
         let linker = Linker { names, slots: roots.slots(), profile: Some(counters.address()) };
         let cold = Cold { method: names.methods[0], tables: body.tables, counters, _roots: roots };
         linker.install(&body.code, Content::Cold(cold)).map(Self)
@@ -160,7 +157,7 @@ impl Deref for ColdCode {
 pub struct Optimized {
     /// By `MethodId`.
     pub methods: Box<[MethodRef]>,
-    pub tables: OptimizedTables,
+    pub tables: PackedTables,
     pub(super) classes: Box<[ClassRef]>,
     pub(super) entry: Entry,
     pub(super) level: Level,
@@ -243,11 +240,12 @@ impl OptimizedCode {
     pub fn install(
         cx: &Scope,
         names: &Names,
-        OptimizedBody { code, tables }: OptimizedBody,
+        (code, mut tables): (MachineCode, PackedTables),
         (entry, level): (Entry, Level),
         profile: Option<Profile<Counters>>,
     ) -> Option<Arc<Self>> {
-        let roots = Roots::new(cx, names, &code, tables.all_locations());
+        tables.shrink();
+        let roots = Roots::new(cx, names, &code, &tables.objects);
         let linker = Linker {
             names,
             slots: roots.slots(),

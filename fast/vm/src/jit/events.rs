@@ -22,6 +22,7 @@ use super::Task;
 use super::body::Optimized;
 use super::compile::{Compilation, catching};
 use super::names::{Names, in_vm};
+use super::optimize::Product;
 use super::oracle::VmOracle;
 use crate::code::Body;
 use crate::frame::{Frame, FrameKind, Frames};
@@ -184,8 +185,9 @@ pub(super) fn sampled(cx: &Scope) {
     });
 }
 
-pub(super) fn reused(compilation: &Compilation, body: &OptimizedBody, names: &Names) {
-    note_code(compilation, names, || Origin::Cache(Box::new(body.clone())));
+pub(super) fn reused(compilation: &Compilation, product: &Product) {
+    let body = || OptimizedBody { code: product.code.clone(), tables: (*product.tables).clone() };
+    note_code(compilation, &product.names, || Origin::Cache(Box::new(body())));
 }
 
 fn recording(

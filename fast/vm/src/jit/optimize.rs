@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use abi::body::OptimizedBody;
+use abi::body::{MachineCode, OptimizedBody};
 use abi::profile::ProfileLayout;
 use abi::question::{Answer, Question, Session};
+use cache::PackedTables;
 use control::{Entry, Request};
 use optimizer::FieldAccesses;
 use policy::recompilation::{Cloning, Instrument, Instrumentation, Plan, Switch, SwitchReason};
@@ -26,7 +27,8 @@ use crate::{Scope, Thread, vm};
 
 /// Optimized code that is yet to be installed.
 pub(super) struct Product {
-    pub body: OptimizedBody,
+    pub code: MachineCode,
+    pub tables: PackedTables,
     pub profile: Option<ProfileLayout>,
     pub field_uses: Vec<FieldAccesses>,
     /// At least the assumptions.
@@ -118,8 +120,7 @@ impl Compilation {
         }
         let mut twin = None;
         if let Some(bursts) = instrumentation.filter(|found| found.mode == ProfilingMode::JitProfiling) {
-            self.plan =
-                self.decide(Cloning { plan: self.plan, code_size: product.body.code.bytes.len() as u32 });
+            self.plan = self.decide(Cloning { plan: self.plan, code_size: product.code.bytes.len() as u32 });
             twin =
                 self.plan.profile.then(|| self.run_optimizer(true)).transpose()?.map(|clone| (clone, bursts));
         }
@@ -169,7 +170,16 @@ impl Compilation {
         let sizes = inlined.iter().filter_map(|&id| names.method(id).code()).map(|code| code.bytes().len());
         jit.report.count(format_args!("calls inlined at {}", request.level), inlined.len());
         jit.report.count(format_args!("bytes inlined at {}", request.level), sizes.sum());
-        Ok(Product { body, profile, field_uses, transcript, names, key: None })
+        let OptimizedBody { code, tables } = body;
+        Ok(Product {
+            code,
+            tables: PackedTables::new(tables),
+            profile,
+            field_uses,
+            transcript,
+            names,
+            key: None,
+        })
     }
 
     fn compile_here(&self, request: &optimizer::Request) -> Result<Fresh, String> {
@@ -198,10 +208,10 @@ impl Compilation {
     fn link(
         &self,
         cx: &Scope,
-        Product { body, profile, transcript, ref names, .. }: Product,
+        Product { code, tables, profile, transcript, ref names, .. }: Product,
     ) -> Option<(Arc<OptimizedCode>, bool)> {
         let jit = &vm().jit;
-        jit.code_cache.claim(self.method, body.code.bytes.len())?;
+        jit.code_cache.claim(self.method, code.bytes.len())?;
         let profile = match profile {
             Some(layout) => {
                 Some(Compiled::of(self.method).profiles.create(Counters::new(layout)?, &jit.profiles))
@@ -209,7 +219,7 @@ impl Compilation {
             None => None,
         };
         profile.as_ref().inspect(|_| jit.start_profiler()).inspect(|profile| profile.set_active(true));
-        let code = OptimizedCode::install(cx, names, body, (self.entry, self.plan.level), profile)?;
+        let code = OptimizedCode::install(cx, names, (code, tables), (self.entry, self.plan.level), profile)?;
         let assumptions: Vec<_> =
             transcript.iter().filter_map(|asked| Assumption::of(cx, names, asked)).collect();
         if code.is_outdated(names.epoch)
@@ -226,7 +236,7 @@ impl Compilation {
         let (jit, state) = (&vm().jit, Compiled::of(self.method));
         jit.hot_fields.report(self.method, self.plan.level, &product.field_uses, &product.names);
         if self.is_from_cache {
-            events::reused(self, &product.body, &product.names);
+            events::reused(self, &product);
         }
         let key = product.key;
         let (code, uses_assumptions) = self.link(cx, product)?;

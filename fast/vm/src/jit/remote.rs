@@ -146,7 +146,7 @@ pub(super) fn instead_of_compiling(
     let shelf = remote.client.fetch(remote.shelf(method, entry)).inspect_err(note).ok()?;
     Level::ALL.into_iter().rev().filter(|&level| level >= least).find_map(|level| {
         let bytes = shelf.pack()?.get(key_of(level))?;
-        let product = cached::validate(method, CachedBody::decode(bytes)?);
+        let product = cached::validate(method, CachedBody::decode(bytes)?, |bytes| bytes.to_vec().into());
         let product = product.inspect_err(|reason| vm().jit.report.rejected(method, level, reason)).ok()?;
         vm().jit.report.count("requests answered from the server's cache", 1);
         Some((level, Product { key: cached::keep_encoded(bytes), ..product }))

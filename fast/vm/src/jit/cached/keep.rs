@@ -30,7 +30,12 @@ pub(in crate::jit) fn keep_body(product: Product, entry: Entry, level: Level) ->
     }
     let method = product.names.methods[0];
     let mut witness = VmOracle { names: product.names };
-    let encoded = CachedBody::encode(&product.body, &product.field_uses, &product.transcript, &mut witness);
+    let encoded = CachedBody::encode(
+        (&product.code, &product.tables),
+        &product.field_uses,
+        &product.transcript,
+        &mut witness,
+    );
     encoded.as_ref().inspect(|bytes| remote::share(method, entry, level, bytes));
     vm().jit
         .report

@@ -1,5 +1,7 @@
 //! Installing the bodies of earlier runs, as soon as this run has come far enough for them to be right.
 
+use std::borrow::Cow;
+
 use abi::ids::IdKind;
 use abi::question::{Answer, Constant, FieldFacts, Question};
 use abi::{BasicType, ClassId, MethodId, ObjectId};
@@ -106,17 +108,30 @@ impl std::fmt::Display for Rejection {
 }
 
 /// The body, ready to be installed, if this process gives the answers that it was compiled from.
-pub(in crate::jit) fn validate(method: MethodRef, cached: CachedBody<'_>) -> Result<Product, Box<Rejection>> {
+pub(in crate::jit) fn validate<'a>(
+    method: MethodRef,
+    cached: CachedBody<'a>,
+    hold: fn(&'a [u8]) -> Cow<'static, [u8]>,
+) -> Result<Product, Box<Rejection>> {
     let mut witness = Tracing { oracle: VmOracle::new(method), sources: Vec::new() };
-    let checked = cached.evidence.check(&mut witness).and_then(|proof| {
-        cached.body().zip(cached.field_uses()).map(|parts| (proof, parts)).ok_or(Mismatch::Malformed)
-    });
+    let checked = cached
+        .evidence
+        .check(&mut witness)
+        .and_then(|proof| cached.body(hold).map(|parts| (proof, parts)).ok_or(Mismatch::Malformed));
     let mut names = witness.oracle.names;
     match checked {
-        Ok((proof, (body, mut field_uses))) => {
+        Ok((proof, (code, tables, mut field_uses))) => {
             field_uses.retain(|field| proof.ids(IdKind::Class).contains(&Some(field.class.0)));
             in_vm(|_| names.renumber(|kind| proof.ids(kind)));
-            Ok(Product { body, profile: None, field_uses, transcript: proof.assumptions, names, key: None })
+            Ok(Product {
+                code,
+                tables,
+                profile: None,
+                field_uses,
+                transcript: proof.assumptions,
+                names,
+                key: None,
+            })
         }
         Err(mismatch) => {
             if let Mismatch::Differs(question) = &mismatch
@@ -149,7 +164,7 @@ fn look_at(method: MethodRef, version: Version, mut wait: Wait) -> Result<Produc
     if met < needs.len() {
         return Err(Status::Waiting(wait));
     }
-    validate(method, cached).map_err(|rejection| {
+    validate(method, cached, Cow::Borrowed).map_err(|rejection| {
         if !rejection.mismatch.may_pass() {
             reject(method, version.level, &rejection);
             return Status::Spent;
@@ -201,8 +216,8 @@ pub(in crate::jit) fn instead_of_compiling(
     let mut candidates = waiting(method, entry).into_iter().map(|(version, _)| version);
     candidates.find_map(|version| {
         let cached = load(version).filter(|_| version.level >= level && !version.is_lost)?;
-        let product =
-            validate(method, cached).inspect_err(|rejection| reject(method, version.level, rejection));
+        let product = validate(method, cached, Cow::Borrowed)
+            .inspect_err(|rejection| reject(method, version.level, rejection));
         Some(accept(version, product.ok()?))
     })
 }
