@@ -1,5 +1,7 @@
 //! Method handles as C functions, for `java.lang.foreign.Linker`.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, OnceLock};
 
 use abi::call::EntryCall;
@@ -9,7 +11,11 @@ use rustc_hash::FxHashMap;
 
 use crate::code::Body;
 use crate::handle::address_of;
-use crate::{Global, Local, MethodRef, Scope, Thread, Vm, resolve, vm};
+use crate::{Global, KnownMethod, Local, MethodRef, Scope, Thread, Vm, resolve, vm};
+
+/// Gives a handle code of its own, in which it is a constant. That takes a class, so it waits for so many calls.
+static CUSTOMIZE: KnownMethod = KnownMethod::new("java/lang/invoke/MethodHandle", "customize", "()V");
+const CALLS_BEFORE_CUSTOMIZING: u32 = 1000;
 
 #[repr(C)]
 struct Upcall {
@@ -17,6 +23,8 @@ struct Upcall {
     adapter: usize,
     handle: Global,
     invoker: MethodRef,
+    /// Until the handle is customized.
+    calls_left: AtomicU32,
     entry: OnceLock<Box<Body>>,
 }
 
@@ -41,7 +49,8 @@ pub fn upcall(cx: &Scope, handle: Local<'_>, signature: Signature) -> crate::Res
             upcalls.adapters.insert(signature.clone(), stubs.install(&code, "upcall adapter")?);
         }
         let adapter = upcalls.adapters[&signature].address_at(0);
-        let upcall = Box::new(Upcall { adapter, handle, invoker, entry: OnceLock::new() });
+        let calls_left = AtomicU32::new(CALLS_BEFORE_CUSTOMIZING);
+        let upcall = Box::new(Upcall { adapter, handle, invoker, calls_left, entry: OnceLock::new() });
         let code = baseline::upcall_entry(stubs.target, (&raw const *upcall).expose_provenance());
         let entry = stubs.install(&code, "upcall")?;
         let address = upcall.entry.get_or_init(|| entry).address_at(0);
@@ -56,13 +65,24 @@ pub fn free_upcall(address: usize) -> bool {
     UPCALLS.lock().by_entry.remove(&address).is_some()
 }
 
+/// Without the memory or the stack for it, the handle stays as it is.
+#[cold]
+fn customize(cx: &Scope, handle: Option<Local<'_>>) {
+    _ = CUSTOMIZE.call(cx, &[handle.into()]).map_err(|thrown| cx.catch(thrown));
+}
+
 unsafe extern "C" fn run(upcall: *const Upcall, call: &mut EntryCall) {
     let body = |cx: &Scope| {
         // SAFETY: C calls no function that has been freed. The record is not used once Java code runs.
-        let Upcall { handle, invoker, .. } = unsafe { &*upcall };
-        (call.method, call.general[0]) = (invoker.address().into(), address_of(handle.get(cx)) as u64);
+        let Upcall { handle, invoker, calls_left, .. } = unsafe { &*upcall };
+        let handle = handle.get(cx);
+        call.method = invoker.address().into();
         // The caller may have one from JNI, which is not this call's.
         let earlier = cx.check_exception().err().map(|thrown| cx.catch(thrown));
+        if calls_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)) == Ok(1) {
+            customize(cx, handle);
+        }
+        call.general[0] = address_of(handle) as u64;
         // SAFETY: the adapter has passed the other arguments as the invoker's shape wants them.
         unsafe { vm().stubs.enter_java(cx.header(), call) };
         if let Err(thrown) = cx.check_exception() {
