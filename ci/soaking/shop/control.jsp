@@ -10,6 +10,10 @@
     for (int i = 0; i < 2 && request.getParameter("collect") != null; i++) {
         System.gc();
         Thread.sleep(200);
+        // Only a new logger makes the library forget some of the dead ones, of which each deployment leaves dozens.
+        for (int j = 0; j < 100; j++) {
+            java.util.logging.Logger.getAnonymousLogger();
+        }
     }
     MemoryMXBean memory = ManagementFactory.getMemoryMXBean();
     long heap = memory.getHeapMemoryUsage().getUsed(), other = memory.getNonHeapMemoryUsage().getUsed();
