@@ -42,6 +42,39 @@ fn a_leaf_has_no_frame_and_folds_its_addresses() {
 }
 
 #[test]
+fn a_load_is_folded_across_a_reachability_fence() {
+    let body = compile(
+        "call (Reference Int) Int
+        b0:
+          v0 Reference = Parameter 0
+          v1 Int = Parameter 1
+          v2 Int = Load I32 Field c0 12 (v0)
+          KeepAlive (v0)
+          v3 Int = Xor (v1 v2)
+          Return (v3)",
+    );
+    // xor esi, [rdi+12]
+    assert_eq!(occurrences(&body, &[0x33, 0x77, 12]), 1, "{:x?}", body.code.bytes);
+}
+
+#[test]
+fn only_an_int_that_may_be_negative_has_its_sign_extended() {
+    for (int, extensions) in [("Ushr (v0 31)", 0), ("And (v0 7)", 0), ("Ushr (v0 32)", 1), ("And (v0 -2)", 1)]
+    {
+        let body = compile(&format!(
+            "call (Int) Long
+            b0:
+              v0 Int = Parameter 0
+              v1 Int = {int}
+              v2 Long = Convert (v1)
+              Return (v2)"
+        ));
+        // movsxd
+        assert_eq!(occurrences(&body, &[0x48, 0x63]), extensions, "{int}");
+    }
+}
+
+#[test]
 fn a_range_check_is_the_null_check_too() {
     let body = compile(
         "call (Reference Int)

@@ -14,7 +14,11 @@ impl<M: Isa> Lowering<'_, M> {
         match (op, from, to) {
             (Unary::ToByte, ..) => return self.extend_node(Size::I8, ty, input),
             (Unary::ToShort, ..) => return self.extend_node(Size::I16, ty, input),
-            (Unary::Convert, Kind::Int, Kind::Long) => return self.extend_node(Size::I32, ty, input),
+            (Unary::Convert, Kind::Int, Kind::Long) => {
+                // Extending with zeros is a move, which processors often do for free.
+                let size = if self.has_sign_cleared(input) { Size::U32 } else { Size::I32 };
+                return self.extend_node(size, ty, input);
+            }
             (Unary::Convert, Kind::Long, Kind::Int) => return self.extend_node(Size::U32, ty, input),
             _ => {}
         }
@@ -31,6 +35,15 @@ impl<M: Isa> Lowering<'_, M> {
             _ => e.masm.unary_operation(op, src_width, e.any(dst), e.any(src)),
         });
         dst.value
+    }
+
+    fn has_sign_cleared(&self, int: ir::Value) -> bool {
+        let constant = || self.graph.integer(self.graph.inputs(int)[1]);
+        match self.graph[int].op {
+            Op::Binary(Binary::Ushr) => constant().is_some_and(|distance| distance % 32 != 0),
+            Op::Binary(Binary::And) => constant().is_some_and(|mask| mask >= 0),
+            _ => false,
+        }
     }
 
     /// Extends the low part of a node's value, in its load if that is deferred.

@@ -111,7 +111,8 @@ fn defer<M: Isa>(graph: &Graph, cfg: &Cfg, usages: &mut Table<Value, Usage>) {
             }
             usages[value].start = start;
             let op = graph[value].op;
-            if op.effects().contains(Effects::REQUIRED) && !matches!(op, Op::Guard(..)) {
+            // An object can only die at a safepoint, and a guard's is never followed by the deferred node.
+            if op.effects().contains(Effects::REQUIRED) && !matches!(op, Op::Guard(..) | Op::KeepAlive) {
                 barrier = position;
             }
         }
