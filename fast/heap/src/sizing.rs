@@ -262,10 +262,17 @@ mod tests {
             [0, 8 * MIB].map(|lasting| settle(&mut Sizing::new(0, 9000 * MIB), 50, &report(lasting), 10));
         assert!(dying > 2 * lasting, "{dying} against {lasting}");
 
-        let mut sizing = Sizing::new(0, 9000 * MIB);
-        settle(&mut sizing, 1, &report(8 * MIB), 10);
-        sizing.after_full(0);
-        assert_eq!(settle(&mut sizing, 50, &report(8 * MIB), 10), dying, "they died after promotion");
+        // Where eden comes to rest depends on its past, so both start alike.
+        let [as_survivors, once_promoted] = [false, true].map(|is_promoted| {
+            let mut sizing = Sizing::new(0, 9000 * MIB);
+            settle(&mut sizing, 1, &report(8 * MIB), 10);
+            if is_promoted {
+                sizing.after_full(0);
+            }
+            settle(&mut sizing, 50, &report(if is_promoted { 8 * MIB } else { 0 }), 10)
+        });
+        assert_eq!(once_promoted, as_survivors);
+        assert!(once_promoted > 2 * lasting, "{once_promoted} against {lasting}");
     }
 
     #[test]

@@ -126,6 +126,8 @@ fn fewest<'a>(
         suspects.truncate(count);
         needed.extend(suspects.pop());
         if is_wrong(format!("methods: only the {} found", needed.len()), &needed)? {
+            // The order in which they were compiled varies from run to run.
+            needed.sort();
             return Ok(needed);
         }
     }
