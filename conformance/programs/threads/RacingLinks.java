@@ -4,6 +4,7 @@ import static support.Forge.*;
 
 import java.lang.invoke.*;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.*;
 import java.util.concurrent.atomic.AtomicInteger;
 import jdk.internal.org.objectweb.asm.*;
@@ -23,7 +24,7 @@ public class RacingLinks implements Opcodes {
         return new ConstantCallSite(MethodHandles.constant(Object.class, number));
     }
 
-    static void race(int failures) throws Exception {
+    static String race(int failures) throws Exception {
         Handle bootstrap = new Handle(H_INVOKESTATIC, "RacingLinks", "bootstrap",
             MethodType.methodType(CallSite.class, MethodHandles.Lookup.class, String.class, MethodType.class, int.class).toMethodDescriptorString(), false);
         Value site = new Forge().function("()Ljava/lang/Object;", m -> {
@@ -35,10 +36,15 @@ public class RacingLinks implements Opcodes {
         links.set(0);
         inParallel(THREADS, call);
         inParallel(1, call);
-        print(failures + " fail", outcomes.size(), links);
+        return outcomes.size() + " outcomes of " + links + " links";
     }
 
     public static void main(String[] args) throws Exception {
-        for (int failures : new int[] {0, 0, 2, 2, THREADS}) race(failures);
+        for (int failures : new int[] {0, 2, THREADS}) {
+            // A success and a failure must end within a microsecond of each other, which is rare.
+            Set<String> results = new TreeSet<>();
+            for (int round = 0; round < (failures == 2 ? 1000 : 2); round++) results.add(race(failures));
+            print(failures + " fail", results);
+        }
     }
 }

@@ -5,7 +5,8 @@ use classfile::bytecode::{Instruction, InvokeKind};
 use classfile::{AccessFlags, Constant, Signature};
 
 use super::access::access_word;
-use super::{Resolver, Subject};
+use super::instruction::Site;
+use super::{Entry, Resolver, Subject};
 use crate::method::describe;
 use crate::{Adapter, Class, ClassRef, Local, Method, MethodRef, Result, error, vm};
 
@@ -160,7 +161,10 @@ impl<'s> Resolver<'s> {
         let from = method.edition();
         let (kind, index) = match method.instruction(bytecode_index).0 {
             Instruction::Invoke(kind, index) => (kind, index),
-            Instruction::InvokeDynamic(index) => return self.call_site(method, bytecode_index, index),
+            Instruction::InvokeDynamic(index) => {
+                let link = self.call_site(method, bytecode_index, index)?;
+                return Ok(self.linked_adapter(link as u32).expect("the call site is linked"));
+            }
             other => panic!("{other:?} calls no method"),
         };
         let (member, names_interface) = match from.image().constant(index) {
@@ -191,20 +195,19 @@ impl<'s> Resolver<'s> {
         self.method(Some(method.class()), kind, named, member.name, member.descriptor)
     }
 
-    fn call_site(self, method: MethodRef, bytecode_index: u32, index: u16) -> Result<Target<'s>> {
-        let linked = || {
-            self.linked_adapter(method.call_site(bytecode_index)?.load(std::sync::atomic::Ordering::Acquire))
-        };
-        if let Some(target) = linked() {
-            return Ok(target);
+    /// The address of the [`CallLink`] of an `invokedynamic`.
+    pub(super) fn call_site(self, method: MethodRef, bytecode_index: u32, index: u16) -> Result<u64> {
+        let cell = method.call_site(bytecode_index).ok_or_else(|| self.exhausted())?;
+        if let Some(link) = cell.get() {
+            return Ok(link);
         }
         self.require_loading()?;
-        let bootstrap = || match vm().host.link_call_site(self.cx, method.edition(), index) {
-            Ok(adapter) => Ok(Target::adapted(adapter)),
-            // A failure does not count if another thread has succeeded meanwhile.
-            Err(thrown) => linked().ok_or(thrown).inspect(|_| _ = self.cx.catch(thrown)),
+        let bootstrap = || {
+            let adapter = vm().host.link_call_site(self.cx, method.edition(), index)?;
+            Site::new(self, method, bytecode_index).call_link(Target::adapted(adapter))
         };
-        self.remembering(method.edition(), Subject::CallSite(method.index(), bytecode_index), bootstrap)
+        let subject = Subject::CallSite(method.index(), bytecode_index);
+        self.settle(method.edition(), subject, cell, bootstrap, |_, link| Some(link.into()))
     }
 
     /// The target in the direct [`CallLink`] at `address`, unless that is 0.

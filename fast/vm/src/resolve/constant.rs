@@ -1,10 +1,8 @@
 //! Loadable constants.
 
-use std::sync::atomic::Ordering;
-
 use classfile::{Constant, descriptor};
 
-use super::{Resolver, Subject};
+use super::{Entry, Resolver, Subject};
 use crate::class::LowArena;
 use crate::error::Exhausted;
 use crate::{EditionRef, Result, Value, error, vm};
@@ -40,29 +38,27 @@ impl<'s> Resolver<'s> {
     /// The address of the cell with the constant's value.
     pub(super) fn constant_cell(self, from: EditionRef, index: u16) -> Result<u32> {
         let entry = &from.links[usize::from(index)];
-        let resolved = || Some(entry.load(Ordering::Acquire) as u32).filter(|&cell| cell != 0);
-        if let Some(cell) = resolved() {
-            return Ok(cell);
+        if let Some(cell) = entry.get() {
+            return Ok(cell as u32);
         }
-        let value = match from.image().constant(index) {
+        let is_computed = match from.image().constant(index) {
             Constant::Class { .. } => return Ok(self.class_at(from, index)?.header().mirror),
-            Constant::MethodType { .. } | Constant::MethodHandle { .. } | Constant::Dynamic(_) => {
-                self.require_loading()?;
-                self.remembering(from, Subject::Constant(index), || self.computed(from, index))?
-            }
-            _ => self.literal(from, index)?,
+            Constant::MethodType { .. } | Constant::MethodHandle { .. } | Constant::Dynamic(_) => true,
+            _ => false,
         };
-        let mut linkage = from.linkage.lock();
-        let cell = resolved().or_else(|| match value {
-            Value::Reference(object) => Some(linkage.hold(object)),
-            primitive => from.class().arena().put(primitive.bits()).map(LowArena::address_of),
-        });
-        cell.inspect(|&cell| entry.store(cell.into(), Ordering::Release));
-        drop(linkage);
-        cell.ok_or_else(|| self.exhausted())
+        let resolve = || if is_computed { self.computed(from, index) } else { self.literal(from, index) };
+        let cell =
+            self.settle(from, Subject::Constant(index), entry, resolve, |linkage, value| match value {
+                Value::Reference(object) => Some(linkage.hold(object).into()),
+                primitive => {
+                    from.class().arena().put(primitive.bits()).map(|cell| LowArena::address_of(cell).into())
+                }
+            });
+        cell.map(|cell| cell as u32)
     }
 
     fn computed(self, from: EditionRef, index: u16) -> Result<Value<'s>> {
+        self.require_loading()?;
         self.cx.check_stack()?;
         let object = vm().host.link_constant(self.cx, from, index)?;
         let Constant::Dynamic(dynamic) = from.image().constant(index) else {

@@ -11,7 +11,7 @@ use crate::{Class, ClassRef, Field, MethodRef, Result, Scope, error, vm};
 
 /// One instruction that is being linked.
 #[derive(Clone, Copy)]
-struct Site<'s> {
+pub(super) struct Site<'s> {
     resolver: Resolver<'s>,
     method: MethodRef,
     bytecode_index: u32,
@@ -20,15 +20,14 @@ struct Site<'s> {
 
 pub(crate) fn link_instruction(cx: &Scope, method: MethodRef, bytecode_index: u32) -> Result<u64> {
     let (resolver, from) = (Resolver::loading(cx), method.edition());
-    let opcode = method.code().expect("the method has code").bytes()[bytecode_index as usize];
-    let site = Site { resolver, method, bytecode_index, opcode };
+    let site = Site::new(resolver, method, bytecode_index);
     let class = match method.instruction(bytecode_index).0 {
         Instruction::GetField(index) | Instruction::PutField(index) => return site.instance_field(index),
         Instruction::GetStatic(index) => return site.static_field(index, field::GET_STATIC),
         Instruction::PutStatic(index) => return site.static_field(index, field::PUT_STATIC),
         Instruction::Invoke(InvokeKind::Static, index) => return site.static_call(index),
         Instruction::Invoke(kind, index) => return site.instance_call(index, kind),
-        Instruction::InvokeDynamic(_) => return site.call_site(),
+        Instruction::InvokeDynamic(index) => return resolver.call_site(method, bytecode_index, index),
         Instruction::Ldc(index) => return resolver.constant_cell(from, index).map(u64::from),
         Instruction::New(index) => {
             let class = resolver.class_at(from, index)?;
@@ -59,7 +58,12 @@ fn field_entry(field: Field, permissions: u32) -> u64 {
         )
 }
 
-impl Site<'_> {
+impl<'s> Site<'s> {
+    pub(super) fn new(resolver: Resolver<'s>, method: MethodRef, bytecode_index: u32) -> Self {
+        let opcode = method.code().expect("the method has code").bytes()[bytecode_index as usize];
+        Self { resolver, method, bytecode_index, opcode }
+    }
+
     fn entry(self, index: u16) -> &'static abi::link::LinkEntry {
         &self.method.edition().links[usize::from(index)]
     }
@@ -125,16 +129,7 @@ impl Site<'_> {
         Ok(link.into())
     }
 
-    fn call_site(self) -> Result<u64> {
-        let cell = self.method.call_site(self.bytecode_index).ok_or_else(|| self.resolver.exhausted())?;
-        if cell.load(Ordering::Acquire) == 0 {
-            let link = self.call_link(self.resolver.call_at(self.method, self.bytecode_index)?)?;
-            cell.compare_exchange(0, link, Ordering::AcqRel, Ordering::Acquire).ok();
-        }
-        Ok(cell.load(Ordering::Acquire).into())
-    }
-
-    fn call_link(self, target: Target<'_>) -> Result<u32> {
+    pub(super) fn call_link(self, target: Target<'_>) -> Result<u32> {
         let (from, callee) = (self.method.class(), target.method);
         let shape = callee.shape();
         let mut linkage = self.method.edition().linkage.lock();

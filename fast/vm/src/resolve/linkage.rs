@@ -1,6 +1,7 @@
 //! What a class has resolved, beyond the entries that generated code reads.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use heap::Strength;
 use rustc_hash::FxHashMap;
@@ -14,6 +15,32 @@ pub(super) enum Subject {
     Constant(u16),
     /// A method's index, and a bytecode index in it.
     CallSite(u16, u32),
+}
+
+/// Where generated code finds what a [`Subject`] has been resolved to. It is 0 until then.
+pub(super) trait Entry {
+    fn get(&self) -> Option<u64>;
+    fn set(&self, word: u64);
+}
+
+impl Entry for AtomicU64 {
+    fn get(&self) -> Option<u64> {
+        Some(self.load(Ordering::Acquire)).filter(|&word| word != 0)
+    }
+
+    fn set(&self, word: u64) {
+        self.store(word, Ordering::Release);
+    }
+}
+
+impl Entry for AtomicU32 {
+    fn get(&self) -> Option<u64> {
+        Some(self.load(Ordering::Acquire).into()).filter(|&word| word != 0)
+    }
+
+    fn set(&self, word: u64) {
+        self.store(word as u32, Ordering::Release);
+    }
 }
 
 #[derive(Default)]

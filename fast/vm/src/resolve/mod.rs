@@ -8,18 +8,18 @@ mod instruction;
 mod linkage;
 mod polymorphic;
 
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
 
 pub use access::Viewpoint;
 pub use call::Target;
 pub(crate) use instruction::link_instruction;
 pub(crate) use linkage::Linkage;
-use linkage::Subject;
+use linkage::{Entry, Subject};
 pub use polymorphic::handle_layout;
 pub(crate) use polymorphic::{basic_invoker, handle_method};
 
 use crate::error::{self, Remembered};
-use crate::{Class, ClassRef, EditionRef, Result, Scope, Thrown, vm};
+use crate::{Class, ClassRef, EditionRef, Local, Result, Scope, Thrown, vm};
 
 /// Resolves either for the program, or for a compiler that only wants to know.
 #[derive(Clone, Copy)]
@@ -51,28 +51,46 @@ impl<'s> Resolver<'s> {
         if self.may_load { self.cx.throw(class, message()) } else { Thrown(()) }
     }
 
-    /// Runs `resolve`, unless that has failed before with a linkage error, whose like it then throws.
-    /// A success counts only if no other thread has failed meanwhile.
-    fn remembering<T>(
+    /// Gives all threads one outcome for `subject`: the word in `entry`, or the like of a linkage error. Of those that
+    /// `resolve` it at once, the first to finish decides, and if it has succeeded, `word_for` makes its word.
+    fn settle<T>(
         self,
         from: EditionRef,
         subject: Subject,
+        entry: &impl Entry,
         resolve: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        let earlier_failure = || from.linkage.lock().failure(subject);
-        let check = || match earlier_failure() {
-            Some(failure) => self.require_loading().and_then(|()| Err(self.cx.raise(|cx| failure.make(cx)))),
-            None => Ok(()),
+        word_for: impl FnOnce(&mut Linkage, T) -> Option<u64>,
+    ) -> Result<u64> {
+        let repeat = |failure: Arc<Remembered>| {
+            self.require_loading().and_then(|()| Err(self.cx.raise(|cx| failure.make(cx))))
         };
-        check()?;
-        let resolved = resolve().inspect_err(|_| {
-            let error = self
-                .cx
-                .peek_exception()
-                .filter(|error| self.may_load && error::LINKAGE_ERROR.is_supertype_of(error.class()));
-            error.inspect(|&error| from.linkage.lock().remember(subject, Remembered::of(self.cx, error)));
-        })?;
-        check().map(|()| resolved)
+        let earlier_failure = from.linkage.lock().failure(subject);
+        if let Some(failure) = earlier_failure {
+            return repeat(failure);
+        }
+        let outcome = resolve();
+        let mut linkage = from.linkage.lock();
+        let resolved = match outcome {
+            Ok(resolved) => resolved,
+            Err(thrown) => {
+                let is_lasting = |error: &Local<'_>| error::LINKAGE_ERROR.is_supertype_of(error.class());
+                let error = self.cx.peek_exception().filter(|error| self.may_load && is_lasting(error));
+                let error = error.ok_or(thrown)?;
+                let Some(word) = entry.get() else {
+                    linkage.remember(subject, Remembered::of(self.cx, error));
+                    return Err(thrown);
+                };
+                self.cx.catch(thrown);
+                return Ok(word);
+            }
+        };
+        if let Some(failure) = linkage.failure(subject) {
+            drop(linkage);
+            return repeat(failure);
+        }
+        let word = entry.get().or_else(|| word_for(&mut linkage, resolved).inspect(|&word| entry.set(word)));
+        drop(linkage);
+        word.ok_or_else(|| self.exhausted())
     }
 
     /// The class at a constant-pool index of `from`.
@@ -81,16 +99,18 @@ impl<'s> Resolver<'s> {
     /// If that is no class constant.
     pub fn class_at(self, from: EditionRef, index: u16) -> Result<ClassRef> {
         let entry = &from.links[usize::from(index)];
-        let word = (entry.load(Ordering::Acquire) >> 32) as u32;
-        if word != 0 {
-            // SAFETY: the class is `from` itself, or is held by `from`'s loader.
-            return Ok(unsafe { Class::from_word(word) });
-        }
-        let name = from.image().class_name(index).expect("a class constant");
-        let class =
-            self.remembering(from, Subject::Constant(index), || self.class_named(from.class(), name))?;
-        entry.store(u64::from(class.word()) << 32 | u64::from(class.header().mirror), Ordering::Release);
-        Ok(class)
+        let words = match entry.get() {
+            Some(words) => words,
+            None => {
+                let name = from.image().class_name(index).expect("a class constant");
+                let resolve = || self.class_named(from.class(), name);
+                self.settle(from, Subject::Constant(index), entry, resolve, |_, class| {
+                    Some(u64::from(class.word()) << 32 | u64::from(class.header().mirror))
+                })?
+            }
+        };
+        // SAFETY: the class is `from` itself, or is held by `from`'s loader.
+        Ok(unsafe { Class::from_word((words >> 32) as u32) })
     }
 
     /// Loads a class that `from` names, and checks that it may use it.
