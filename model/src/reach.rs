@@ -79,7 +79,7 @@ pub const CASES: &[(&str, &[(&str, &str)])] = &[
             ("MutableCallSite", "I20, I21"),
             ("NoProfile", "I23, I48"),
             ("ExceptionDirected", "I23, I24"),
-            ("ProfiledClasses", "I25 to I29, I31, I44, I45"),
+            ("ProfiledClasses", "I25 to I29, I31, I44, I45, I49"),
             ("ProfiledMethod", "I30, I31, I45"),
             ("Megamorphic", "I25, I26, I30"),
         ],

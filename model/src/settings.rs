@@ -87,6 +87,7 @@ pub struct Inlining {
     pub catch_threshold: u64,
     pub prefer_profiles: bool,
     pub narrow_profiles: bool,
+    pub cover_receivers: bool,
     #[serde(rename = "disableOSRCallSiteRemat")]
     pub disable_osr_call_site_remat: bool,
     pub scaled_sizes: bool,

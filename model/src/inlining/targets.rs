@@ -342,8 +342,11 @@ fn profiled(settings: &Settings, site: &Site) -> Outcome {
         return nothing(Reason::Megamorphic);
     }
     let (targets, counts): (Vec<Target>, Vec<u64>) = found.into_iter().unzip();
-    let covers_all = counts.iter().sum::<u64>() >= profile.total && profile.total >= s.conclusive_calls;
-    Outcome { targets, miss: miss(s, site, covers_all), reason }
+    Outcome { targets, miss: miss(s, site, knows_all(s, profile, counts.iter().sum())), reason }
+}
+
+fn knows_all(s: &Inlining, profile: &Profile, calls: u64) -> bool {
+    calls >= profile.total && profile.total >= s.conclusive_calls
 }
 
 /// **I26** A class *fails* if it is no subtype of the site class. Every class fails if the site class is
@@ -353,6 +356,15 @@ fn fails(site: &Site, receiver: &Receiver) -> bool {
         None => true,
         Some(class) => !receiver.is_subtype || (class.is_interface && site.kind == Kind::Virtual),
     }
+}
+
+/// **I49** Under `coverReceivers`, no class is too rare where targets for all of them would replace the call by
+/// deoptimization (I45). However seldom it is made, a call keeps the loads around it from leaving a loop.
+fn can_be_covered(s: &Inlining, site: &Site, profile: &Profile) -> bool {
+    let counted: u64 = profile.rows.iter().map(|row| row.count).sum();
+    s.cover_receivers
+        && profile.rows.len() <= s.max_targets
+        && miss(s, site, knows_all(s, profile, counted)) == Miss::Deoptimize
 }
 
 /// **I25** Classes are visited by falling count, and (**I29**) equal counts in the profile's order. A class passes
@@ -366,7 +378,13 @@ fn fails(site: &Site, receiver: &Receiver) -> bool {
 /// **I44** There are at most `maxTargets`, and one under `disableMultiTargetInlining`.
 fn by_class(settings: &Settings, site: &Site, profile: &Profile) -> Vec<(Target, u64)> {
     let s = &settings.inlining;
-    let usual = if s.disable_multi_target_inlining { s.min_single_share } else { s.min_receiver_share };
+    let usual = if s.disable_multi_target_inlining {
+        s.min_single_share
+    } else if can_be_covered(s, site, profile) {
+        0.0
+    } else {
+        s.min_receiver_share
+    };
     let minimum = s.min_profiled_call_frequency.unwrap_or(usual);
     let mut rows: Vec<&Receiver> = profile.rows.iter().collect();
     rows.sort_by_key(|row| u64::MAX - row.count);

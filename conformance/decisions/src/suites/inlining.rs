@@ -99,6 +99,7 @@ pub fn targets(round: Round) -> Result<Tally, String> {
         "disableEDO=false",
         "preferProfiles=false",
         "narrowProfiles=false",
+        "coverReceivers=false",
     ];
     round.replaying(OPTIONS, site(), |policy, site| drop(policy.decide("case", &site)))
 }

@@ -119,7 +119,7 @@ fn i45_only_a_fully_covered_site_deoptimizes() {
         agreed(options, &Site { may_deoptimize, ..site(SiteKind::Virtual, counts) }).miss
     };
     assert_eq!(miss("", &[('A', 60), ('C', 40)], true), Miss::Deoptimize);
-    assert_eq!(miss("", &[('A', 99), ('C', 1)], true), Miss::Call);
+    assert_eq!(miss("coverReceivers=false", &[('A', 99), ('C', 1)], true), Miss::Call);
     assert_eq!(miss("", &[('A', 100)], false), Miss::Call);
     assert_eq!(miss("preset=openj9", &[('A', 100)], true), Miss::Call);
 }
@@ -251,6 +251,20 @@ fn i48_other_callers_classes_leave_the_profile() {
     assert_eq!(outcome(""), (1.0, Miss::Deoptimize));
     assert_eq!(outcome("conclusiveCalls=17"), (1.0, Miss::Call));
     assert_eq!(outcome("narrowProfiles=false"), (0.16, Miss::Call));
+}
+
+#[test]
+fn i49_a_rare_class_is_a_target_where_that_leaves_no_call() {
+    let outcome = |options, may_deoptimize| {
+        let site = Site { may_deoptimize, ..site(SiteKind::Virtual, &[('A', 99), ('B', 1)]) };
+        let found = agreed(options, &site);
+        (found.targets.len(), found.miss)
+    };
+    assert_eq!(outcome("", true), (2, Miss::Deoptimize));
+    assert_eq!(outcome("", false), (1, Miss::Call));
+    for options in ["coverReceivers=false", "maxTargets=1", "conclusiveCalls=101"] {
+        assert_eq!(outcome(options, true), (1, Miss::Call), "{options}");
+    }
 }
 
 /// `x` is in a local. `y` was, until that was overwritten with `z`, and is pushed twice. `f` is from a field.

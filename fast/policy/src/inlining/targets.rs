@@ -1,4 +1,4 @@
-//! The targets of a call site and their guards: I1 to I31, I44, I45, I47 and I48.
+//! The targets of a call site and their guards: I1 to I31, I44, I45 and I47 to I49.
 //!
 //! `C` and `M` are the caller's ids of classes and methods.
 
@@ -355,9 +355,21 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
                 None => return Targets::none(Reason::Megamorphic),
             },
         };
+        Targets { targets, miss: self.profiled_miss(profile, covered, options), reason }
+    }
+
+    /// I45: the miss of a site whose targets account for `covered` calls.
+    fn profiled_miss(&self, profile: &ReceiverProfile<C, M>, covered: u64, options: &Inlining) -> Miss {
         let covers_all = covered >= profile.total.into() && profile.total >= options.conclusive_calls;
-        let miss = if covers_all { self.miss(options) } else { Miss::Call };
-        Targets { targets, miss, reason }
+        if covers_all { self.miss(options) } else { Miss::Call }
+    }
+
+    /// I49: whether a target for each class would leave no call.
+    fn can_cover(&self, profile: &ReceiverProfile<C, M>, options: &Inlining) -> bool {
+        let counted = profile.rows.iter().map(|row| u64::from(row.count)).sum();
+        options.cover_receivers
+            && profile.rows.len() <= options.max_targets as usize
+            && self.profiled_miss(profile, counted, options) == Miss::Deoptimize
     }
 
     /// I26: whether receivers can be judged against the site class at all.
@@ -378,7 +390,7 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
         if is_wanted && is_possible { Guard::MethodTest } else { Guard::ClassTest(row.class) }
     }
 
-    /// I25 to I29, I44. Also returns how many calls the targets account for.
+    /// I25 to I29, I44, I49. Also returns how many calls the targets account for.
     fn profiled_classes(
         &self,
         profile: &ReceiverProfile<C, M>,
@@ -387,6 +399,8 @@ impl<C: Copy, M: Copy + Eq> Site<C, M> {
     ) -> (Vec<Target<C, M>>, u64) {
         let (default_minimum, most) = if options.disable_multi_target_inlining {
             (options.min_single_share, options.max_targets.min(1))
+        } else if self.can_cover(profile, options) {
+            (0.0, options.max_targets)
         } else {
             (options.min_receiver_share, options.max_targets)
         };

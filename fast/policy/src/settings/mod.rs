@@ -248,6 +248,8 @@ group! {
         prefer_profiles: bool = true => false,
         /// I48: leaves the classes that the receiver cannot have out of a profile.
         narrow_profiles: bool = true => false,
+        /// I49: takes even the rarest classes, where that leaves a site without a call.
+        cover_receivers: bool = true => false,
         /// I41: no pending push is mapped to a variable.
         #[serde(rename = "disableOSRCallSiteRemat")]
         disable_osr_call_site_remat: bool = false,

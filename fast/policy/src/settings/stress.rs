@@ -48,6 +48,7 @@ impl Settings {
             inlining.disable_edo in [false, true];
             inlining.prefer_profiles in [false, true];
             inlining.narrow_profiles in [false, true, true];
+            inlining.cover_receivers in [false, true, true];
             inlining.min_receiver_share in [0.01, 0.1, 0.5];
             inlining.scaled_sizes in [false, false, true];
             inlining.trivial_size in [0, 12, 40];
