@@ -8,6 +8,7 @@ use std::time::Instant;
 use cache::History;
 use classfile::{Code, bytecode};
 use control::{Career, Entry, Request};
+use heap::Strength;
 use policy::Level;
 use policy::recompilation::{Freedom, HeadStart, NewBody, Plan};
 
@@ -23,9 +24,11 @@ pub(super) const NO_MEMORY: &str = "there is no room left for code";
 
 /// A request that waits for a compiler thread.
 pub(super) struct Job {
+    /// Valid only while `mirror` is not null.
     method: MethodRef,
     entry: Entry,
-    _mirror: Global,
+    /// Waiting does not keep the class alive, or a long queue would hold on to dropped loaders.
+    mirror: Global,
     /// Dropping it releases a thread that waits for this job.
     _done: Option<Sender<()>>,
 }
@@ -44,13 +47,12 @@ pub(super) fn submit(cx: &Scope, method: MethodRef, request: Request) {
             compile_cold(cx, method);
         }
     } else if !request.is_new {
-        jit.queue.reprioritize(|job| job.method == method && job.entry == entry, priority);
+        let is_job = |job: &Job| !job.mirror.is_null() && job.method == method && job.entry == entry;
+        jit.queue.reprioritize(is_job, priority);
     } else if jit.start_threads() {
         let (done, wait) = (!jit.compiles_in_the_background()).then(mpsc::channel).unzip();
-        jit.queue.push(
-            Job { method, entry, _mirror: Global::strong(method.class().mirror(cx)), _done: done },
-            priority,
-        );
+        let mirror = Global::new(Strength::Owned, Some(method.class().mirror(cx)));
+        jit.queue.push(Job { method, entry, mirror, _done: done }, priority);
         wait.map(|wait| cx.safely(move || wait.recv()));
     }
 }
@@ -64,12 +66,13 @@ pub(super) fn compile_cold(cx: &Scope, method: MethodRef) {
 pub(super) fn serve_queue(is_extra: bool) {
     Thread::attach().jit.is_compiler.store(true, Relaxed);
     while let Some(job) = vm().jit.queue.take() {
-        if vm().jit.bisection.admits(job.method) {
+        let pin = in_vm(|cx| job.mirror.get(cx).map(Global::strong));
+        if pin.is_some() && vm().jit.bisection.admits(job.method) {
             vm().jit.busy_compilers.fetch_add(1, Relaxed);
             outliving_panic(|| while Compilation::begin(job.method, job.entry).optimize().is_some() {});
             vm().jit.busy_compilers.fetch_sub(1, Relaxed);
         }
-        in_vm(|_| drop(job));
+        in_vm(|_| drop((job, pin)));
         if is_extra {
             super::remote::sleep_while_resting();
         }
